@@ -1,0 +1,36 @@
+//! What instrumented code, the driver and the runtime agree on beyond the records. Objects outlive
+//! releases, so nothing here changes its meaning; docs/format.md lists the entry points.
+
+/// The functions that a static link routes through the runtime, each with `--wrap`.
+pub const WRAPPED: &[&str] =
+    &["free", "realloc", "munmap", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"];
+
+/// A shadow-stack entry is two words: the local's address, and `size << STACK_SIZE_SHIFT | site`.
+pub const STACK_SIZE_SHIFT: u32 = 24;
+/// The first word of the entry that opens a frame. The second is the address of its return address.
+pub const FRAME_MARK: u64 = 1;
+/// The most entries that a function reserves on entry, its mark included.
+pub const MAX_FRAME_ENTRIES: usize = 4096;
+
+/// How many of a wrapper's integer arguments the runtime is shown.
+pub const CLAIM_SIZES: usize = 3;
+
+/// What the pass knows about the sizes that it passes with a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Evidence {
+    /// None of them has a `sizeof` in it.
+    None = 0,
+    /// The first is a bare `sizeof`, which another may multiply.
+    Element = 1,
+    /// The first is a multiple of a `sizeof`, or the size of a `new`.
+    Total = 2,
+    /// There are no sizes: the type runs from the pointer to the end of the block.
+    Rest = 3,
+}
+
+impl Evidence {
+    pub fn from_code(code: u32) -> Self {
+        [Self::Element, Self::Total, Self::Rest].into_iter().find(|&e| e as u32 == code).unwrap_or(Self::None)
+    }
+}

@@ -1,0 +1,13 @@
+//! Types and sites as the pass writes them into objects, and as the runtime and `typeart inspect` read
+//! them back. This crate does no I/O and knows neither LLVM nor the runtime.
+
+pub mod abi;
+mod builtin;
+mod record;
+mod site;
+mod types;
+
+pub use builtin::Builtin;
+pub use record::{DecodeError, FORMAT_VERSION, Record, SECTION, records};
+pub use site::{Purpose, Shape, Site, Text, Unit};
+pub use types::{Bits, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};

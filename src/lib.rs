@@ -1,0 +1,1 @@
+//! The compiler driver and the `typeart` command.
