@@ -1,0 +1,95 @@
+//! What depends on x86-64 and on glibc's layout of things.
+
+use std::arch::{asm, global_asm};
+use std::cell::Cell;
+
+pub const RECENT_BLOCKS: usize = 16;
+
+/// The runtime's state for one thread. Instrumented code reads the first word as `__typeart_thread`.
+#[repr(C)]
+pub struct Thread {
+    pub stack: Cell<*const crate::stack::Stack>,
+    /// How many heap blocks this thread has recorded.
+    pub clock: Cell<u64>,
+    /// The block that this thread is freeing, and has already forgotten.
+    pub releasing: Cell<usize>,
+    /// The start of the block recorded at time `t` is at `t % RECENT_BLOCKS`.
+    pub recent: [Cell<usize>; RECENT_BLOCKS],
+}
+
+// Stable Rust can neither export a thread-local nor ask for the initial-exec model, which is the one that
+// never allocates.
+global_asm!(
+    ".pushsection .tdata.__typeart_thread,\"awT\",@progbits",
+    ".globl __typeart_thread",
+    ".type __typeart_thread,@object",
+    ".size __typeart_thread,{size}",
+    ".balign 8",
+    "__typeart_thread:",
+    ".quad {detached}",
+    ".zero {size} - 8",
+    ".popsection",
+    size = const size_of::<Thread>(),
+    detached = sym crate::stack::DETACHED,
+);
+
+/// The calling thread's state. `Thread` is not `Sync`, so the reference cannot outlive its thread.
+#[inline(always)]
+pub fn thread() -> &'static Thread {
+    let state: *const Thread;
+    // SAFETY: this is the ABI's initial-exec sequence, and the symbol is initialised as a `Thread` above.
+    unsafe {
+        asm!(
+            "mov {0}, qword ptr fs:[0]",
+            "add {0}, qword ptr [rip + __typeart_thread@GOTTPOFF]",
+            out(reg) state,
+            options(nostack, pure, nomem),
+        );
+        &*state
+    }
+}
+
+/// The calling thread's control block. Static thread-locals lie at fixed distances below it, and below
+/// those, in every thread but the first, lies the stack.
+pub fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: the ABI keeps the thread pointer in the first word of the control block.
+    unsafe { asm!("mov {}, qword ptr fs:[0]", out(reg) pointer, options(nostack, pure, nomem)) };
+    pointer
+}
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: reads a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nostack, nomem, preserves_flags)) };
+    pointer
+}
+
+/// The stack pointer that `longjmp` will restore.
+///
+/// # Safety
+/// `buffer` must have been filled by `setjmp`.
+pub unsafe fn jump_target(buffer: *const usize) -> usize {
+    let guard: usize;
+    // SAFETY: glibc keeps the stack pointer in word 6, xored with the guard at fs:0x30 and rotated.
+    unsafe {
+        asm!("mov {}, qword ptr fs:[0x30]", out(reg) guard, options(nostack, pure, nomem));
+        buffer.add(6).read().rotate_right(17) ^ guard
+    }
+}
+
+/// Exports `$name`, which calls `$target` with its own arguments and then its return address. `$register`
+/// is the one for that last argument.
+macro_rules! export_with_caller {
+    ($name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?, $register:literal => $target:path) => {
+        const _: extern "C" fn($($ty,)* usize) $(-> $result)? = $target;
+
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        extern "C" fn $name($($argument: $ty),*) $(-> $result)? {
+            std::arch::naked_asm!(concat!("mov ", $register, ", [rsp]"), "jmp {}", sym $target)
+        }
+    };
+}
+pub(crate) use export_with_caller;

@@ -1,0 +1,74 @@
+//! Which block holds an address, whatever kind of memory it is in.
+
+use crate::index::Entry;
+use crate::site::{Origin, SiteId};
+use crate::types::{Form, Type};
+use crate::{globals, heap, ranges, stack};
+use typeart_layout::{Kind, Purpose, Shape};
+
+/// Memory of one type: a heap block without its header, a variable or a registered range.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub start: usize,
+    /// In bytes. The elements may leave a remainder.
+    pub size: usize,
+    /// Never of size 0. [`Type::bytes`] if the type is not evident.
+    pub ty: &'static Type,
+    pub shape: Shape,
+    pub site: SiteId,
+}
+
+impl Block {
+    #[inline]
+    pub fn find(address: usize) -> Option<Self> {
+        let entry = ranges::find(address).or_else(|| find_allocation(address))?;
+        Some(Self::of(entry)).filter(|block| block.start <= address)
+    }
+
+    #[inline]
+    pub fn of(entry: Entry) -> Self {
+        let site = entry.site.site();
+        let header = entry.size.min(site.header as usize);
+        let (ty, size) = (site.ty.actual(), entry.size - header);
+        let plausible = match site.shape {
+            _ if ty.size == 0 || entry.site.is_reused() => false,
+            // A presumed struct that does not divide the block is a header before something else.
+            Shape::Presumed if ty.is_record() => size.is_multiple_of(ty.size),
+            Shape::Flexible => ty.tail().is_some_and(|(offset, _)| offset <= size),
+            _ => size == 0 || size >= ty.size,
+        };
+        let (ty, shape) = if plausible { (ty, site.shape) } else { (Type::bytes(), Shape::Array) };
+        Self { start: entry.start + header, size, ty, shape, site: entry.site }
+    }
+
+    pub fn count(&self) -> usize {
+        if self.shape == Shape::Flexible { 1 } else { self.size / self.ty.size }
+    }
+
+    pub fn origin(&self) -> &'static Origin {
+        self.site.site().origin
+    }
+
+    pub fn is_on_heap(&self) -> bool {
+        matches!(self.origin().purpose, Purpose::Heap | Purpose::Wrapper)
+    }
+}
+
+/// A stack may itself be a heap block or a variable, so locals come first where that is likely.
+#[inline]
+pub fn find_allocation(address: usize) -> Option<Entry> {
+    if stack::is_near(address)
+        && let Some(local) = stack::find_own(address)
+    {
+        return Some(local);
+    }
+    let found = heap::BLOCKS.find(address).or_else(|| globals::find(address));
+    let may_be_stack = |entry: &Entry| {
+        let ty = entry.site.site().ty;
+        entry.size >= libc::MINSIGSTKSZ && (ty.is_raw_storage() || ty.form == Form::Named(Kind::Declaration))
+    };
+    match found {
+        Some(entry) if !may_be_stack(&entry) => found,
+        _ => globals::find_thread_local(address).or_else(|| stack::find(address)).or(found),
+    }
+}

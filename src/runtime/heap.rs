@@ -1,0 +1,233 @@
+//! Records blocks as they are allocated, and forgets them before they are freed: once the allocator has a
+//! block back, its slot in the index may belong to another thread.
+
+use crate::arch::{RECENT_BLOCKS, export_with_caller, thread};
+use crate::block::Block;
+use crate::index::{Entry, Index};
+use crate::site::SiteId;
+use crate::{process, ranges};
+use std::ffi::{CStr, c_char};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use typeart_layout::Shape;
+
+pub static BLOCKS: Index = Index::new();
+
+/// Whether anything beyond the index needs to hear of blocks that come and go.
+static WATCHED: AtomicBool = AtomicBool::new(false);
+static OBSERVER: OnceLock<fn(&Block, Option<SiteId>)> = OnceLock::new();
+
+pub fn watch() {
+    if !WATCHED.load(Relaxed) {
+        WATCHED.store(true, Relaxed);
+    }
+}
+
+/// From now on, calls `observer` before each block is freed or reallocated, with the site of that call if
+/// it is instrumented. It runs inside `free`.
+#[expect(dead_code)]
+pub fn observe_frees(observer: fn(&Block, Option<SiteId>)) {
+    OBSERVER.get_or_init(|| observer);
+    watch();
+}
+
+/// Whether this thread recorded the block at `start` after its clock read `since`.
+pub fn recorded_since(start: usize, since: u64) -> bool {
+    let thread = thread();
+    let times = (since..thread.clock.get()).rev().take(RECENT_BLOCKS);
+    times.into_iter().any(|time| thread.recent[time as usize % RECENT_BLOCKS].get() == start)
+}
+
+#[inline(always)]
+pub fn note_recent(start: usize) {
+    let thread = thread();
+    let time = thread.clock.get();
+    thread.recent[time as usize % RECENT_BLOCKS].set(start);
+    thread.clock.set(time + 1);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_clock() -> u64 {
+    thread().clock.get()
+}
+
+export_with_caller!(__typeart_record(start: usize, size: usize, site: u32), "rcx" => record);
+extern "C" fn record(start: usize, size: usize, site: u32, caller: usize) {
+    if start == 0 {
+        return;
+    }
+    let site = SiteId::passed(site);
+    site.note_caller(caller);
+    note_recent(start);
+    BLOCKS.insert(Entry { start, size, site });
+    if WATCHED.load(Relaxed) {
+        process::trace_block("record", Entry { start, size, site });
+    }
+}
+
+// For an allocator that the program defines: it may have recorded the same block with another size.
+export_with_caller!(__typeart_rerecord(start: usize, size: usize, site: u32), "rcx" => rerecord);
+extern "C" fn rerecord(start: usize, size: usize, site: u32, caller: usize) {
+    match BLOCKS.find(start) {
+        // The allocator carves a larger block, or puts a header before this one.
+        Some(outer) if outer.start != start || outer.size / 2 > size.max(64) => {
+            ranges::from_pool(start, size, site, caller);
+        }
+        _ => {
+            BLOCKS.remove(start);
+            record(start, size, site, caller);
+        }
+    }
+}
+
+export_with_caller!(__typeart_record_string(text: *const c_char, site: u32), "rdx" => record_string);
+extern "C" fn record_string(text: *const c_char, site: u32, caller: usize) {
+    if !text.is_null() {
+        // SAFETY: the pass passes the result of `strdup` or `strndup`.
+        record(text.addr(), unsafe { CStr::from_ptr(text) }.count_bytes() + 1, site, caller);
+    }
+}
+
+export_with_caller!(__typeart_record_mapping(start: usize, size: usize, site: u32), "rcx" => record_mapping);
+extern "C" fn record_mapping(start: usize, size: usize, site: u32, caller: usize) {
+    if start != libc::MAP_FAILED.addr() {
+        __typeart_unmap(start, size);
+        record(start, size, site, caller);
+    }
+}
+
+// The optimiser merged allocations of several sites, and control has now reached this one's.
+export_with_caller!(__typeart_retag(start: usize, site: u32), "rdx" => retag);
+extern "C" fn retag(start: usize, site: u32, caller: usize) {
+    let site = SiteId::passed(site);
+    if let Some(entry) = BLOCKS.find(start).filter(|entry| entry.start == start) {
+        site.note_caller(caller);
+        BLOCKS.insert(Entry { site, ..entry });
+    }
+}
+
+#[inline(always)]
+fn forget(start: usize, site: u32) -> Option<Entry> {
+    if WATCHED.load(Relaxed) { forget_watched(start, site) } else { BLOCKS.remove(start) }
+}
+
+#[cold]
+fn forget_watched(start: usize, site: u32) -> Option<Entry> {
+    let entry = BLOCKS.remove(start);
+    let range = ranges::remove(start);
+    if let Some(entry) = entry.or(range) {
+        gone(entry, site);
+    }
+    entry
+}
+
+pub fn gone(entry: Entry, site: u32) {
+    process::trace_block("forget", entry);
+    if entry.site.site().carved {
+        ranges::clear(entry.start, entry.end());
+    }
+    if let Some(observer) = OBSERVER.get() {
+        observer(&Block::of(entry), SiteId::from_low_bits(site.into()));
+    }
+}
+
+/// For a free that is seen without its site.
+#[inline(always)]
+pub fn forget_foreign(start: usize) {
+    let releasing = &thread().releasing;
+    if start != 0 && start != releasing.get() {
+        forget(start, 0);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_forget(start: usize, site: u32) {
+    forget(start, site);
+}
+
+/// Stands in for a direct call of `free` or `operator delete`, which take up to three words.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_release(
+    start: usize,
+    b: usize,
+    c: usize,
+    site: u32,
+    free: extern "C" fn(usize, usize, usize),
+) {
+    forget(start, site);
+    let releasing = &thread().releasing;
+    releasing.set(start);
+    free(start, b, c);
+    releasing.set(0);
+}
+
+/// The record of a block during its `realloc`. Site 0 means that there was none.
+#[repr(C)]
+struct Held {
+    size: usize,
+    site: usize,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_hold(start: usize, site: u32) -> Held {
+    let entry = forget(start, site);
+    Held {
+        size: entry.map_or(0, |entry| entry.size),
+        site: entry.map_or(0, |entry| entry.site.get() as usize),
+    }
+}
+
+/// Follows `__typeart_hold` and the call. A failed call leaves the old block as it was; size 0 frees it.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_restore(
+    result: usize,
+    size: usize,
+    start: usize,
+    held_size: usize,
+    held_site: usize,
+) {
+    if let Some(site) = SiteId::from_low_bits(held_site as u64).filter(|_| result == 0 && size != 0) {
+        BLOCKS.insert(Entry { start, size: held_size, site });
+    }
+}
+
+// A reallocation whose site names no type keeps the type along with the contents.
+export_with_caller!(__typeart_record_resized(start: usize, size: usize, site: u32, held_site: usize), "r8" => resized);
+extern "C" fn resized(start: usize, size: usize, site: u32, held_site: usize, caller: usize) {
+    let old = SiteId::passed(held_site as u32).site();
+    let new = SiteId::passed(site);
+    let fills = old.shape == Shape::Flexible || size.is_multiple_of(old.ty.size.max(1));
+    let inherited = (new.site().ty.id == 0 && old.ty.id != 0 && old.header == 0 && !old.trimmed && fills)
+        .then(|| new.variant(|site| (site.ty, site.shape) = (old.ty, old.shape)))
+        .flatten();
+    record(start, size, inherited.unwrap_or(new).get(), caller);
+}
+
+/// For a `realloc` that is seen without its site. What the new block holds is not known.
+pub fn resize_foreign(start: usize, size: usize, resize: impl FnOnce() -> usize) -> usize {
+    let held = __typeart_hold(start, 0);
+    let result = resize();
+    __typeart_restore(result, size, start, held.size, held.site);
+    result
+}
+
+/// Forgets the pages of a range. What a mapping has before them keeps its type; what follows is bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn __typeart_unmap(start: usize, size: usize) {
+    if size == 0 || !start.is_multiple_of(process::PAGE) {
+        return;
+    }
+    let end = start.saturating_add(size.checked_next_multiple_of(process::PAGE).unwrap_or(size));
+    let last = BLOCKS.find(end).filter(|entry| entry.start < end);
+    if let Some(first) = BLOCKS.find(start).filter(|entry| entry.start < start) {
+        BLOCKS.replace(first, Entry { size: start - first.start, ..first });
+    }
+    BLOCKS.remove_within(start, end, |entry| {
+        gone(Entry { size: entry.size.min(end - entry.start), ..entry }, 0)
+    });
+    ranges::clear(start, end);
+    if let Some(last) = last {
+        let site = last.site.as_bytes().variant(|site| site.header = 0).unwrap_or(SiteId::UNTYPED);
+        BLOCKS.insert(Entry { start: end, size: last.end() - end, site });
+    }
+}

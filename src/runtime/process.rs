@@ -1,0 +1,174 @@
+//! The runtime's life in a process: start-up, options, memory of its own, and messages.
+
+use crate::block::Block;
+use crate::index::Entry;
+use crate::{arch, heap, interpose, stack, unit};
+use std::cell::RefCell;
+use std::fmt::Arguments;
+use std::io::{Cursor, Write};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, MutexGuard};
+use typeart_options::Options;
+
+pub const PAGE: usize = 4096;
+
+static TRACING: AtomicBool = AtomicBool::new(false);
+
+pub static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
+    let (options, errors) = Options::from_env_lenient(|name| std::env::var_os(name));
+    errors.iter().for_each(|error| warn(format_args!("{error}")));
+    options
+});
+
+/// Runs before the constructors of whatever links the shared runtime. In a static link, and in a cycle of
+/// libraries, the first unit calls [`start`].
+#[cfg(not(test))]
+#[used]
+#[unsafe(link_section = ".init_array.00001")]
+static CONSTRUCTOR: extern "C" fn() = start;
+
+pub extern "C" fn start() {
+    static STARTED: AtomicBool = AtomicBool::new(false);
+    if STARTED.swap(true, Relaxed) {
+        return;
+    }
+    let _errno = KeepErrno::new();
+    if OPTIONS.log {
+        TRACING.store(true, Relaxed);
+        heap::watch();
+    }
+    interpose::start();
+    stack::start();
+    survive_fork();
+}
+
+/// Holds the runtime's locks across `fork`, so that the child finds them free.
+fn survive_fork() {
+    thread_local!(static HELD: RefCell<std::mem::ManuallyDrop<Option<MutexGuard<'static, unit::Units>>>> =
+        const { RefCell::new(std::mem::ManuallyDrop::new(None)) });
+    extern "C" fn before() {
+        HELD.with_borrow_mut(|held| **held = Some(unit::lock()));
+    }
+    extern "C" fn after() {
+        HELD.with_borrow_mut(|held| **held = None);
+    }
+    extern "C" fn in_child() {
+        after();
+        stack::forget_other_threads();
+    }
+    // SAFETY: the handlers stay loaded. Those registered later run first, so locks are taken in the order
+    // in which they nest.
+    unsafe {
+        dlmalloc::enable_alloc_after_fork();
+        libc::pthread_atfork(Some(before), Some(after), Some(in_child));
+    }
+}
+
+/// Restores `errno` when dropped.
+pub struct KeepErrno(i32);
+
+impl KeepErrno {
+    pub fn new() -> Self {
+        // SAFETY: glibc returns the calling thread's `errno`.
+        Self(unsafe { *libc::__errno_location() })
+    }
+}
+
+impl Drop for KeepErrno {
+    fn drop(&mut self) {
+        // SAFETY: as above.
+        unsafe { *libc::__errno_location() = self.0 };
+    }
+}
+
+/// Zeroed pages, straight from the kernel, since `mmap` may be interposed.
+pub fn map(bytes: usize) -> Option<NonNull<u8>> {
+    static EXHAUSTED: AtomicBool = AtomicBool::new(false);
+    if EXHAUSTED.load(Relaxed) {
+        return None;
+    }
+    let _errno = KeepErrno::new();
+    let (access, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+    // SAFETY: a new anonymous mapping touches no existing memory.
+    let address = unsafe { libc::syscall(libc::SYS_mmap, 0usize, bytes, access, flags, -1, 0usize) };
+    if address == -1 {
+        EXHAUSTED.store(true, Relaxed);
+        out_of_room();
+        return None;
+    }
+    NonNull::new(address as *mut u8)
+}
+
+/// # Safety
+/// The pages must come from [`map`], and be out of use.
+pub unsafe fn unmap(start: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::syscall(libc::SYS_munmap, start, bytes) };
+}
+
+/// The upper end of the calling thread's stack, and its likely size.
+pub fn stack_bounds() -> (usize, usize) {
+    const USUAL: usize = 8 << 20;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is writable, and the other calls only read the process's state.
+    let (is_first, first_top) = unsafe {
+        libc::getrlimit(libc::RLIMIT_STACK, &mut limit);
+        (libc::syscall(libc::SYS_gettid) == libc::getpid().into(), libc::getauxval(libc::AT_RANDOM) as usize)
+    };
+    let (size, pointer) = (limit.rlim_cur as usize, arch::thread_pointer());
+    // After a fork, the first thread may run on the stack of a thread that was created.
+    if is_first && pointer.wrapping_sub(arch::stack_pointer()) > USUAL {
+        (first_top, size.min(1 << 36))
+    } else {
+        (pointer, if limit.rlim_cur == libc::RLIM_INFINITY { USUAL } else { size.max(USUAL) })
+    }
+}
+
+/// Writes one line to standard error, without a lock or an allocation.
+fn say(prefix: &str, message: Arguments) {
+    let _errno = KeepErrno::new();
+    let mut buffer = [b'\n'; 1024];
+    let mut line = Cursor::new(&mut buffer[..1023]);
+    // A line that is too long is cut.
+    let _ = write!(line, "typeart: {prefix}{message}");
+    let length = line.position() as usize + 1;
+    // SAFETY: the buffer has that many bytes.
+    unsafe { libc::write(libc::STDERR_FILENO, buffer.as_ptr().cast(), length) };
+}
+
+pub fn warn(message: Arguments) {
+    say("warning: ", message);
+}
+
+#[cold]
+pub fn out_of_room() {
+    static SAID: AtomicBool = AtomicBool::new(false);
+    if !SAID.swap(true, Relaxed) {
+        warn(format_args!("out of room: from here on some memory is not tracked"));
+    }
+}
+
+pub fn trace(message: Arguments) {
+    if TRACING.load(Relaxed) {
+        say("", message);
+    }
+}
+
+#[inline]
+pub fn trace_block(event: &str, entry: Entry) {
+    if TRACING.load(Relaxed) {
+        let block = Block::of(entry);
+        let (file, line) = (block.origin().file.escape_debug(), block.origin().line);
+        say(
+            "",
+            format_args!(
+                "{event} {:#x}: {} x {} from {file}:{line}",
+                block.start,
+                block.count(),
+                block.ty.name()
+            ),
+        );
+    }
+}

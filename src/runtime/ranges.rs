@@ -1,0 +1,101 @@
+//! Ranges that the program or a declared pool allocator registers. They lie over the other records, so they
+//! may be inside a tracked block, and they go when that block goes.
+
+use crate::arch::export_with_caller;
+use crate::block::{self, Block};
+use crate::index::{Entry, Index};
+use crate::site::SiteId;
+use crate::{heap, process, stack};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use typeart_layout::Purpose;
+
+static RANGES: Index = Index::new();
+static IN_USE: AtomicBool = AtomicBool::new(false);
+
+/// Replaces the ranges that the new one overlaps.
+pub fn insert(mut entry: Entry) {
+    if entry.start.checked_add(entry.size).is_none() {
+        return;
+    }
+    if !IN_USE.load(Relaxed) {
+        heap::watch();
+        IN_USE.store(true, Relaxed);
+    }
+    if let Some(overlapped) = RANGES.find(entry.start) {
+        RANGES.remove(overlapped.start);
+    }
+    clear(entry.start, entry.end());
+    match block::find_allocation(entry.start) {
+        Some(outer) if Block::of(outer).is_on_heap() => {
+            let Some(site) = outer.site.variant(|site| site.carved = true) else { return };
+            if site != outer.site {
+                heap::BLOCKS.insert(Entry { site, ..outer });
+            }
+        }
+        Some(outer) if outer.site.site().origin.purpose == Purpose::Stack => {
+            let Some(site) = entry.site.variant(|site| site.parent = Some(outer.site)) else { return };
+            entry.site = site;
+        }
+        _ => {}
+    }
+    process::trace_block("register", entry);
+    RANGES.insert(entry);
+}
+
+export_with_caller!(__typeart_record_pooled(start: usize, size: usize, site: u32), "rcx" => from_pool);
+pub extern "C" fn from_pool(start: usize, size: usize, site: u32, caller: usize) {
+    if start == 0 {
+        return;
+    }
+    // Between its ranges, a pool's memory has no type.
+    if let Some(pool) = block::find_allocation(start) {
+        if !Block::of(pool).is_on_heap() {
+            pool.site.mark_reused();
+        } else if !pool.site.site().ty.is_raw_storage() {
+            heap::BLOCKS.insert(Entry { site: pool.site.as_bytes(), ..pool });
+        }
+    }
+    let site = SiteId::passed(site);
+    site.note_caller(caller);
+    heap::note_recent(start);
+    insert(Entry { start, size, site });
+}
+
+pub fn retype(range: Entry, site: SiteId) {
+    let parent = range.site.site().parent;
+    RANGES.insert(Entry {
+        site: site.variant(|site| site.parent = parent).unwrap_or(SiteId::UNTYPED),
+        ..range
+    });
+}
+
+/// Unlike a free, this leaves alone a heap block that starts at the same address.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_forget_pooled(start: usize, site: u32) {
+    if let Some(range) = remove(start) {
+        heap::gone(range, site);
+    }
+}
+
+pub fn remove(start: usize) -> Option<Entry> {
+    IN_USE.load(Relaxed).then(|| RANGES.remove(start))?
+}
+
+pub fn clear(start: usize, end: usize) {
+    if IN_USE.load(Relaxed) {
+        RANGES.remove_within(start, end, |_| {});
+    }
+}
+
+#[inline(always)]
+pub fn find(address: usize) -> Option<Entry> {
+    IN_USE.load(Relaxed).then(|| find_live(address))?
+}
+
+#[inline(never)]
+fn find_live(address: usize) -> Option<Entry> {
+    let range = RANGES.find(address)?;
+    // Returning from a function tells the runtime nothing, so a range in a local is checked when asked for.
+    let parent = range.site.site().parent;
+    (parent.is_none() || parent == stack::find(range.start).map(|local| local.site)).then_some(range)
+}

@@ -1,0 +1,66 @@
+//! From a block to the outermost object that starts at an address in it.
+
+use crate::block::Block;
+use crate::types::{Form, Member, Type};
+use typeart_layout::{Kind, Shape};
+
+/// An object, and how many of its kind lie from it to the end of its array.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub ty: &'static Type,
+    pub count: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// Behind the last whole element.
+    Outside,
+    /// In padding, or inside a scalar.
+    Misaligned,
+}
+
+#[inline]
+pub fn resolve(block: &Block, address: usize) -> Result<Run, Miss> {
+    let offset = address - block.start;
+    if offset == 0 {
+        return Ok(Run { ty: block.ty, count: block.count() });
+    }
+    if block.shape == Shape::Flexible
+        && let Some((start, tail)) = block.ty.tail()
+        && offset >= start
+    {
+        return in_array(tail.ty(), (block.size - start) / tail.ty().size.max(1), offset - start);
+    }
+    in_array(block.ty, block.count(), offset)
+}
+
+fn in_array(ty: &'static Type, count: usize, offset: usize) -> Result<Run, Miss> {
+    let index = offset.checked_div(ty.size).filter(|&index| index < count).ok_or(Miss::Outside)?;
+    match offset % ty.size {
+        0 => Ok(Run { ty, count: count - index }),
+        inside => in_object(ty, inside).ok_or(Miss::Misaligned),
+    }
+}
+
+fn in_object(ty: &'static Type, offset: usize) -> Option<Run> {
+    let untyped = Run { ty: Type::bytes(), count: ty.size - offset };
+    let in_member = |member: &Member| in_array(member.ty(), member.count, offset - member.offset).ok();
+    let before = &ty.members[..ty.members.partition_point(|member| member.offset <= offset)];
+    let mut runs =
+        before.iter().rev().filter(|member| offset - member.offset < member.size()).filter_map(in_member);
+    match ty.form {
+        Form::Named(Kind::Declaration) => Some(untyped),
+        // Which member of a union is in use is not known, so they have to agree.
+        Form::Named(Kind::Union) => runs.reduce(|a, b| match (a.ty.is(b.ty), a.count > b.count) {
+            (true, true) => a,
+            (true, false) => b,
+            (false, _) => untyped,
+        }),
+        // An empty member may share its address with one that has data.
+        _ => {
+            let first = runs.next()?;
+            let is_empty = |run: &Run| run.ty.form == Form::Named(Kind::Struct) && run.ty.members.is_empty();
+            Some(if is_empty(&first) { runs.find(|run| !is_empty(run)).unwrap_or(first) } else { first })
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Sites by number. A block's record has room only for its size and a site, so whatever else is known
+//! about the block (a header, a type that came later) is kept in a variant of its site.
+
+use crate::process;
+use crate::table::{Table, Zeroed};
+use crate::types::Type;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroU32;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::{cell::UnsafeCell, mem::MaybeUninit, ptr};
+use typeart_layout::{Purpose, Shape};
+
+/// A place in the source. Its texts may be empty.
+#[derive(Debug)]
+pub struct Origin {
+    pub purpose: Purpose,
+    pub file: &'static str,
+    pub function: &'static str,
+    pub line: u32,
+    pub column: u32,
+    /// The variable that holds or receives the memory, or the function that is called.
+    pub name: &'static str,
+}
+
+impl Origin {
+    pub const fn nowhere(purpose: Purpose) -> Self {
+        Self { purpose, file: "", function: "", line: 0, column: 0, name: "" }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub origin: &'static Origin,
+    pub ty: &'static Type,
+    pub shape: Shape,
+    /// Bytes before the first element.
+    pub header: u32,
+    /// The record ends where a wrapper's caller asked, short of the real end of the block.
+    pub trimmed: bool,
+    /// Ranges were registered inside the block.
+    pub carved: bool,
+    /// For a range: the site of the local variable that it lies in.
+    pub parent: Option<SiteId>,
+    /// Tells apart the sites of explicit callbacks, which have no origin.
+    pub caller: usize,
+}
+
+impl Site {
+    pub const fn new(origin: &'static Origin, ty: &'static Type) -> Self {
+        Self {
+            origin,
+            ty,
+            shape: Shape::Array,
+            header: 0,
+            trimmed: false,
+            carved: false,
+            parent: None,
+            caller: 0,
+        }
+    }
+
+    fn key(&self) -> impl std::hash::Hash + Eq {
+        let Self { origin, ty, shape, header, trimmed, carved, parent, caller } = *self;
+        (ptr::from_ref(origin), ty.id, shape, header, trimmed, carved, parent, caller)
+    }
+
+    /// The one id of a variant. `None` if there is no room for another.
+    pub fn intern(self) -> Option<SiteId> {
+        const BUCKETS: usize = 1 << 18;
+        const PROBES: usize = 64;
+        static VARIANTS: Table<AtomicU32> = Table::new();
+
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(self.key()) as usize;
+        for probe in 0..PROBES {
+            let bucket = VARIANTS.get_or_map(hash.wrapping_add(probe) % BUCKETS)?;
+            if bucket.load(Acquire) == 0 {
+                // If another thread takes the bucket first, this id stays unused.
+                let _ = bucket.compare_exchange(0, self.add()?.get(), AcqRel, Acquire);
+            }
+            let id = SiteId::from_low_bits(bucket.load(Acquire).into())?;
+            if id.site().key() == self.key() {
+                return Some(id);
+            }
+        }
+        None
+    }
+
+    /// A new id.
+    pub fn add(self) -> Option<SiteId> {
+        let Ok(id) = NEXT.fetch_update(Relaxed, Relaxed, |id| (id < 1 << SiteId::BITS).then_some(id + 1))
+        else {
+            process::out_of_room();
+            return None;
+        };
+        let slot = SITES.get_or_map(id as usize)?;
+        // SAFETY: the counter gave this slot to this call alone, and nothing reads it until it is ready.
+        unsafe { (*slot.site.get()).write(self) };
+        slot.return_address.store(self.caller, Relaxed);
+        slot.ready.store(true, Release);
+        SiteId::from_low_bits(id.into())
+    }
+}
+
+struct Slot {
+    site: UnsafeCell<MaybeUninit<Site>>,
+    ready: AtomicBool,
+    /// Set once the site's variable has been seen to hold other types than its own.
+    reused: AtomicBool,
+    return_address: AtomicUsize,
+}
+
+// SAFETY: `site` is written once, before `ready`, and only read after it.
+unsafe impl Sync for Slot {}
+// SAFETY: a zeroed slot is one that is not ready.
+unsafe impl Zeroed for Slot {}
+
+static SITES: Table<Slot> = Table::new();
+static NEXT: AtomicU32 = AtomicU32::new(SiteId::UNTYPED.get() + 1);
+static UNTYPED: Site = Site::new(&Origin::nowhere(Purpose::Heap), Type::bytes());
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SiteId(NonZeroU32);
+
+impl SiteId {
+    pub const BITS: u32 = 23;
+    /// Bytes from nowhere.
+    pub const UNTYPED: Self = Self(NonZeroU32::MIN);
+
+    #[inline(always)]
+    pub fn from_low_bits(word: u64) -> Option<Self> {
+        NonZeroU32::new((word % (1 << Self::BITS)) as u32).map(Self)
+    }
+
+    /// An id from instrumented code, which passes 0 until its unit is registered.
+    #[inline(always)]
+    pub fn passed(id: u32) -> Self {
+        Self::from_low_bits(id.into()).unwrap_or(Self::UNTYPED)
+    }
+
+    pub const fn get(self) -> u32 {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    fn slot(self) -> Option<&'static Slot> {
+        SITES.get(self.get() as usize)
+    }
+
+    #[inline]
+    pub fn site(self) -> &'static Site {
+        match self.slot() {
+            // SAFETY: a ready slot is initialised and never written again.
+            Some(slot) if slot.ready.load(Acquire) => unsafe { (*slot.site.get()).assume_init_ref() },
+            _ => &UNTYPED,
+        }
+    }
+
+    /// This site with a change.
+    pub fn variant(self, change: impl FnOnce(&mut Site)) -> Option<Self> {
+        let mut site = *self.site();
+        change(&mut site);
+        if site.key() == self.site().key() {
+            return Some(self);
+        }
+        let variant = site.intern()?;
+        variant.note_caller(self.slot().map_or(0, |slot| slot.return_address.load(Relaxed)));
+        Some(variant)
+    }
+
+    /// This site, for a block that turned out to hold other types.
+    pub fn as_bytes(self) -> Self {
+        let untype = |site: &mut Site| (site.ty, site.shape) = (Type::bytes(), Shape::Array);
+        self.variant(untype).unwrap_or(Self::UNTYPED)
+    }
+
+    /// Makes every instance of a local or global variable bytes.
+    pub fn mark_reused(self) {
+        self.slot().inspect(|slot| slot.reused.store(true, Relaxed));
+    }
+
+    pub fn is_reused(self) -> bool {
+        self.slot().is_some_and(|slot| slot.reused.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn note_caller(self, return_address: usize) {
+        if let Some(slot) = self.slot()
+            && slot.return_address.load(Relaxed) == 0
+        {
+            slot.return_address.store(return_address, Relaxed);
+        }
+    }
+
+    /// The code after the site's call. A variable has no call, so the address of its origin stands in.
+    pub fn return_address(self) -> usize {
+        let noted = self.slot().map(|slot| slot.return_address.load(Relaxed)).filter(|&address| address != 0);
+        noted.unwrap_or(ptr::from_ref(self.site().origin).addr())
+    }
+
+    pub fn with_return_address(address: usize) -> Option<Self> {
+        let ids = (0..NEXT.load(Relaxed)).rev().filter_map(|id| Self::from_low_bits(id.into()));
+        ids.into_iter().find(|id| id.return_address() == address)
+    }
+}

@@ -1,0 +1,276 @@
+//! Each thread's shadow stack of the locals whose address escapes.
+//!
+//! A function reserves its entries on entry: a mark with the position of its frame, then one for each
+//! local. It fills an entry while the local is in scope, clears it afterwards, and restores the top when it
+//! returns or unwinds. `longjmp`, and exceptions that pass through C, pop and clear frames here instead. So
+//! an entry with an address is a live local, even if coroutines have left the top out of order; they can
+//! only lose entries. The exception is a coroutine that is abandoned, so an entry away from its thread's
+//! own stack counts only for code that runs on the same stack as it.
+//!
+//! Shadow stacks are reused but never unmapped, so other threads may read them at any time.
+
+use crate::arch::{self, thread};
+use crate::index::Entry;
+use crate::site::SiteId;
+use crate::{interpose, process};
+use std::ffi::{c_int, c_void};
+use std::ptr::{self, null_mut};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use typeart_layout::abi::{FRAME_MARK, MAX_FRAME_ENTRIES, STACK_SIZE_SHIFT};
+
+const FIRST_THREAD_BYTES: usize = 64 << 20;
+const OTHER_THREAD_BYTES: usize = 4 << 20;
+/// How far above the stack pointer an address may be to count as on the same stack.
+const REACH: usize = 64 << 20;
+
+#[repr(C)]
+pub struct Local {
+    address: AtomicUsize,
+    size_and_site: AtomicUsize,
+}
+
+impl Local {
+    fn read(&self) -> Option<Entry> {
+        let start = self.address.load(Acquire);
+        let word = self.size_and_site.load(Acquire);
+        let entry =
+            Entry { start, size: word >> STACK_SIZE_SHIFT, site: SiteId::from_low_bits(word as u64)? };
+        (start > FRAME_MARK as usize && self.address.load(Relaxed) == start).then_some(entry)
+    }
+
+    fn frame(&self) -> Option<usize> {
+        (self.address.load(Relaxed) == FRAME_MARK as usize).then(|| self.size_and_site.load(Relaxed))
+    }
+}
+
+/// The entries follow it in memory. Instrumented code uses the first two fields.
+#[repr(C, align(16))]
+pub struct Stack {
+    top: AtomicPtr<Local>,
+    limit: AtomicPtr<Local>,
+    /// The owner's thread pointer, or 0.
+    owner: AtomicUsize,
+    /// About where the owner's real stack lies.
+    low: AtomicUsize,
+    high: AtomicUsize,
+    next: AtomicPtr<Stack>,
+}
+
+/// A thread's stack until it needs one. It has no room, so instrumented code asks for some.
+pub static DETACHED: Stack = Stack::empty();
+/// Takes the writes of frames for which there is no room. Nothing reads it.
+static SINK: (Stack, [Local; MAX_FRAME_ENTRIES]) = (
+    Stack::empty(),
+    [const { Local { address: AtomicUsize::new(0), size_and_site: AtomicUsize::new(0) } }; _],
+);
+static STACKS: AtomicPtr<Stack> = AtomicPtr::new(null_mut());
+static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
+
+fn stacks() -> impl Iterator<Item = &'static Stack> {
+    // SAFETY: stacks are never unmapped, and complete before they are linked.
+    let follow = |link: &AtomicPtr<Stack>| unsafe { link.load(Acquire).as_ref() };
+    std::iter::successors(follow(&STACKS), move |stack| follow(&stack.next))
+}
+
+fn own() -> &'static Stack {
+    // SAFETY: the pointer is to `DETACHED` or to one of `stacks`.
+    unsafe { &*thread().stack.get() }
+}
+
+impl Stack {
+    const fn empty() -> Self {
+        let (null, zero) = (null_mut(), 0);
+        Self {
+            top: AtomicPtr::new(null),
+            limit: AtomicPtr::new(null),
+            owner: AtomicUsize::new(zero),
+            low: AtomicUsize::new(zero),
+            high: AtomicUsize::new(zero),
+            next: AtomicPtr::new(null_mut()),
+        }
+    }
+
+    fn locals(&self) -> &[Local] {
+        let top = self.top.load(Acquire);
+        let bottom = ptr::from_ref(self).addr() + size_of::<Self>();
+        let Some(bytes) = top.addr().checked_sub(bottom) else { return &[] };
+        // SAFETY: a top that is not null lies between the bottom and the limit of this stack's mapping.
+        unsafe { std::slice::from_raw_parts(top.with_addr(bottom), bytes / size_of::<Local>()) }
+    }
+
+    fn spans(&self, address: usize) -> bool {
+        (self.low.load(Relaxed)..self.high.load(Relaxed)).contains(&address)
+    }
+
+    fn find(&self, address: usize) -> Option<Entry> {
+        let may_hold = |local: &&Local| local.address.load(Relaxed) <= address;
+        self.locals().iter().rev().filter(may_hold).filter_map(Local::read).find(|entry| entry.holds(address))
+    }
+
+    /// Keeps the first `count` entries.
+    fn truncate(&self, count: usize) {
+        let dead = self.locals().get(count..).unwrap_or_default();
+        dead.iter().for_each(|local| local.address.store(0, Release));
+        if let Some(first) = dead.first() {
+            self.top.store(ptr::from_ref(first).cast_mut(), Release);
+        }
+    }
+
+    fn release(&self) {
+        self.truncate(0);
+        self.high.store(0, Relaxed);
+        self.owner.store(0, Release);
+    }
+
+    fn create(bytes: usize, owner: usize) -> Option<&'static Self> {
+        let memory = process::map(bytes)?.as_ptr();
+        // SAFETY: the mapping is zeroed, which is an empty `Stack`, and it stays for ever.
+        let stack = unsafe { &*memory.cast::<Self>() };
+        stack.top.store(memory.wrapping_add(size_of::<Self>()).cast(), Relaxed);
+        stack.limit.store(memory.wrapping_add(bytes).cast(), Relaxed);
+        stack.owner.store(owner, Relaxed);
+        let _ = STACKS.fetch_update(Release, Relaxed, |first| {
+            stack.next.store(first, Relaxed);
+            Some(memory.cast())
+        });
+        Some(stack)
+    }
+}
+
+/// Gives the calling thread a shadow stack. The bounds of its real stack are estimated, since
+/// `pthread_getattr_np` allocates and this may be a signal handler.
+#[cold]
+fn attach() -> &'static Stack {
+    let _errno = process::KeepErrno::new();
+    let owner = arch::thread_pointer();
+    let (high, size) = process::stack_bounds();
+    let bytes = if high == owner { OTHER_THREAD_BYTES } else { FIRST_THREAD_BYTES };
+    let unowned = stacks().find(|stack| stack.owner.compare_exchange(0, owner, Acquire, Relaxed).is_ok());
+    // Without room the thread gets the sink, which has no limit and is asked for nothing again.
+    let Some(stack) = unowned.or_else(|| Stack::create(bytes, owner)) else {
+        static FULL: Stack = Stack::empty();
+        thread().stack.set(&FULL);
+        return &FULL;
+    };
+    stack.low.store(high.saturating_sub(size), Relaxed);
+    stack.high.store(high, Relaxed);
+    thread().stack.set(stack);
+    if let Some(&key) = EXIT_KEY.get() {
+        // SAFETY: the key was created, and its destructor expects a stack.
+        unsafe { libc::pthread_setspecific(key, ptr::from_ref(stack).cast()) };
+    }
+    stack
+}
+
+pub fn start() {
+    extern "C" fn thread_exits(_: *mut c_void) {
+        let stack = own();
+        thread().stack.set(&DETACHED);
+        stack.release();
+    }
+    let mut key = 0;
+    // SAFETY: `key` is writable, and the destructor stays loaded.
+    if unsafe { libc::pthread_key_create(&mut key, Some(thread_exits)) } == 0 {
+        EXIT_KEY.get_or_init(|| key);
+    }
+    if ptr::eq(own(), &DETACHED) {
+        attach();
+    }
+}
+
+/// In the child of a `fork`, only the calling thread is left.
+pub fn forget_other_threads() {
+    stacks().filter(|&stack| !ptr::eq(stack, own())).for_each(Stack::release);
+}
+
+#[inline(always)]
+pub fn is_near(address: usize) -> bool {
+    address.wrapping_sub(arch::stack_pointer()) < REACH
+}
+
+pub fn find_own(address: usize) -> Option<Entry> {
+    own().find(address)
+}
+
+pub fn find(address: usize) -> Option<Entry> {
+    let moved_frames = interpose::sanitizer_allocates();
+    let trusted =
+        |stack: &&Stack| moved_frames || stack.spans(address) || (ptr::eq(*stack, own()) && is_near(address));
+    stacks().filter(trusted).find_map(|stack| stack.find(address))
+}
+
+/// The nearest thread pointer above `address`, of the threads that have a shadow stack.
+pub fn thread_pointer_above(address: usize) -> Option<usize> {
+    stacks().map(|stack| stack.owner.load(Relaxed)).filter(|&owner| owner > address).min()
+}
+
+#[repr(C)]
+struct Room {
+    stack: *const Stack,
+    first: *const Local,
+}
+
+/// Instrumented code calls this when its stack seems to have no room for `count` entries.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_stack_room(count: usize) -> Room {
+    let stack = if ptr::eq(own(), &DETACHED) { attach() } else { own() };
+    let first = stack.top.load(Relaxed);
+    if first.wrapping_add(count) <= stack.limit.load(Relaxed) {
+        return Room { stack, first };
+    }
+    process::out_of_room();
+    Room { stack: &SINK.0, first: SINK.1.as_ptr() }
+}
+
+/// Adds a variable-length array or the result of `alloca` to the innermost frame.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_stack_push(stack: &Stack, start: usize, size: usize, site: u32) {
+    let top = stack.top.load(Relaxed);
+    if top < stack.limit.load(Relaxed) && size != 0 {
+        stack.top.store(top.wrapping_add(1), Release);
+        // SAFETY: the entry is below the limit.
+        let local = unsafe { &*top };
+        local.size_and_site.store(size << STACK_SIZE_SHIFT | site as usize, Release);
+        local.address.store(start, Release);
+    }
+}
+
+/// Pops what was pushed from `first` on and lies below `pointer` on the real stack.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_stack_pop(stack: &Stack, first: *const Local, pointer: usize) {
+    if !stack.limit.load(Relaxed).is_null() {
+        let stays = |local: &Local| ptr::from_ref(local) < first || local.address.load(Relaxed) >= pointer;
+        stack.truncate(stack.locals().iter().rposition(stays).map_or(0, |index| index + 1));
+    }
+}
+
+/// Pops the frames that are gone once the stack pointer is `pointer` again.
+#[unsafe(no_mangle)]
+pub extern "C" fn __typeart_stack_unwind(pointer: usize) {
+    let stack = own();
+    // A signal handler's stack may lie above the one that is jumped to.
+    let survives = |frame: usize| {
+        frame >= pointer && (stack.spans(frame) || frame - pointer < REACH && !stack.spans(pointer))
+    };
+    let frames =
+        stack.locals().iter().enumerate().rev().filter_map(|(index, local)| Some((index, local.frame()?)));
+    if let Some((outermost, _)) = frames.take_while(|&(_, frame)| !survives(frame)).last() {
+        stack.truncate(outermost);
+    }
+}
+
+/// The personality of instrumented C functions, which have no landing pads to pop their frame in.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_personality(_version: c_int, actions: c_int) -> c_int {
+    const CLEANUP_PHASE: c_int = 2;
+    const CONTINUE_UNWIND: c_int = 8;
+    let stack = own();
+    if actions & CLEANUP_PHASE != 0
+        && let Some(innermost) = stack.locals().iter().rposition(|local| local.frame().is_some())
+    {
+        stack.truncate(innermost);
+    }
+    CONTINUE_UNWIND
+}

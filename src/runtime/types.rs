@@ -1,0 +1,277 @@
+//! The process's types, and their ids in the C API. A type is never forgotten, since heap blocks outlive
+//! the library that allocated them.
+
+use crate::table::Table;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString};
+use std::ptr::{self, null_mut};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize, Ordering};
+use typeart_layout::{self as layout, Builtin, Kind, MAX_NESTING, Role, TypeHash, TypeRef};
+
+pub const FIRST_NAMED_ID: i32 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Builtin(Builtin),
+    /// A `Kind::Declaration` that [`Type::actual`] returns is opaque: its bytes may hold anything.
+    Named(Kind),
+}
+
+pub struct Member {
+    pub name: String,
+    pub offset: usize,
+    /// 0 for a flexible array member.
+    pub count: usize,
+    pub role: Role,
+    declared: &'static Type,
+}
+
+impl Member {
+    pub fn ty(&self) -> &'static Type {
+        self.declared.actual()
+    }
+
+    pub fn size(&self) -> usize {
+        self.count.saturating_mul(self.declared.size)
+    }
+}
+
+/// The members as the C API shows them: in parallel arrays, with one for each unit of bit-fields.
+pub struct Columns {
+    pub members: Vec<usize>,
+    pub offsets: Vec<usize>,
+    /// Filled when asked for, since a member's definition may come later. One for each API version.
+    pub counts: [Vec<AtomicUsize>; 2],
+    pub ids: [Vec<AtomicI32>; 2],
+}
+
+pub struct Type {
+    pub id: i32,
+    pub form: Form,
+    pub size: usize,
+    /// In order of offset. They may overlap.
+    pub members: Vec<Member>,
+    pub columns: Columns,
+    name: &'static CStr,
+    depth: u32,
+    /// For a declaration: null, its definition, or itself once two definitions compete.
+    definition: AtomicPtr<Type>,
+}
+
+const NAME_BYTES: usize = 24;
+
+/// A C string, made at compile time.
+pub const fn terminated<const BYTES: usize>(text: &str) -> [u8; BYTES] {
+    assert!(text.len() < BYTES);
+    let mut bytes = [0; BYTES];
+    bytes.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+    bytes
+}
+
+static BUILTIN_NAMES: [[u8; NAME_BYTES]; Builtin::ALL.len()] = {
+    let mut names = [[0; NAME_BYTES]; _];
+    let mut id = 0;
+    while id < names.len() {
+        names[id] = terminated(Builtin::ALL[id].name());
+        id += 1;
+    }
+    names
+};
+
+static BUILTINS: [Type; Builtin::ALL.len()] = {
+    let mut types = [const { Type::scalar(Builtin::Unknown, c"") }; _];
+    let mut id = 0;
+    while id < types.len() {
+        let Ok(name) = CStr::from_bytes_until_nul(&BUILTIN_NAMES[id]) else { panic!("a name is too long") };
+        std::mem::forget(std::mem::replace(&mut types[id], Type::scalar(Builtin::ALL[id], name)));
+        id += 1;
+    }
+    types
+};
+
+static NAMED: Table<AtomicPtr<Type>> = Table::new();
+
+impl Type {
+    const fn scalar(builtin: Builtin, name: &'static CStr) -> Self {
+        Self {
+            id: builtin.id(),
+            form: Form::Builtin(builtin),
+            size: builtin.size() as usize,
+            members: Vec::new(),
+            columns: Columns {
+                members: Vec::new(),
+                offsets: Vec::new(),
+                counts: [Vec::new(), Vec::new()],
+                ids: [Vec::new(), Vec::new()],
+            },
+            name,
+            depth: 0,
+            definition: AtomicPtr::new(null_mut()),
+        }
+    }
+
+    pub const fn builtin(builtin: Builtin) -> &'static Self {
+        &BUILTINS[builtin as usize]
+    }
+
+    pub const fn bytes() -> &'static Self {
+        Self::builtin(Builtin::Unknown)
+    }
+
+    pub fn from_id(id: i32) -> Option<&'static Self> {
+        let index = usize::try_from(id).ok()?;
+        // SAFETY: the table holds null or a leaked type.
+        BUILTINS
+            .get(index)
+            .or_else(|| unsafe { NAMED.get(index)?.load(Ordering::Acquire).as_ref() })
+            .map(Self::actual)
+    }
+
+    /// The definition, if this is a declaration that another file has completed.
+    #[inline]
+    pub fn actual(&'static self) -> &'static Self {
+        // SAFETY: the pointer is null or a leaked type.
+        unsafe { self.definition.load(Ordering::Acquire).as_ref() }.unwrap_or(self)
+    }
+
+    pub fn c_name(&self) -> &'static CStr {
+        self.name
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name.to_str().expect("names are made from strings")
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+
+    pub fn is_raw_storage(&self) -> bool {
+        matches!(self.form, Form::Builtin(builtin) if builtin.is_raw_storage())
+    }
+
+    pub fn is_record(&self) -> bool {
+        matches!(self.form, Form::Named(Kind::Struct | Kind::Union | Kind::Declaration))
+    }
+
+    /// Whether an object of this type has one of `other` at its very start.
+    pub fn begins_with(&self, other: &Self) -> bool {
+        self.is(other) || self.members.iter().take_while(|m| m.offset == 0).any(|m| m.ty().begins_with(other))
+    }
+
+    /// The array that ends this struct, with its offset: what a flexible block extends.
+    pub fn tail(&self) -> Option<(usize, &Member)> {
+        let last = self.members.last().filter(|_| self.form == Form::Named(Kind::Struct))?;
+        match last.role {
+            Role::Array => Some((last.offset, last)),
+            _ => last.ty().tail().map(|(offset, member)| (last.offset + offset, member)),
+        }
+    }
+
+    /// Whether the two describe one type, if need be with a declaration in place of a definition.
+    fn same_layout(&self, other: &Self) -> bool {
+        let same = |(a, b): (&Member, &Member)| {
+            (a.offset, a.count, a.role, &a.name) == (b.offset, b.count, b.role, &b.name) && a.ty().is(b.ty())
+        };
+        (self.form, self.size, self.name) == (other.form, other.size, other.name)
+            && self.members.len() == other.members.len()
+            && self.members.iter().zip(&other.members).all(same)
+    }
+
+    fn complete_with(&'static self, definition: &'static Self) {
+        if self.size == 0 || self.size == definition.size {
+            let first = self.definition.load(Ordering::Relaxed).is_null();
+            self.definition
+                .store(ptr::from_ref(if first { definition } else { self }).cast_mut(), Ordering::Release);
+        }
+    }
+}
+
+impl Columns {
+    fn of(members: &[Member]) -> Self {
+        let shares_unit = |index: usize| {
+            let pair = &members[index.saturating_sub(1)..=index];
+            matches!(pair, [a, b] if a.offset == b.offset && pair.iter().all(|m| matches!(m.role, Role::BitField(_))))
+        };
+        let shown: Vec<usize> = (0..members.len()).filter(|&index| !shares_unit(index)).collect();
+        Self {
+            offsets: shown.iter().map(|&index| members[index].offset).collect(),
+            counts: [(); 2].map(|()| shown.iter().map(|_| AtomicUsize::new(0)).collect()),
+            ids: [(); 2].map(|()| shown.iter().map(|_| AtomicI32::new(0)).collect()),
+            members: shown,
+        }
+    }
+}
+
+/// Gives each distinct type one [`Type`].
+pub struct Registry {
+    by_hash: BTreeMap<TypeHash, &'static Type>,
+    by_key: BTreeMap<String, Vec<&'static Type>>,
+    next_id: i32,
+}
+
+impl Registry {
+    pub const fn new() -> Self {
+        Self { by_hash: BTreeMap::new(), by_key: BTreeMap::new(), next_id: FIRST_NAMED_ID }
+    }
+
+    /// Bytes, if the type was not added.
+    pub fn get(&self, ty: TypeRef) -> &'static Type {
+        match ty {
+            TypeRef::Builtin(builtin) => Type::builtin(builtin),
+            TypeRef::Named(hash) => self.by_hash.get(&hash).copied().unwrap_or(Type::bytes()),
+        }
+    }
+
+    /// The types of the members must have been added before.
+    pub fn add(&mut self, described: layout::Type) {
+        let hash = described.hash();
+        if self.by_hash.contains_key(&hash) {
+            return;
+        }
+        let key = described.key.clone();
+        let ty = self.convert(described);
+        let namesakes = self.by_key.get(&key).filter(|_| !key.is_empty()).map_or(&[][..], Vec::as_slice);
+        if let Some(&known) = namesakes.iter().find(|known| known.same_layout(&ty)) {
+            self.by_hash.insert(hash, known);
+            return;
+        }
+        let Some(slot) = NAMED.get_or_map(ty.id as usize).filter(|_| ty.depth <= MAX_NESTING) else { return };
+        let ty: &'static Type = Box::leak(Box::new(ty));
+        slot.store(ptr::from_ref(ty).cast_mut(), Ordering::Release);
+        self.next_id += 1;
+        let declares = |ty: &Type| ty.form == Form::Named(Kind::Declaration);
+        for &other in namesakes {
+            match (declares(ty), declares(other)) {
+                (true, false) => ty.complete_with(other),
+                (false, true) => other.complete_with(ty),
+                _ => {}
+            }
+        }
+        self.by_hash.insert(hash, ty);
+        if !key.is_empty() {
+            self.by_key.entry(key).or_default().push(ty);
+        }
+    }
+
+    fn convert(&self, described: layout::Type) -> Type {
+        let convert = |member: layout::Member| Member {
+            name: member.name,
+            offset: member.offset as usize,
+            count: member.count as usize,
+            role: member.role,
+            declared: self.get(member.ty),
+        };
+        let members: Vec<Member> = described.members.into_iter().map(convert).collect();
+        Type {
+            id: self.next_id,
+            form: Form::Named(described.kind),
+            size: described.size as usize,
+            columns: Columns::of(&members),
+            name: Box::leak(CString::new(described.name).unwrap_or_default().into_boxed_c_str()),
+            depth: members.iter().map(|member| member.declared.depth + 1).max().unwrap_or(0),
+            members,
+            definition: AtomicPtr::new(null_mut()),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Types that reach a block after its allocation: from the caller of a wrapper, or from placement new.
+//!
+//! The pass cannot tell an `xmalloc` from an arena or an accessor, so it makes a claim after every call
+//! that might be a wrapper. The claim holds if the block was allocated during the call and a size argument
+//! reaches from the result to about the block's end. Claims arrive from the inside out, so the outermost
+//! wins. A claim on an older block under another type shows that the block is reused, and makes it bytes.
+
+use crate::arch::{export_with_caller, thread};
+use crate::block::{self, Block};
+use crate::heap::{self, BLOCKS};
+use crate::index::Entry;
+use crate::resolve::resolve;
+use crate::site::SiteId;
+use crate::types::{Form, Type};
+use crate::{process, ranges};
+use typeart_layout::abi::{CLAIM_SIZES, Evidence};
+use typeart_layout::{Kind, Purpose, Shape};
+
+/// What a wrapper may add to a size, by rounding or as a trailer.
+const SLACK: usize = 64;
+/// What it may add for alignment.
+const ALIGNMENT: usize = 4096;
+
+struct Claim {
+    address: usize,
+    site: SiteId,
+    evidence: Evidence,
+    /// Unused ones are 0.
+    sizes: [usize; CLAIM_SIZES],
+}
+
+impl Claim {
+    /// The site's id is below the evidence, which is in the top byte.
+    fn new(address: usize, site: u32, sizes: [usize; CLAIM_SIZES]) -> Self {
+        Self { address, site: SiteId::passed(site), evidence: Evidence::from_code(site >> 24), sizes }
+    }
+
+    /// How many bytes the caller asked for, if the block is about that large.
+    fn requested(&self, entry: &Entry) -> Option<usize> {
+        let (header, rest) = (self.address - entry.start, entry.end() - self.address);
+        if header > ALIGNMENT + SLACK {
+            return None;
+        }
+        let alignment = if header == 0 { 0 } else { ALIGNMENT.min(1 << self.address.trailing_zeros()) };
+        let fits = |&size: &usize| rest.checked_sub(size).is_some_and(|slack| slack <= SLACK + alignment);
+        // Without a sizeof, a number that is less than half of the block is more likely a count.
+        let fills = |size: &usize| fits(size) && *size > rest / 2;
+        let [a, b, c] = self.sizes;
+        match self.evidence {
+            Evidence::Rest => Some(rest),
+            Evidence::Total => [a, a.saturating_mul(b), a.saturating_mul(c)]
+                .into_iter()
+                .find(|&size| size == rest)
+                .or(Some(a).filter(fits)),
+            Evidence::Element => {
+                let products =
+                    [a.saturating_mul(b), a.saturating_mul(c)].into_iter().filter(|&size| size != 0);
+                products.filter(fits).max().or(Some(a).filter(fills)).or(Some(0).filter(|_| rest == 0))
+            }
+            Evidence::None => {
+                let sizes = [a, b, c, a.saturating_mul(b), a.saturating_mul(c), b.saturating_mul(c)];
+                if sizes.contains(&rest) {
+                    return Some(rest);
+                }
+                let mut candidates = sizes.into_iter().filter(fills);
+                candidates.next().filter(|&size| candidates.all(|other| other == size))
+            }
+        }
+    }
+
+    fn on_new_block(&self, entry: Entry, caller: usize) {
+        let (ty, inner) = (self.site.site().ty.actual(), Block::of(entry));
+        if ty.id == 0 && self.evidence == Evidence::None {
+            return;
+        }
+        // A constructor function whose arguments happen to multiply to the size of its object.
+        if inner.start == self.address
+            && inner.shape == Shape::Array
+            && inner.ty.is_record()
+            && inner.size == inner.ty.size
+            && !ty.begins_with(inner.ty)
+        {
+            return;
+        }
+        match self.requested(&entry) {
+            Some(size) => self.retype(entry, size, caller),
+            None if self.evidence != Evidence::None => self.on_old_block(entry),
+            None => {}
+        }
+    }
+
+    fn retype(&self, entry: Entry, size: usize, caller: usize) {
+        let (old, header) = (entry.site.site(), self.address - entry.start);
+        self.site.note_caller(caller);
+        let trimmed = old.trimmed || header + size < entry.size;
+        let site = if header == 0 && !trimmed && !old.carved {
+            Some(self.site)
+        } else {
+            self.site.variant(|site| {
+                site.header += header as u32;
+                (site.trimmed, site.carved) = (trimmed, old.carved);
+            })
+        };
+        let typed = Entry { start: entry.start, size: header + size, site: site.unwrap_or(SiteId::UNTYPED) };
+        BLOCKS.replace(entry, typed);
+        process::trace_block("retype", typed);
+    }
+
+    fn on_old_block(&self, entry: Entry) {
+        let block = Block::of(entry);
+        let handed_out = matches!(self.evidence, Evidence::Element | Evidence::Total)
+            || (block.start == self.address
+                && block.origin().purpose == Purpose::Wrapper
+                && self.requested(&entry).is_some());
+        if !handed_out {
+            return;
+        }
+        let outgrown = self.evidence == Evidence::Total && self.sizes[0] > entry.end() - self.address;
+        let trimmed = entry.site.site().trimmed;
+        if (trimmed && outgrown) || !agrees(&block, self.address, self.site.site().ty.actual()) {
+            reused(entry);
+        }
+    }
+}
+
+/// Whether an object of `ty` at `address` leaves the block's type true.
+fn agrees(block: &Block, address: usize, ty: &Type) -> bool {
+    // A union is expected to hold one member after another, and raw storage to hold anything.
+    fn admits(held: &Type, ty: &Type) -> bool {
+        held.is(ty)
+            || held.is_raw_storage()
+            || matches!(held.form, Form::Named(Kind::Union | Kind::Declaration))
+            || held
+                .members
+                .iter()
+                .take_while(|member| member.offset == 0)
+                .any(|member| admits(member.ty(), ty))
+    }
+    address >= block.start && resolve(block, address).is_ok_and(|run| admits(run.ty, ty))
+}
+
+#[cold]
+fn reused(entry: Entry) {
+    process::trace_block("reused", entry);
+    if !Block::of(entry).is_on_heap() {
+        entry.site.mark_reused();
+    } else if entry.site.site().trimmed {
+        // Its true size is lost, and a wrong one would raise false alarms.
+        BLOCKS.remove(entry.start);
+    } else {
+        let site = entry.site.as_bytes().variant(|site| site.header = 0).unwrap_or(SiteId::UNTYPED);
+        BLOCKS.insert(Entry { site, ..entry });
+    }
+}
+
+/// What the C calling convention has no register left for.
+#[repr(C)]
+struct Call {
+    since: u64,
+    sizes: [usize; CLAIM_SIZES],
+}
+
+export_with_caller!(__typeart_claim(address: usize, site: u32, call: &Call), "rcx" => claim);
+extern "C" fn claim(address: usize, site: u32, call: &Call, caller: usize) {
+    let claim = Claim::new(address, site, call.sizes);
+    let allocated = thread().clock.get() != call.since;
+    if address == 0 || (!allocated && claim.evidence == Evidence::Rest) {
+        return;
+    }
+    if let Some(range) = ranges::find(address) {
+        if range.start == address
+            && heap::recorded_since(address, call.since)
+            && claim.requested(&range).is_some()
+        {
+            ranges::retype(range, claim.site);
+        }
+        return;
+    }
+    // An empty block behind a header ends where it starts.
+    let empty = || BLOCKS.find(address - 1).filter(|entry| allocated && entry.end() == address);
+    match BLOCKS.find(address).or_else(empty) {
+        Some(entry) if heap::recorded_since(entry.start, call.since) => claim.on_new_block(entry, caller),
+        Some(entry) if entry.holds(address) => claim.on_old_block(entry),
+        None if claim.evidence != Evidence::None => {
+            block::find_allocation(address).inspect(|&variable| claim.on_old_block(variable));
+        }
+        _ => {}
+    }
+}
+
+// For a call that may have written a block's address to `slot`, or may have used the slot for anything else.
+export_with_caller!(__typeart_claim_through(slot: *const usize, site: u32, call: &Call), "rcx" => claim_through);
+extern "C" fn claim_through(slot: *const usize, site: u32, call: &Call, caller: usize) {
+    // The callee may have freed the slot, or been given one that is not to be read.
+    if thread().clock.get() == call.since || block::find_allocation(slot.addr()).is_none() {
+        return;
+    }
+    // SAFETY: the slot is in live memory, and the program passed it as the address of a pointer.
+    let address = unsafe { slot.read_unaligned() };
+    if BLOCKS.find(address).is_some_and(|entry| heap::recorded_since(entry.start, call.since)) {
+        claim(address, site, call, caller);
+    }
+}
+
+// Placement new types a block that it fills. Over part of a block of another type, it makes that bytes.
+export_with_caller!(__typeart_place(address: usize, size: usize, site: u32), "rcx" => place);
+extern "C" fn place(address: usize, size: usize, site: u32, caller: usize) {
+    let claim = Claim { address, site: SiteId::passed(site), evidence: Evidence::Total, sizes: [size, 0, 0] };
+    let ty = claim.site.site().ty.actual();
+    if let Some(range) = ranges::find(address) {
+        if !Block::of(range).ty.is(ty) {
+            ranges::retype(
+                range,
+                if (range.start, range.size) == (address, size) { claim.site } else { range.site.as_bytes() },
+            );
+        }
+        return;
+    }
+    let Some(entry) = block::find_allocation(address) else { return };
+    let block = Block::of(entry);
+    let compatible = agrees(&block, address, ty);
+    // Storage that one placement new has typed may take its next object from code that is not seen, so
+    // only memory that was never given another type is filled: char buffers stay what they are.
+    if block.is_on_heap() && (block.start, block.size) == (address, size) && (block.ty.id == 0 || !compatible)
+    {
+        claim.retype(entry, size, caller);
+    } else if !compatible {
+        reused(entry);
+    }
+}
