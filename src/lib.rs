@@ -1,1 +1,4 @@
-//! The compiler driver and the `typeart` command.
+//! The compiler wrappers and the `typeart` program.
+
+pub mod cli;
+pub mod driver;

@@ -1,0 +1,48 @@
+//! The `typeart` program.
+
+mod config;
+
+use crate::driver::install::{self, Install, Payload};
+use crate::driver::say;
+use anyhow::Result;
+use clap::Parser;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+/// Tools around typeart's compiler wrappers, such as typeart-clang and typeart-mpicc.
+#[derive(Parser)]
+#[command(name = "typeart", version)]
+enum Command {
+    /// Print the flags and paths for building without a wrapper.
+    Config(config::Arguments),
+    /// Unpack the plugins, the runtime and the headers, and print their prefix. The first use does this too.
+    Unpack,
+}
+
+pub fn main(payload: Payload) -> ExitCode {
+    install::link_cxx_names();
+    match run(Command::parse(), payload) {
+        Ok(status) => status,
+        // The reader has seen enough, as with `| head`.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            say("error", format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command, payload: Payload) -> Result<ExitCode> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let status = ExitCode::SUCCESS;
+    match command {
+        Command::Config(arguments) => config::run(&arguments, &Install::unpack(payload)?, &mut out)?,
+        Command::Unpack => writeln!(out, "{}", Install::unpack(payload)?.prefix.display())?,
+    }
+    out.flush()?;
+    Ok(status)
+}

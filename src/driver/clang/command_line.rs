@@ -1,0 +1,183 @@
+//! What a Clang command line asks for. The arguments keep their bytes and their order.
+
+use super::Linkage;
+use super::table::{self, Meaning, Phase};
+use crate::driver::response_file::{Contents, Expansion};
+use anyhow::Result;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use typeart_options::Setting;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Host,
+    Device,
+    /// A processor or system that the runtime does not support, as the user named it.
+    Foreign(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CommandLine {
+    /// What Clang is to get. Response files stay as they are, unless we have to take flags out.
+    pub arguments: Vec<OsString>,
+    pub flags: Vec<Setting>,
+    /// Some input goes through the preprocessor or the compiler.
+    pub has_source: bool,
+    pub has_run_path: bool,
+    /// The flags are there already, from `typeart config` or from a wrapper further up.
+    pub has_our_plugins: bool,
+    /// The expanded arguments up to `--`, and the inputs after it.
+    around_dashes: Option<(Vec<OsString>, Vec<OsString>)>,
+    phase: Phase,
+    language: Option<String>,
+    triple: Option<String>,
+    width: Option<String>,
+    has_code: bool,
+    has_header: bool,
+    has_link_input: bool,
+    has_header_units: bool,
+    /// A direct call of the front end, or an option that lacks its value: nothing can be added.
+    is_closed: bool,
+    is_relocatable: bool,
+    is_shared: bool,
+    is_static: bool,
+    omits_libc: bool,
+    names_libc: bool,
+}
+
+impl CommandLine {
+    pub fn read(arguments: Vec<OsString>, read_file: impl Fn(&Path) -> Option<Contents>) -> Result<Self> {
+        let expansion = Expansion::of(&arguments, &read_file)?;
+        let mut line = Self::default();
+        let mut kept = Vec::new();
+        let mut words = expansion.words.into_iter();
+        while let Some(word) = words.next() {
+            if let Some(flag) = Setting::from_flag(&word) {
+                line.flags.push(flag?);
+            } else if word == "--" {
+                let inputs: Vec<_> = words.by_ref().collect();
+                inputs.iter().for_each(|input| line.note_input(input));
+                line.around_dashes = Some((kept.clone(), inputs.clone()));
+                kept.extend([word].into_iter().chain(inputs));
+            } else if word.len() > 1 && word.as_bytes().starts_with(b"-") {
+                line.is_closed |= kept.is_empty() && word.as_bytes().starts_with(b"-cc1");
+                let reading = table::read(word.as_bytes());
+                let values: Vec<_> = words.by_ref().take(reading.values).collect();
+                line.is_closed |= values.len() < reading.values;
+                let value = values.first().map_or(reading.joined, |value| value.as_bytes());
+                line.note_option(reading.meaning, &word, &String::from_utf8_lossy(value));
+                kept.extend([word].into_iter().chain(values));
+            } else {
+                line.note_input(&word);
+                kept.push(word);
+            }
+        }
+        line.arguments = if line.flags.is_empty() && !expansion.is_consumed { arguments } else { kept };
+        Ok(line)
+    }
+
+    fn note_option(&mut self, meaning: Meaning, word: &OsStr, value: &str) {
+        match meaning {
+            Meaning::Stop(phase) => self.phase = self.phase.min(phase),
+            Meaning::Language => self.language = (value != "none").then(|| value.into()),
+            Meaning::Target => self.triple = Some(value.into()),
+            Meaning::Width => self.width = Some(word.to_string_lossy().into()),
+            Meaning::Library => self.note_linker_word(&format!("-l{value}")),
+            Meaning::LinkerList => value.split(',').for_each(|word| self.note_linker_word(word)),
+            Meaning::LinkerWord => self.note_linker_word(value),
+            Meaning::LinkerInput => self.has_link_input = true,
+            Meaning::RunPath => self.note_linker_word("-rpath"),
+            Meaning::Relocatable => self.is_relocatable = true,
+            Meaning::Shared => self.is_shared = true,
+            Meaning::Static => self.is_static = true,
+            Meaning::NoLibc => self.omits_libc = true,
+            Meaning::HeaderUnits => self.has_header_units = true,
+            Meaning::PassPlugin => self.has_our_plugins |= value.ends_with("/typeart/pass.so"),
+            Meaning::Other => {}
+        }
+    }
+
+    fn note_linker_word(&mut self, word: &str) {
+        self.has_link_input = true;
+        // GNU ld takes a long option with one dash or two.
+        let option = word.strip_prefix('-').map_or("", |name| name.trim_start_matches('-'));
+        match option.split('=').next() {
+            Some("r" | "i" | "Ur" | "relocatable") => self.is_relocatable = true,
+            Some("shared" | "Bshareable") => self.is_shared = true,
+            Some("rpath" | "R") => self.has_run_path = true,
+            Some("lc") => self.names_libc = true,
+            _ => self.names_libc |= ["libc.a", "libc.so"].iter().any(|libc| Path::new(word).ends_with(libc)),
+        }
+    }
+
+    fn note_input(&mut self, input: &OsStr) {
+        if input.is_empty() {
+            return;
+        }
+        let name = input.to_string_lossy();
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let is_versioned_library = name.contains(".so.") && extension.parse::<u32>().is_ok();
+        match (self.language.as_deref(), extension) {
+            (Some(language), _) if language.contains("-header") => self.has_header = true,
+            (None, "h" | "H" | "hh" | "hpp" | "hxx" | "iih") => self.has_header = true,
+            (Some("assembler" | "assembler-with-cpp"), _) | (None, "s" | "S") => self.has_link_input = true,
+            (None, _) if is_versioned_library || matches!(extension, "o" | "a" | "so" | "lo" | "obj") => {
+                return self.note_linker_word(&name);
+            }
+            _ => self.has_code = true,
+        }
+        self.has_source = true;
+    }
+
+    /// False for a query such as `-v`, which one more linker flag would turn into a link.
+    pub fn has_work(&self) -> bool {
+        (self.has_source || self.has_link_input) && !self.is_closed
+    }
+
+    pub fn parses_source(&self) -> bool {
+        (self.has_code || self.has_header) && self.phase > Phase::Preprocess
+    }
+
+    pub fn generates_code(&self) -> bool {
+        self.has_code && self.phase >= Phase::Compile
+    }
+
+    /// `None` unless a program or a shared library is made.
+    pub fn linkage(&self) -> Option<Linkage> {
+        let has_input = self.has_link_input || self.has_code && !self.has_header_units;
+        let linkage = if self.is_static && !self.is_shared { Linkage::Static } else { Linkage::Dynamic };
+        (has_input && self.phase == Phase::Link && !self.is_relocatable).then_some(linkage)
+    }
+
+    /// A program with no C library. A shared library gets one from the program that loads it, and libtool
+    /// links every C++ library with `-nostdlib`.
+    pub fn is_freestanding(&self) -> bool {
+        self.linkage().is_some() && self.omits_libc && !self.names_libc && !self.is_shared
+    }
+
+    pub fn target(&self) -> Target {
+        let triple = self.triple.as_deref().unwrap_or("x86_64-linux-gnu");
+        let parts: Vec<_> = triple.split('-').collect();
+        if ["spir", "nvptx", "amdgcn"].iter().any(|device| triple.starts_with(device)) {
+            return Target::Device;
+        }
+        let is_host =
+            matches!(parts[..], ["x86_64" | "amd64", .., "linux"] | ["x86_64" | "amd64", .., "linux", "gnu"]);
+        match &self.width {
+            Some(width) if width != "-m64" => Target::Foreign(width.clone()),
+            _ if is_host => Target::Host,
+            _ => Target::Foreign(triple.into()),
+        }
+    }
+
+    /// The arguments in a form that more options can follow, which `--` would turn into inputs.
+    pub fn open_ended(self) -> Vec<OsString> {
+        let Some((options, inputs)) = self.around_dashes else { return self.arguments };
+        let as_file = |input: OsString| match input.as_bytes() {
+            [b'-', _, ..] => Path::new(".").join(input).into(),
+            _ => input,
+        };
+        options.into_iter().chain(inputs.into_iter().map(as_file)).collect()
+    }
+}

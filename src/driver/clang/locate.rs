@@ -1,0 +1,56 @@
+//! Finding a Clang that can load the plugins.
+
+use crate::driver::{Language, search};
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+use typeart_options::Options;
+
+/// Plugins load only into the major version that they were built for.
+pub const VERSION: u32 = 22;
+
+pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
+    let fix = || format!("install it (apt install clang-{VERSION}), or name it with --typeart-compiler=PATH");
+    if let Some(name) = &options.compiler {
+        let missing = || {
+            format!(
+                "cannot find the compiler '{}': correct --typeart-compiler or TYPEART_COMPILER",
+                name.display()
+            )
+        };
+        if let Some(clang) = search::chosen(name).ok().with_context(missing)? {
+            if options.wrapper && !is_supported(&clang) {
+                bail!("{}, and typeart needs Clang {VERSION}: {}", describe(&clang), fix());
+            }
+            return Ok(clang);
+        }
+    }
+    let name = if language == Language::C { "clang" } else { "clang++" };
+    let names = [format!("{name}-{VERSION}"), name.into(), format!("/usr/lib/llvm-{VERSION}/bin/{name}")];
+    let candidates = || names.iter().flat_map(search::programs);
+    candidates().find(|clang| is_supported(clang)).with_context(|| {
+        let other = candidates().next().map(|other| format!(" ({})", describe(&other))).unwrap_or_default();
+        format!("cannot find Clang {VERSION}{other}: {}", fix())
+    })
+}
+
+fn describe(program: &Path) -> String {
+    let what = asked_version(program).map_or("not Clang".into(), |version| format!("Clang {version}"));
+    format!("{} is {what}", program.display())
+}
+
+/// Asking takes many times as long as all else that a wrapper does, so it is kept for scripts and caches.
+pub fn is_supported(program: &Path) -> bool {
+    has_resource_folder(program) || asked_version(program) == Some(VERSION)
+}
+
+/// Clang keeps its own headers beside its program, in a folder named for its version.
+fn has_resource_folder(program: &Path) -> bool {
+    let real = program.canonicalize().unwrap_or_default();
+    let is_named = |name: &str| real.ends_with(name) || real.ends_with(format!("{name}-{VERSION}"));
+    let has_headers = |lib: &str| real.with_file_name(format!("../{lib}/clang/{VERSION}/include")).is_dir();
+    ["clang", "clang++"].into_iter().any(is_named) && ["lib", "lib64"].into_iter().any(has_headers)
+}
+
+fn asked_version(program: &Path) -> Option<u32> {
+    search::answer(program, "--version")?.split_once("clang version ")?.1.split('.').next()?.parse().ok()
+}

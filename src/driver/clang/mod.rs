@@ -1,0 +1,95 @@
+//! `typeart-clang` and `typeart-clang++`.
+
+mod command_line;
+mod flags;
+mod locate;
+mod table;
+
+pub use command_line::CommandLine;
+pub use flags::{Linkage, compile_flags, include_flags, link_flags};
+pub use locate::{VERSION, find, is_supported};
+
+use super::Language;
+use super::install::Install;
+use super::plan::{Job, Plan};
+use anyhow::Result;
+use command_line::Target;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use typeart_options::Options;
+
+/// What planning needs to know of the machine.
+struct Setup {
+    clang: PathBuf,
+    install: Install,
+    /// `LD_RUN_PATH`.
+    run_path: Option<OsString>,
+}
+
+pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
+    let clang = find(language, options)?;
+    if !options.wrapper || !line.has_work() {
+        return Ok(Plan { job: job(clang, language, line.arguments), warnings: Vec::new() });
+    }
+    let run_path = std::env::var_os("LD_RUN_PATH").filter(|path| !path.is_empty());
+    Ok(plan(Setup { clang, install: Install::find()?, run_path }, language, line, options))
+}
+
+fn job(clang: PathBuf, language: Language, mut arguments: Vec<OsString>) -> Job {
+    let is_frontend_call =
+        arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"-cc1"));
+    if Language::of_program(&clang) != language && !is_frontend_call {
+        let mode = if language == Language::C { "--driver-mode=gcc" } else { "--driver-mode=g++" };
+        arguments.insert(0, mode.into());
+    }
+    Job::new(clang, arguments)
+}
+
+/// Clang must not call our flags unused, since a build may make that an error.
+fn quietly(flags: Vec<OsString>) -> Vec<OsString> {
+    if flags.is_empty() {
+        return flags;
+    }
+    [vec!["--start-no-unused-arguments".into()], flags, vec!["--end-no-unused-arguments".into()]].concat()
+}
+
+fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) -> Plan {
+    let install = &setup.install;
+    let mut before = Vec::new();
+    let mut after = Vec::new();
+    let mut warnings = Vec::new();
+    let obstacle = match line.target() {
+        Target::Foreign(target) => {
+            Some(format!("the runtime is for x86-64 Linux with glibc, not for {target}"))
+        }
+        _ if line.is_freestanding() => {
+            Some("the runtime needs the C library, which this link leaves out".into())
+        }
+        _ => None,
+    };
+
+    if line.has_source {
+        before.extend(include_flags(install));
+    }
+    if let Some(obstacle) = obstacle {
+        if line.generates_code() || line.is_freestanding() {
+            warnings.push(format!("building without instrumentation: {obstacle}"));
+        }
+    } else {
+        if line.parses_source() && !line.has_our_plugins {
+            before.extend(compile_flags(install, options));
+        }
+        if let Some(linkage) = line.linkage().filter(|_| line.target() == Target::Host) {
+            let (search, libraries) = link_flags(install, linkage);
+            before.extend(search);
+            after.extend(libraries);
+            // The linker ignores LD_RUN_PATH once it is given any path, such as ours.
+            if let Some(path) = setup.run_path.filter(|_| linkage == Linkage::Dynamic && !line.has_run_path) {
+                after.extend(flags::run_path(path));
+            }
+        }
+    }
+
+    let arguments = if after.is_empty() { line.arguments } else { line.open_ended() };
+    Plan { job: job(setup.clang, language, [quietly(before), arguments, quietly(after)].concat()), warnings }
+}

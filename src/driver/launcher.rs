@@ -1,0 +1,54 @@
+//! A wrapper as a launcher, as in `CMAKE_C_COMPILER_LAUNCHER`: its first argument is then a compiler.
+
+use super::{Language, Wrapper, clang, search};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use typeart_options::Options;
+
+const CACHES: &[&str] = &["ccache", "sccache"];
+const COMPILERS: &[&str] = &["cc", "c++", "gcc", "g++", "clang", "clang++"];
+const MPI_WRAPPERS: &[&str] = &["mpicc", "mpicxx", "mpic++", "mpiCC"];
+
+pub struct Launcher {
+    pub cache: Option<PathBuf>,
+    compiler: PathBuf,
+}
+
+/// Whether `word` is a program with one of these names, with any target before it or version after it.
+fn is_program(word: &OsStr, names: &[&str]) -> bool {
+    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
+    let name = name.trim_end_matches(".openmpi").trim_end_matches(".mpich");
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
+    !word.as_encoded_bytes().starts_with(b"-")
+        && name.rsplit('-').next().is_some_and(|name| names.contains(&name))
+        && which::which(word).is_ok()
+}
+
+impl Launcher {
+    /// Removes the compiler, and a cache before it, from the front of `arguments`.
+    pub fn take(arguments: &mut Vec<OsString>) -> Option<Self> {
+        let is_cached = is_program(arguments.first()?, CACHES);
+        let compiler = arguments.get(usize::from(is_cached))?;
+        if !is_program(compiler, COMPILERS) && !is_program(compiler, MPI_WRAPPERS) {
+            return None;
+        }
+        let cache = is_cached.then(|| arguments.remove(0).into());
+        Some(Self { cache, compiler: arguments.remove(0).into() })
+    }
+
+    /// Uses the build's compiler where we can. Any other is replaced by the Clang that the wrapper would run
+    /// anyway, and gives only its language.
+    pub fn choose(&self, wrapper: Wrapper, options: &mut Options) -> (Wrapper, Language) {
+        let language = Language::of_program(&self.compiler);
+        let real = search::programs(&self.compiler).next();
+        if is_program(self.compiler.as_ref(), MPI_WRAPPERS) {
+            let option = if language == Language::C { &mut options.mpicc } else { &mut options.mpicxx };
+            *option = real.or(option.take());
+            return (Wrapper::Mpi, language);
+        }
+        if options.compiler.is_none() {
+            options.compiler = real.filter(|real| !options.wrapper || clang::is_supported(real));
+        }
+        (wrapper, language)
+    }
+}

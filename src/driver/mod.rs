@@ -1,0 +1,122 @@
+//! The compiler wrappers: command line → plan → process.
+//!
+//! Each family of compilers has a module that finds the real program and makes a [`plan::Plan`].
+
+pub mod clang;
+pub mod install;
+mod launcher;
+pub mod mpi;
+pub mod plan;
+mod response_file;
+pub mod search;
+
+use anyhow::Result;
+use clang::CommandLine;
+use launcher::Launcher;
+use std::env;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+use typeart_options::{Options, Scope, Setting};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wrapper {
+    Clang,
+    Mpi,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cxx,
+}
+
+impl Language {
+    /// The language that a compiler's name stands for.
+    fn of_program(program: &Path) -> Self {
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        if ["++", "cxx", "mpiCC", "icp"].iter().any(|mark| name.contains(mark)) { Self::Cxx } else { Self::C }
+    }
+}
+
+/// Returns only if no compiler was started: otherwise the compiler takes this process over, so that its
+/// status, signals and streams are the caller's to see.
+pub fn main(wrapper: Wrapper, language: Language) -> ExitCode {
+    install::link_cxx_names();
+    run(wrapper, language, env::args_os().collect()).map_or_else(
+        |error| {
+            say("error", format_args!("{error:#}"));
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Writes one line at once, so that it stays whole in a parallel build.
+pub fn say(level: &str, message: impl Display) {
+    // A closed standard error must not stop a build.
+    let _ = std::io::stderr().write_all(format!("typeart: {level}: {message}\n").as_bytes());
+}
+
+fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString>) -> Result<()> {
+    // One wrapper may be linked to under both names, as Clang itself is.
+    if !arguments.is_empty() && Language::of_program(arguments.remove(0).as_ref()) == Language::Cxx {
+        language = Language::Cxx;
+    }
+    let launcher = Launcher::take(&mut arguments);
+    let line = CommandLine::read(arguments, response_file::read)?;
+    let variables = typeart_options::variables(&line.flags, |name| env::var_os(name));
+    let mut options = options(&variables)?;
+    if let Some(launcher) = &launcher {
+        (wrapper, language) = launcher.choose(wrapper, &mut options);
+    }
+
+    let mut plan = match wrapper {
+        Wrapper::Clang => clang::prepare(language, line.clone(), &options)?,
+        Wrapper::Mpi => mpi::prepare(language, line.clone(), &options)?,
+    };
+    if let Some(cache) = launcher.and_then(|launcher| launcher.cache).filter(|_| wrapper == Wrapper::Clang) {
+        plan.job.run_under(cache);
+    }
+    plan.job.variables.extend(variables);
+
+    // An MPI wrapper ends in `typeart-clang`, which then speaks for both.
+    let is_last = wrapper == Wrapper::Clang;
+    if options.wrapper {
+        plan.warnings.extend(line.flags.iter().filter_map(misplaced));
+        plan.warnings.extend(misspelt_variables().filter(|_| is_last));
+    }
+    plan.warnings.iter().for_each(|warning| say("warning", warning));
+    if options.log {
+        say("log", &plan.job);
+    }
+    if options.plan && is_last {
+        return Ok(writeln!(std::io::stdout(), "{}", plan.job)?);
+    }
+    Err(plan.job.exec())
+}
+
+/// The options, with the flags' `variables` on top of the environment.
+fn options(variables: &[(String, OsString)]) -> Result<Options> {
+    let from_flag = |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.clone());
+    let (options, errors) = Options::from_env_lenient(|name| from_flag(name).or_else(|| env::var_os(name)));
+    match errors.into_iter().next() {
+        Some(error) if options.wrapper => Err(error.into()),
+        _ => Ok(options),
+    }
+}
+
+fn misplaced(flag: &Setting) -> Option<String> {
+    let (name, variable) = (flag.spec.name, flag.spec.variable());
+    (flag.spec.scope == Scope::Run)
+        .then(|| format!("--typeart-{name} does nothing here: set {variable} when you run the program"))
+}
+
+pub fn misspelt_variables() -> impl Iterator<Item = String> {
+    env::vars_os().filter_map(|(name, _)| {
+        let meant = typeart_options::misspelt(name.to_str()?)?.variable();
+        Some(format!("unknown variable {}; did you mean {meant}?", name.display()))
+    })
+}

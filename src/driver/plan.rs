@@ -1,0 +1,80 @@
+//! What a wrapper has decided to run.
+
+use super::{response_file, search};
+use anyhow::{Context, Result};
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+#[derive(Debug)]
+pub struct Plan {
+    pub job: Job,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Job {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    /// Set on top of the wrapper's own environment.
+    pub variables: Vec<(String, OsString)>,
+    launcher: Option<PathBuf>,
+}
+
+impl Job {
+    pub fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
+        Self { program, arguments, variables: Vec::new(), launcher: None }
+    }
+
+    /// Puts a program such as ccache in front.
+    pub fn run_under(&mut self, launcher: PathBuf) {
+        self.launcher = Some(launcher);
+    }
+
+    fn command(&self, arguments: &[OsString]) -> Command {
+        let mut command = Command::new(self.launcher.as_ref().unwrap_or(&self.program));
+        if self.launcher.is_some() {
+            command.arg(&self.program);
+        }
+        command.args(arguments).envs(self.variables.iter().cloned());
+        search::note_call(&mut command, &self.program);
+        command
+    }
+
+    /// Replaces this process, and returns only on failure.
+    pub fn exec(self) -> anyhow::Error {
+        let attempt = || -> Result<_> {
+            let error = self.command(&self.arguments).exec();
+            if error.kind() != std::io::ErrorKind::ArgumentListTooLong {
+                return Ok(error);
+            }
+            let (_open, argument) =
+                response_file::unnamed(&self.arguments).context("writing a response file")?;
+            Ok(self.command(&[argument]).exec())
+        };
+        attempt()
+            .map_or_else(|error| error, Into::into)
+            .context(format!("cannot run {}", self.program.display()))
+    }
+}
+
+/// One word as a shell reads it.
+pub fn quoted(word: &OsStr) -> String {
+    let word = word.to_string_lossy();
+    // shlex quotes `=` and `,` too, which makes most flags hard to read.
+    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,+:@".contains(c)) {
+        return word.into();
+    }
+    shlex::Quoter::new().allow_nul(true).quote(&word).expect("only NUL can be refused").into()
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let variables = self.variables.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
+        let programs = self.launcher.iter().chain([&self.program]).map(|program| program.as_os_str());
+        let words = programs.chain(self.arguments.iter().map(OsString::as_os_str)).map(quoted);
+        f.write_str(&variables.chain(words).collect::<Vec<_>>().join(" "))
+    }
+}

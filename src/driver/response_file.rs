@@ -1,0 +1,124 @@
+//! `@FILE` arguments, read as Clang reads them: GNU quoting, and nested names relative to the working folder.
+
+use anyhow::{Result, ensure};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+const MAX_DEPTH: usize = 100;
+/// For all the response files of one command together.
+const MAX_BYTES: usize = 64 << 20;
+const MAX_FILES: usize = 100_000;
+
+pub struct Contents {
+    pub bytes: Vec<u8>,
+    /// False for a pipe, which the compiler cannot read again.
+    pub is_rereadable: bool,
+}
+
+/// `None` leaves the argument for the compiler to complain about.
+pub fn read(path: &Path) -> Option<Contents> {
+    let file = File::open(path).ok()?;
+    let is_rereadable = file.metadata().ok()?.is_file();
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+    Some(Contents { bytes, is_rereadable })
+}
+
+/// A command line with every response file replaced by its words.
+#[derive(Default)]
+pub struct Expansion {
+    pub words: Vec<OsString>,
+    /// The words must be passed on in place of the original arguments.
+    pub is_consumed: bool,
+    open: Vec<OsString>,
+    bytes: usize,
+    files: usize,
+}
+
+impl Expansion {
+    pub fn of(arguments: &[OsString], read: &impl Fn(&Path) -> Option<Contents>) -> Result<Self> {
+        let mut expansion = Self::default();
+        arguments.iter().try_for_each(|argument| expansion.add(argument.clone(), read))?;
+        Ok(expansion)
+    }
+
+    fn add(&mut self, word: OsString, read: &impl Fn(&Path) -> Option<Contents>) -> Result<()> {
+        // A file that includes itself is left for the compiler to refuse in its own words.
+        let name = word.as_bytes().strip_prefix(b"@").filter(|_| !self.open.contains(&word));
+        let Some(contents) = name.and_then(|name| read(OsStr::from_bytes(name).as_ref())) else {
+            self.words.push(word);
+            return Ok(());
+        };
+        self.is_consumed |= !contents.is_rereadable;
+        self.bytes += contents.bytes.len();
+        self.files += 1;
+        let at = word.display();
+        ensure!(self.open.len() < MAX_DEPTH, "{at}: response files nest more than {MAX_DEPTH} deep");
+        ensure!(self.files <= MAX_FILES, "{at}: one command reads more than {MAX_FILES} response files");
+        ensure!(self.bytes <= MAX_BYTES, "{at}: response files hold more than {} MiB", MAX_BYTES >> 20);
+        self.open.push(word);
+        split(&without_mark(contents.bytes)).into_iter().try_for_each(|word| self.add(word, read))?;
+        self.open.pop();
+        Ok(())
+    }
+}
+
+/// Clang honours the byte-order marks of UTF-8 and UTF-16, and takes any other bytes as they are.
+fn without_mark(bytes: Vec<u8>) -> Vec<u8> {
+    let utf16 = |text: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&text.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+            .into_bytes()
+    };
+    match &bytes[..] {
+        [0xef, 0xbb, 0xbf, text @ ..] => text.to_vec(),
+        [0xff, 0xfe, text @ ..] => utf16(text, u16::from_le_bytes),
+        [0xfe, 0xff, text @ ..] => utf16(text, u16::from_be_bytes),
+        _ => bytes,
+    }
+}
+
+/// Unlike in a shell, a backslash escapes within single quotes too, and there are no comments.
+fn split(text: &[u8]) -> Vec<OsString> {
+    let mut words = Vec::new();
+    let mut word = Vec::new();
+    let mut quote = None;
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match (byte, quote) {
+            (b'\\', _) => word.push(bytes.next().unwrap_or(byte)),
+            (b'"' | b'\'', None) => quote = Some(byte),
+            (_, Some(open)) if byte == open => quote = None,
+            (b' ' | b'\t' | b'\r' | b'\n', None) => words.push(std::mem::take(&mut word)),
+            _ => word.push(byte),
+        }
+    }
+    words.into_iter().chain([word]).filter(|word| !word.is_empty()).map(OsString::from_vec).collect()
+}
+
+fn join(words: &[OsString]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for word in words {
+        text.push(b'"');
+        for &byte in word.as_bytes() {
+            if matches!(byte, b'"' | b'\\') {
+                text.push(b'\\');
+            }
+            text.push(byte);
+        }
+        text.extend(b"\"\n");
+    }
+    text
+}
+
+/// A response file that has no name on any disk, so nothing is left behind however the compiler ends. It
+/// lasts across `exec` while the handle is open.
+pub fn unnamed(words: &[OsString]) -> io::Result<(File, OsString)> {
+    let mut file = File::from(rustix::fs::memfd_create("arguments", rustix::fs::MemfdFlags::empty())?);
+    file.write_all(&join(words))?;
+    let argument = format!("@/proc/self/fd/{}", file.as_raw_fd());
+    Ok((file, argument.into()))
+}
