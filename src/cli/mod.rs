@@ -1,6 +1,9 @@
 //! The `typeart` program.
 
 mod config;
+mod doctor;
+mod inspect;
+mod options;
 
 use crate::driver::install::{self, Install, Payload};
 use crate::driver::say;
@@ -13,6 +16,12 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "typeart", version)]
 enum Command {
+    /// List the types and sites in objects, archives, libraries and programs.
+    Inspect(inspect::Arguments),
+    /// Say which toolchains were found, and what each missing one needs.
+    Doctor,
+    /// List the options of the wrappers and of instrumented programs, with their defaults.
+    Options(options::Arguments),
     /// Print the flags and paths for building without a wrapper.
     Config(config::Arguments),
     /// Unpack the plugins, the runtime and the headers, and print their prefix. The first use does this too.
@@ -38,8 +47,11 @@ pub fn main(payload: Payload) -> ExitCode {
 
 fn run(command: Command, payload: Payload) -> Result<ExitCode> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    let status = ExitCode::SUCCESS;
+    let mut status = ExitCode::SUCCESS;
     match command {
+        Command::Inspect(arguments) => inspect::run(&arguments, &mut out)?,
+        Command::Doctor => status = doctor::run(payload, &mut out)?,
+        Command::Options(arguments) => options::run(&arguments, &mut out)?,
         Command::Config(arguments) => config::run(&arguments, &Install::unpack(payload)?, &mut out)?,
         Command::Unpack => writeln!(out, "{}", Install::unpack(payload)?.prefix.display())?,
     }

@@ -1,0 +1,106 @@
+//! `typeart doctor`: what is there, and what each missing piece needs.
+
+use crate::driver::install::{self, CXX_NAMES, Install, Payload};
+use crate::driver::{Language, clang, misspelt_variables, mpi, search};
+use anyhow::{Context, Result, ensure};
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, fs};
+use typeart_options::Options;
+
+/// Exits with 0 only if the runtime knows its block. It is both C and C++.
+const PROBE: &str = r"#include <RuntimeInterface.h>
+#include <stdlib.h>
+int main(void) {
+  double* block = (double*)malloc(3 * sizeof(double));
+  typeart_type_info info;
+  int found = typeart_get_type(block, &info) == TYPEART_OK;
+  free(block);
+  return !(found && info.type_id == TYPEART_FLOAT_64 && info.count == 3);
+}
+";
+
+/// Fails only if the C wrapper cannot work: a user may well need nothing else.
+pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
+    let (options, errors) = Options::from_env_lenient(|name| env::var_os(name));
+    let clang = |language| clang::find(language, &options).map(|clang| describe(&clang, "--version"));
+    let mpi = |language| mpi::find(language, &options).map(|wrapper| describe_mpi(&wrapper));
+    let files = Install::unpack(payload).map(|install| install.prefix.display().to_string());
+    let rows = [
+        ("files", true, files),
+        ("Clang", true, clang(Language::C)),
+        ("C", true, trial("typeart-clang", "probe.c")),
+        ("C++", false, cxx_names().and_then(|()| trial("typeart-clang++", "probe.cpp"))),
+        ("MPI for C", false, mpi(Language::C)),
+        ("MPI for C++", false, mpi(Language::Cxx)),
+        ("PATH", false, on_path()),
+    ];
+
+    let mut status = ExitCode::SUCCESS;
+    writeln!(out, "typeart {} (build {})", env!("CARGO_PKG_VERSION"), install::BUILD_ID)?;
+    for (name, is_required, result) in rows {
+        match result {
+            Ok(found) => writeln!(out, "ok       {name:12} {found}")?,
+            Err(error) if is_required => {
+                status = ExitCode::FAILURE;
+                writeln!(out, "error    {name:12} {error:#}")?;
+            }
+            Err(error) => writeln!(out, "missing  {name:12} {error:#}")?,
+        }
+    }
+    for problem in errors.iter().map(ToString::to_string).chain(misspelt_variables()) {
+        writeln!(out, "warning  {:12} {problem}", "options")?;
+    }
+    Ok(status)
+}
+
+fn describe(program: &Path, question: &str) -> String {
+    let answer = search::answer(program, question).unwrap_or_default();
+    let line = answer.lines().next().map(|line| format!(" ({})", line.trim())).unwrap_or_default();
+    format!("{}{line}", program.display())
+}
+
+/// Open MPI answers `--showme`; MPICH and Intel MPI name themselves under `-v`.
+fn describe_mpi(wrapper: &Path) -> String {
+    let is_open_mpi = search::answer(wrapper, "--showme:version").is_some();
+    describe(wrapper, if is_open_mpi { "--showme:version" } else { "-v" })
+}
+
+fn cxx_names() -> Result<()> {
+    let bin = install::bin()?;
+    let fix = format!("run 'typeart unpack' once as a user who can write to {}", bin.display());
+    for (name, program) in CXX_NAMES {
+        ensure!(bin.join(name).exists(), "there is no {name}: use {program}, or {fix}");
+    }
+    Ok(())
+}
+
+fn on_path() -> Result<String> {
+    let bin = install::bin()?;
+    let found = which::which("typeart-clang").ok().and_then(|wrapper| wrapper.canonicalize().ok());
+    ensure!(
+        found.is_some_and(|found| found.parent() == Some(&bin)),
+        "put {} at the front of PATH",
+        bin.display()
+    );
+    Ok(bin.display().to_string())
+}
+
+fn trial(wrapper: &str, source: &str) -> Result<String> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let (source, program) = (folder.path().join(source), folder.path().join("probe"));
+    fs::write(&source, PROBE)?;
+    let mut compile = Command::new(install::bin()?.join(wrapper));
+    compile.arg(source).arg("-o").arg(&program).stdin(Stdio::null());
+    let output = compile.output().with_context(|| format!("cannot run {wrapper}"))?;
+    let message = String::from_utf8_lossy(&output.stderr);
+    let cause = message.lines().next().unwrap_or_default().trim_start_matches("typeart: error: ");
+    ensure!(output.status.success(), "{wrapper} cannot build a program: {cause}");
+    let status = Command::new(program).output().context("cannot run a test program")?.status;
+    ensure!(
+        status.success(),
+        "a test program did not get its type ({status}): check the TYPEART_* variables"
+    );
+    Ok(format!("{wrapper} builds a program that knows its types"))
+}

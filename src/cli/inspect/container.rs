@@ -1,0 +1,87 @@
+//! Finding the records in each kind of file.
+
+use crate::driver::{Language, clang};
+use anyhow::{Context, Result, bail, ensure};
+use object::read::archive::ArchiveFile;
+use object::{FileKind, Object, ObjectSection, ReadCache, ReadRef};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
+use typeart_layout::{Record, SECTION};
+use typeart_options::Options;
+
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
+pub fn records(path: &Path) -> Result<Vec<Record>> {
+    let file = open(path)?;
+    if let Ok(archive) = ArchiveFile::parse(&file) {
+        return in_archive(&archive, &file, path);
+    }
+    ensure!(FileKind::parse(&file).ok() != Some(FileKind::Archive), "the archive is damaged");
+    in_object(&file)?.context("not an ELF object, LLVM bitcode, an archive, a shared library or a program")
+}
+
+/// Reads on demand, since the records are a tiny part of a large program.
+fn open(path: &Path) -> Result<ReadCache<File>> {
+    ensure!(path.metadata()?.is_file(), "not a regular file");
+    Ok(ReadCache::new(File::open(path)?))
+}
+
+fn in_archive<'a, R: ReadRef<'a>>(archive: &ArchiveFile<'a, R>, file: R, path: &Path) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    for member in archive.members() {
+        let member = member.context("the archive is damaged")?;
+        let name = OsStr::from_bytes(member.name());
+        let found = if member.is_thin() {
+            open(&path.parent().unwrap_or(path).join(name)).and_then(|file| in_object(&file))
+        } else {
+            member.data(file).map_err(Into::into).and_then(in_object)
+        };
+        // An archive may hold any file, so a member that is no object is not an error.
+        records.extend(found.with_context(|| format!("member {name:?}"))?.into_iter().flatten());
+    }
+    Ok(records)
+}
+
+fn in_object<'a>(file: impl ReadRef<'a>) -> Result<Option<Vec<Record>>> {
+    match file.read_bytes_at(0, 4) {
+        Ok(BITCODE_MAGIC) => {
+            let bitcode = file.len().and_then(|size| file.read_bytes_at(0, size));
+            in_elf(&*compile(bitcode.ok().context("cannot read the bitcode")?)?).map(Some)
+        }
+        Ok(b"\x7fELF") => in_elf(file).map(Some),
+        _ => Ok(None),
+    }
+}
+
+fn in_elf<'a>(file: impl ReadRef<'a>) -> Result<Vec<Record>> {
+    let elf = object::File::parse(file).context("the ELF file is damaged")?;
+    let mut records = Vec::new();
+    // Until it is linked, an object has one such section for each type.
+    for section in elf.sections().filter(|section| section.name() == Ok(SECTION)) {
+        records.extend(typeart_layout::records(section.data().context("the ELF file is damaged")?)?);
+    }
+    Ok(records)
+}
+
+/// An object built with `-flto` is bitcode, and this program links no LLVM to read that with.
+fn compile(bitcode: &[u8]) -> Result<Vec<u8>> {
+    let options = Options::from_env(|name| std::env::var_os(name))?;
+    let clang = clang::find(Language::C, &options).context("reading LLVM bitcode takes Clang")?;
+    let mut input = tempfile::tempfile()?;
+    input.write_all(bitcode)?;
+    input.rewind()?;
+    let arguments = ["-w", "-fno-crash-diagnostics", "-fPIC", "-c", "-x", "ir", "-", "-o", "-"];
+    let output = Command::new(clang).args(arguments).stdin(input).output()?;
+    if !output.status.success() {
+        let message = String::from_utf8_lossy(&output.stderr);
+        bail!(
+            "Clang cannot read the bitcode: {}",
+            super::printable(message.lines().next().unwrap_or_default())
+        );
+    }
+    Ok(output.stdout)
+}

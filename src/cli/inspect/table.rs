@@ -1,0 +1,103 @@
+//! The listing for a person to read.
+
+use super::catalogue::{Catalogue, has_type, kind_name, purpose_name};
+use super::printable;
+use std::io::{self, Write};
+use typeart_layout::{Builtin, Kind, Member, Role, Type, TypeRef};
+
+/// A longer cell, such as a template's name, pushes its own row out and not the whole column.
+const MAX_COLUMN: usize = 48;
+
+pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
+    for (_, ty) in &catalogue.types {
+        write_type(catalogue, ty, out)?;
+        writeln!(out)?;
+    }
+    let mut sites: Vec<_> = catalogue.sites().collect();
+    sites.sort_by_key(|(unit, site)| (unit.text(site.file), site.line, site.column));
+    let mut rows: Vec<_> = (sites.into_iter())
+        .map(|(unit, site)| {
+            let column = if site.column == 0 { String::new() } else { format!(":{}", site.column) };
+            let count = catalogue.count(site).map(|count| format!("{count} x ")).unwrap_or_default();
+            let ty = if has_type(site) { count + name(catalogue, site.ty) } else { String::new() };
+            let place = format!("{}:{}{column}", unit.text(site.file), site.line);
+            [
+                place,
+                purpose_name(site.purpose).into(),
+                ty,
+                unit.text(site.name).into(),
+                unit.text(site.function).into(),
+            ]
+        })
+        .collect();
+    // Each file that uses an inline function has its sites.
+    rows.dedup();
+    write_rows(["site", "kind", "type", "name", "function"], &rows, 0, out)
+}
+
+fn name(catalogue: &Catalogue, ty: TypeRef) -> &str {
+    if ty == TypeRef::Builtin(Builtin::Unknown) { "bytes" } else { catalogue.name(ty) }
+}
+
+fn write_type(catalogue: &Catalogue, ty: &Type, out: &mut impl Write) -> io::Result<()> {
+    let padding = catalogue.padding(ty);
+    write!(out, "{} {}", kind_name(ty.kind), printable(&ty.name))?;
+    if ty.kind != Kind::Declaration || ty.size > 0 {
+        write!(out, ": {} byte{}", ty.size, if ty.size == 1 { "" } else { "s" })?;
+    }
+    match padding.iter().map(|gap| gap.1).sum() {
+        0u64 => writeln!(out)?,
+        total => writeln!(out, ", {total} of padding")?,
+    }
+    let members = ty.members.iter().map(|member| {
+        (member.offset, catalogue.bytes(member), name(catalogue, member.ty), declarator(member))
+    });
+    let gaps = padding.into_iter().map(|(offset, size)| (offset, size, "(padding)", String::new()));
+    let mut spans: Vec<_> = members.chain(gaps).collect();
+    spans.sort_by_key(|span| span.0);
+    let row = |(offset, size, ty, member): (u64, u64, &str, _)| {
+        [offset.to_string(), size.to_string(), ty.into(), member]
+    };
+    write_rows(
+        ["  offset", "size", "type", "member"],
+        &spans.into_iter().map(row).collect::<Vec<_>>(),
+        2,
+        out,
+    )
+}
+
+fn declarator(member: &Member) -> String {
+    let name = &member.name;
+    match member.role {
+        Role::Field => name.clone(),
+        Role::Array if member.count == 0 => format!("{name}[]"),
+        Role::Array => format!("{name}[{}]", member.count),
+        Role::Base => "(base)".into(),
+        Role::BitField(bits) => format!("{name} : {} at bit {}", bits.width, bits.offset),
+    }
+}
+
+/// The first `numbers` columns are set to the right.
+fn write_rows<const N: usize>(
+    header: [&str; N],
+    rows: &[[String; N]],
+    numbers: usize,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let body = rows.iter().map(|row| row.each_ref().map(|cell| printable(cell)));
+    let rows: Vec<_> = [header.map(String::from)].into_iter().chain(body).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(MAX_COLUMN)
+    });
+    for row in rows {
+        let cell = |(column, (cell, width)): (usize, (&String, usize))| {
+            if column < numbers { format!("{cell:>width$}") } else { format!("{cell:width$}") }
+        };
+        let cells: Vec<_> = row.iter().zip(widths).enumerate().map(cell).collect();
+        writeln!(out, "{}", cells.join("  ").trim_end())?;
+    }
+    Ok(())
+}
