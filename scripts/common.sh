@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, which then run in the root of the checkout.
+
+set -euo pipefail
+script=$(realpath "$0")
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+export CARGO_TARGET_DIR=$target
+# A Rust that scripts/setup has just installed is not on the caller's PATH yet.
+rustup_bin=${CARGO_HOME:-$HOME/.cargo}/bin
+if [[ -x $rustup_bin/cargo ]]; then PATH=$rustup_bin:$PATH; fi
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$(basename "$0"): $*"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+
+# Prints a script's opening comment for --help.
+help_if_asked() {
+  if [[ ${1:-} == -h || ${1:-} == --help ]]; then
+    sed -n '1d; /^# shellcheck/q; s/^# \?//p' "$script"
+    exit
+  fi
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif has sudo; then
+    sudo "$@"
+  else
+    die "this needs root, and there is no sudo: $*"
+  fi
+}
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+# Needs root and the network only if a package is missing.
+apt_install() {
+  local package missing=()
+  if ! has apt-get; then
+    say "There is no apt here. Make sure that you have what these Debian packages hold: $*"
+    return
+  fi
+  for package; do is_installed "$package" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  # One unreachable source of the user's must not hide the others.
+  as_root apt-get update -qq >&2 || say "Going on with the package lists that could be read."
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
