@@ -93,3 +93,6 @@ fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) 
     let arguments = if after.is_empty() { line.arguments } else { line.open_ended() };
     Plan { job: job(setup.clang, language, [quietly(before), arguments, quietly(after)].concat()), warnings }
 }
+
+#[cfg(test)]
+mod tests;

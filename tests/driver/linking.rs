@@ -1,0 +1,88 @@
+//! Every way to link.
+
+use crate::{ANSWER, project};
+
+#[test]
+fn linkers_and_their_modes() {
+    let folder = project();
+    folder.run("typeart-clang -O2 -fPIC -ffunction-sections -fdata-sections -c asker.c maker.c");
+    for linker in ["bfd", "lld"] {
+        for mode in ["", "-no-pie", "-static", "-static-pie", "-Wl,--gc-sections,--as-needed", "-s"] {
+            folder.builds_typed(&format!(
+                "typeart-clang -Werror -fuse-ld={linker} {mode} asker.o maker.o -o app"
+            ));
+        }
+        folder.builds_typed(&format!(
+            "typeart-clang -fuse-ld={linker} -r asker.o maker.o -o both.o; typeart-clang both.o -o app"
+        ));
+    }
+    folder.builds_typed(
+        "typeart-clang -nostdlib -no-pie -Wl,-r maker.o -o part.o; typeart-clang asker.o part.o -o app",
+    );
+    folder.builds_typed("ar rcs liball.a asker.o maker.o; typeart-clang -L. -lall -o app");
+    folder.builds_typed("typeart-clang++ -static -o app -x c++ -- asker.c maker.c");
+}
+
+#[test]
+fn link_time_optimisation() {
+    let folder = project();
+    for flags in ["-flto -fuse-ld=lld", "-flto=thin -fuse-ld=lld", "-flto -ffat-lto-objects -fuse-ld=lld"] {
+        folder.builds_typed(&format!(
+            "typeart-clang -O2 {flags} -c maker.c; typeart-clang -O2 {flags} asker.c maker.o -o app"
+        ));
+        assert_eq!(folder.run("typeart inspect app | grep -c ' heap '"), "1\n", "{flags}");
+    }
+}
+
+#[test]
+fn beside_the_sanitizers() {
+    let folder = project();
+    folder.write("leaks.c", r#"const char* __asan_default_options(void) { return "detect_leaks=0"; }"#);
+    for sanitizer in ["address", "undefined", "thread"] {
+        folder.builds_typed(&format!(
+            "typeart-clang -O1 -fsanitize={sanitizer} asker.c maker.c leaks.c -o app"
+        ));
+    }
+}
+
+#[test]
+fn an_instrumented_library_serves_a_plain_program() {
+    let folder = project();
+    folder.write("exports", "{ global: ask; local: *; };");
+    folder.write("linked.c", "int ask(void); int main(void) { return ask(); }");
+    folder.write(
+        "loader.c",
+        r#"#include <dlfcn.h>
+        int main(void) {
+          for (int i = 0; i < 100; i++) {
+            void* library = dlopen("./libask.so", RTLD_NOW);
+            ((int (*)(void))dlsym(library, "ask"))();
+            dlclose(library);
+          }
+        }"#,
+    );
+    folder.run("typeart-clang -w -Dmain=ask -shared -fPIC -Wl,-z,defs,--version-script=exports asker.c maker.c -o libask.so");
+    for compiler in ["gcc", "clang-22 -fuse-ld=lld"] {
+        assert_eq!(folder.run(&format!("{compiler} linked.c ./libask.so -o app; ./app || true")), ANSWER);
+    }
+    assert_eq!(folder.run("gcc loader.c -ldl -o app; ./app"), ANSWER.repeat(100));
+}
+
+#[test]
+fn ld_run_path_still_counts() {
+    project().builds_typed(
+        "mkdir lib; typeart-clang -shared -fPIC maker.c -o lib/libmaker.so
+        LD_RUN_PATH=$PWD/lib typeart-clang asker.c -Llib -lmaker -o app",
+    );
+}
+
+#[test]
+fn what_the_runtime_cannot_serve_is_built_plain_with_one_line() {
+    let folder = project();
+    folder.write("bare.c", r#"int table[4]; void _start(void) { __asm__("syscall" :: "a"(60), "D"(0)); }"#);
+    for (flags, cause) in [("-nostdlib -static", "C library"), ("-c --target=aarch64-linux-gnu", "aarch64")] {
+        let message = folder.run(&format!("typeart-clang {flags} bare.c -o ours 2>&1"));
+        assert!(message.lines().count() == 1 && message.contains(cause), "{message}");
+        folder.run(&format!("clang-22 {flags} bare.c -o plain; cmp ours plain"));
+    }
+}
