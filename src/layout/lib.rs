@@ -3,6 +3,8 @@
 
 pub mod abi;
 mod builtin;
+pub mod finding;
+pub mod mpi;
 mod record;
 mod site;
 mod types;

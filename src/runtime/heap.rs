@@ -25,7 +25,6 @@ pub fn watch() {
 
 /// From now on, calls `observer` before each block is freed or reallocated, with the site of that call if
 /// it is instrumented. It runs inside `free`.
-#[expect(dead_code)]
 pub fn observe_frees(observer: fn(&Block, Option<SiteId>)) {
     OBSERVER.get_or_init(|| observer);
     watch();
@@ -52,7 +51,7 @@ extern "C" fn __typeart_clock() -> u64 {
 }
 
 export_with_caller!(__typeart_record(start: usize, size: usize, site: u32), "rcx" => record);
-extern "C" fn record(start: usize, size: usize, site: u32, caller: usize) {
+pub extern "C" fn record(start: usize, size: usize, site: u32, caller: usize) {
     if start == 0 {
         return;
     }
@@ -141,7 +140,7 @@ pub fn forget_foreign(start: usize) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn __typeart_forget(start: usize, site: u32) {
+pub extern "C" fn __typeart_forget(start: usize, site: u32) {
     forget(start, site);
 }
 

@@ -2,7 +2,7 @@
 
 use crate::block::Block;
 use crate::index::Entry;
-use crate::{arch, heap, interpose, stack, unit};
+use crate::{arch, heap, interpose, mpi, report, stack, unit};
 use std::cell::RefCell;
 use std::fmt::Arguments;
 use std::io::{Cursor, Write};
@@ -41,14 +41,16 @@ pub extern "C" fn start() {
     interpose::start();
     stack::start();
     survive_fork();
+    report::start();
 }
 
 /// Holds the runtime's locks across `fork`, so that the child finds them free.
 fn survive_fork() {
-    thread_local!(static HELD: RefCell<std::mem::ManuallyDrop<Option<MutexGuard<'static, unit::Units>>>> =
+    type Locks = (MutexGuard<'static, unit::Units>, mpi::Locks, MutexGuard<'static, report::Reports>);
+    thread_local!(static HELD: RefCell<std::mem::ManuallyDrop<Option<Locks>>> =
         const { RefCell::new(std::mem::ManuallyDrop::new(None)) });
     extern "C" fn before() {
-        HELD.with_borrow_mut(|held| **held = Some(unit::lock()));
+        HELD.with_borrow_mut(|held| **held = Some((unit::lock(), mpi::lock_all(), report::lock())));
     }
     extern "C" fn after() {
         HELD.with_borrow_mut(|held| **held = None);
@@ -56,6 +58,7 @@ fn survive_fork() {
     extern "C" fn in_child() {
         after();
         stack::forget_other_threads();
+        report::forget_parent();
     }
     // SAFETY: the handlers stay loaded. Those registered later run first, so locks are taken in the order
     // in which they nest.
@@ -115,7 +118,10 @@ pub fn stack_bounds() -> (usize, usize) {
     // SAFETY: `limit` is writable, and the other calls only read the process's state.
     let (is_first, first_top) = unsafe {
         libc::getrlimit(libc::RLIMIT_STACK, &mut limit);
-        (libc::syscall(libc::SYS_gettid) == libc::getpid().into(), libc::getauxval(libc::AT_RANDOM) as usize)
+        (
+            libc::syscall(libc::SYS_gettid) == i64::from(libc::getpid()),
+            libc::getauxval(libc::AT_RANDOM) as usize,
+        )
     };
     let (size, pointer) = (limit.rlim_cur as usize, arch::thread_pointer());
     // After a fork, the first thread may run on the stack of a thread that was created.
@@ -134,8 +140,12 @@ fn say(prefix: &str, message: Arguments) {
     // A line that is too long is cut.
     let _ = write!(line, "typeart: {prefix}{message}");
     let length = line.position() as usize + 1;
-    // SAFETY: the buffer has that many bytes.
-    unsafe { libc::write(libc::STDERR_FILENO, buffer.as_ptr().cast(), length) };
+    write_error(&buffer[..length]);
+}
+
+pub fn write_error(text: &[u8]) {
+    // SAFETY: the slice has that many bytes.
+    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
 }
 
 pub fn warn(message: Arguments) {

@@ -34,7 +34,7 @@ struct Variable {
 }
 
 pub struct Units {
-    types: Registry,
+    pub types: Registry,
     /// The sites of each record, so that loading a library again takes no more room.
     sites: BTreeMap<Vec<u8>, Vec<(SiteId, usize)>>,
 }

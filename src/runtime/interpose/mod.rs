@@ -24,7 +24,6 @@ pub fn sanitizer_allocates() -> bool {
 }
 
 /// False if uninstrumented code can free a block unseen, as when the program itself defines `free`.
-#[expect(dead_code)]
 pub fn sees_foreign_frees() -> bool {
     !BLIND.load(Relaxed)
 }

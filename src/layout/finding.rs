@@ -1,0 +1,137 @@
+//! A report as the runtime writes it and `typeart report` reads it: one JSON object on each line, or text.
+//! Later versions may add fields and kinds, so readers ignore the former and keep the latter as text.
+
+use serde::{Deserialize, Serialize};
+use std::fmt::{self, Display, Write};
+
+pub const VERSION: u32 = 1;
+
+macro_rules! kinds {
+    ($($variant:ident $name:literal $summary:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Kind { $($variant,)* }
+
+        impl Kind {
+            pub const ALL: &[Kind] = &[$(Kind::$variant,)*];
+
+            pub const fn name(self) -> &'static str {
+                match self { $(Kind::$variant => $name,)* }
+            }
+
+            pub const fn summary(self) -> &'static str {
+                match self { $(Kind::$variant => $summary,)* }
+            }
+        }
+    };
+}
+
+kinds! {
+    TypeMismatch "type-mismatch" "A buffer holds another type than the call says",
+    BufferOverflow "buffer-overflow" "A call reaches outside its buffer",
+    BufferInUse "buffer-in-use" "A buffer is freed while an operation on it is pending",
+    AddressSpace "address-space" "A buffer lies in memory that the call cannot use",
+    LaunchBounds "launch-bounds" "A launch exceeds the limits of its kernel",
+    Signedness "signedness" "A buffer's integers differ from the call's in their sign alone",
+}
+
+impl Kind {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(name))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// An unknown file or function is empty, and an unknown line or column is 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    #[serde(flatten)]
+    pub location: Location,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub version: u32,
+    pub kind: String,
+    pub severity: Severity,
+    #[serde(flatten)]
+    pub location: Location,
+    pub message: String,
+    #[serde(default)]
+    pub notes: Vec<Note>,
+    /// In `MPI_COMM_WORLD`.
+    pub rank: Option<u32>,
+    /// How often it happened since this process last wrote it.
+    pub count: u64,
+}
+
+/// Shows a user's text with its control characters escaped, so that it cannot steer a terminal.
+pub struct Plain<'a>(pub &'a str);
+
+impl Display for Plain<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show =
+            |c: char| if c.is_control() { write!(f, "{}", c.escape_default()) } else { f.write_char(c) };
+        self.0.chars().try_for_each(show)
+    }
+}
+
+/// Whether to colour text for a stream, given a way to read variables.
+pub fn wants_colour(is_terminal: bool, lookup: impl Fn(&str) -> Option<std::ffi::OsString>) -> bool {
+    is_terminal
+        && lookup("NO_COLOR").is_none_or(|value| value.is_empty())
+        && lookup("TERM") != Some("dumb".into())
+}
+
+/// One line in the form that compilers use.
+pub fn line(location: &Location, severity: Option<Severity>, message: &str, colour: bool) -> String {
+    let (label, tint) = match severity {
+        Some(Severity::Error) => ("error", "\x1b[31m"),
+        Some(Severity::Warning) => ("warning", "\x1b[35m"),
+        None => ("note", "\x1b[36m"),
+    };
+    let [bold, tint, reset] = if colour { ["\x1b[1m", tint, "\x1b[0m"] } else { [""; 3] };
+    let place = match location {
+        Location { file, .. } if file.is_empty() => "typeart".into(),
+        Location { file, line, column, .. } => format!("{}:{line}:{column}", Plain(file)),
+    };
+    format!("{bold}{place}: {tint}{label}:{reset} {}\n", Plain(message))
+}
+
+impl Finding {
+    pub fn headline(&self, colour: bool) -> String {
+        line(
+            &self.location,
+            Some(self.severity),
+            &format!("{} [typeart:{}]", self.message, self.kind),
+            colour,
+        )
+    }
+
+    /// The notes, the last of them with `remark` in parentheses.
+    pub fn note_lines(&self, remark: Option<&str>, colour: bool) -> String {
+        let show = |(index, note): (usize, &Note)| match remark.filter(|_| index + 1 == self.notes.len()) {
+            Some(remark) => line(&note.location, None, &format!("{} ({remark})", note.message), colour),
+            None => line(&note.location, None, &note.message, colour),
+        };
+        match remark {
+            Some(remark) if self.notes.is_empty() => line(&self.location, None, remark, colour),
+            _ => self.notes.iter().enumerate().map(show).collect(),
+        }
+    }
+}

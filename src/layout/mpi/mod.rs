@@ -1,0 +1,250 @@
+//! What the pass and the runtime agree on about MPI calls.
+//!
+//! Around a call that [`Function::named`] knows, instrumented code fills a frame of 64-bit words and calls
+//! `__typeart_mpi_enter(frame)`, and where asked, `__typeart_mpi_leave(frame, result)`. The frame holds the
+//! call's own arguments, and its site's name is the function's. So an object records only what the MPI
+//! standard defines, and a later runtime may know more about a call than the one it was built with.
+
+mod table;
+
+/// The words of a frame.
+pub mod frame {
+    /// The address of the unit's table: a length, then the address of each of [`super::SYMBOLS`] or null.
+    pub const LIBRARY: usize = 0;
+    pub const SITE: usize = 1;
+    /// The number of arguments in the low byte, and flags above it.
+    pub const SHAPE: usize = 2;
+    /// Words that the runtime keeps from `enter` to `leave`.
+    pub const SCRATCH: usize = 3;
+    pub const SCRATCH_WORDS: usize = 2;
+    /// Integers are sign-extended.
+    pub const ARGUMENTS: usize = SCRATCH + SCRATCH_WORDS;
+
+    /// The request goes to a local that only instrumented MPI calls can see.
+    pub const PRIVATE_REQUEST: u64 = 1 << 8;
+}
+
+macro_rules! symbols {
+    ($($name:ident)*) => {
+        /// What the runtime needs of the MPI library, which it does not link. New ones go at the end.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(non_camel_case_types)]
+        pub enum Symbol { $($name,)* }
+
+        /// Those in lower case are Open MPI's variables, and the others are functions.
+        pub const SYMBOLS: &[&str] = &[$(stringify!($name),)*];
+    };
+}
+
+symbols! {
+    ompi_mpi_comm_world ompi_mpi_comm_null ompi_mpi_datatype_null ompi_mpi_op_no_op ompi_message_no_proc
+    PMPI_Initialized PMPI_Finalized
+    PMPI_Comm_rank PMPI_Comm_size PMPI_Comm_remote_size PMPI_Comm_test_inter
+    PMPI_Topo_test PMPI_Cartdim_get PMPI_Cart_shift PMPI_Graph_neighbors_count PMPI_Dist_graph_neighbors_count
+    PMPI_Type_get_envelope PMPI_Type_get_envelope_c PMPI_Type_get_contents PMPI_Type_get_contents_c
+    PMPI_Type_get_extent PMPI_Type_get_true_extent PMPI_Type_get_name PMPI_Type_free
+    PMPI_Type_create_keyval PMPI_Type_set_attr PMPI_Win_create_keyval PMPI_Win_set_attr PMPI_Win_shared_query
+}
+
+/// The position of an argument, from 0.
+pub type Argument = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    Use,
+}
+
+/// How much of a buffer a call touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    One,
+    Count(Argument),
+    Partitions {
+        partitions: Argument,
+        count: Argument,
+    },
+    /// So many for each peer.
+    Each(Argument),
+    /// An array of counts, followed by one of displacements.
+    Varying(Argument),
+    /// The same with displacements in bytes, and an array of datatypes.
+    Typed(Argument),
+    /// What a reduce-scatter reads: the sum over the group of a count, or of an array of them.
+    Total {
+        count: Argument,
+        varying: bool,
+    },
+    /// What it writes: this rank's share, or the total if it works in place.
+    Share {
+        count: Argument,
+        varying: bool,
+    },
+}
+
+/// When a buffer matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    Always,
+    /// The rank is not `MPI_PROC_NULL`.
+    Peer(Argument),
+    EitherPeer(Argument, Argument),
+    /// The same, and the operation is not `MPI_NO_OP`.
+    Operand {
+        peer: Argument,
+        operation: Argument,
+    },
+    /// The message is not `MPI_MESSAGE_NO_PROC`.
+    Message(Argument),
+    Root(Argument),
+    /// This process is in the group that the root talks to.
+    Member(Argument),
+    NotFirstRank,
+    HasDestinations,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub access: Access,
+    pub address: Argument,
+    pub amount: Amount,
+    /// `None` for bytes.
+    pub datatype: Option<Argument>,
+    pub when: When,
+}
+
+/// Which of its requests a call has completed when it returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    None,
+    All,
+    AllIf {
+        flag: Argument,
+    },
+    One {
+        index: Argument,
+    },
+    /// The count is followed by the array of indices.
+    Some {
+        count: Argument,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Transfer(&'static [Buffer]),
+    /// The communicator is the last of the row's arguments.
+    Collective(&'static [Buffer]),
+    Neighbourhood(&'static [Buffer]),
+    /// For this and the next: the first argument is a request, or if `many`, a count before an array.
+    Complete {
+        many: bool,
+        outcome: Outcome,
+    },
+    Start {
+        many: bool,
+    },
+    RequestFree,
+    RequestStatus,
+    AllocMem,
+    FreeMem,
+    WinAllocate {
+        shared: bool,
+    },
+    GetAddress,
+    Session {
+        opens: bool,
+    },
+    Init,
+    Finalize,
+}
+
+/// The kind of request that a call returns through its last argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Active,
+    Persistent,
+    /// A flush or an unlock may release its buffers before it is completed.
+    OneSided,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub action: Action,
+    /// How many arguments come before any status, info and request.
+    pub arguments: usize,
+    pub request: Option<Request>,
+    /// An MPI 4 `_c` form: its arrays of counts and displacements have 64-bit elements.
+    pub large: bool,
+}
+
+impl Function {
+    /// Knows each row of the table with its non-blocking, persistent and large-count forms.
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.strip_prefix("MPI_")?;
+        let (name, large) = name.strip_suffix("_c").map_or((name, false), |name| (name, true));
+        let form = |base: &str, request: Option<Request>| {
+            let &(_, arguments, action) = table::ROWS.iter().find(|row| row.0.eq_ignore_ascii_case(base))?;
+            let transfers =
+                matches!(action, Action::Transfer(_) | Action::Collective(_) | Action::Neighbourhood(_));
+            (transfers || request.is_none()).then_some(Self { action, arguments, request, large })
+        };
+        let active = Some(Request::Active);
+        match name {
+            "Comm_idup" | "Comm_idup_with_info" | "Grequest_start" => form(name, active),
+            _ => form(name, None)
+                .or_else(|| form(name.strip_suffix("_init")?, Some(Request::Persistent)))
+                .or_else(|| form(name.strip_prefix('I')?, active))
+                .or_else(|| form(&format!("File_{}", name.strip_prefix("File_i")?), active))
+                .or_else(|| form(name.strip_prefix('R')?, Some(Request::OneSided))),
+        }
+    }
+
+    /// Whether a call with so many arguments can be this function, and not a namesake.
+    pub fn takes(&self, arguments: usize) -> bool {
+        (self.arguments + usize::from(self.request.is_some())..=self.arguments + 2).contains(&arguments)
+    }
+
+    /// The argument that points to one or more requests.
+    pub fn requests(&self, arguments: usize) -> Option<Argument> {
+        match self.action {
+            Action::Complete { many, .. } | Action::Start { many } => Some(many.into()),
+            Action::RequestFree => Some(0),
+            _ => self.request.and(arguments.checked_sub(1)),
+        }
+    }
+
+    pub fn needs_leave(&self) -> bool {
+        use Action::*;
+        self.request.is_some()
+            || matches!(
+                self.action,
+                Complete { .. }
+                    | Start { .. }
+                    | RequestStatus
+                    | AllocMem
+                    | WinAllocate { .. }
+                    | Session { .. }
+                    | Init
+            )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forms_are_derived_from_a_name() {
+        let form = |name| Function::named(name).map(|function| (function.request, function.large));
+        assert_eq!(form("MPI_Rsend"), Some((None, false)));
+        assert_eq!(form("MPI_Irsend_c"), Some((Some(Request::Active), true)));
+        assert_eq!(form("MPI_Neighbor_alltoallw_init"), Some((Some(Request::Persistent), false)));
+        assert_eq!(form("MPI_File_iread_at_all"), Some((Some(Request::Active), false)));
+        assert_eq!(form("MPI_Rget_accumulate"), Some((Some(Request::OneSided), false)));
+        for other in ["PMPI_Send", "MPI_Iprobe", "MPI_Iwait", "MPI_", "MPI_Type_vector"] {
+            assert_eq!(form(other), None, "{other}");
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The one question behind every check: does the memory at this address hold this layout, this many times?
+//!
+//! Layouts match by their scalars, not by name. This file finds the blocks and checks their bounds; `walk`
+//! compares the types. Nothing here knows an API, or reads the memory that it is asked about.
+
+mod layout;
+mod region;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+pub use layout::{Class, Cohesion, Layout, Part, Run, Scalar};
+pub use region::Held;
+pub use walk::Clash;
+
+use crate::block::Block;
+use crate::process::{KeepErrno, PAGE};
+use crate::ranges;
+use region::Region;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use walk::Walk;
+
+/// A piece that misses its block by more than this and the block's size is taken to mean other memory.
+const NEAR: i64 = 1 << 16;
+/// How many pieces of a loose layout are looked up.
+const MAX_PIECES: u32 = 1 << 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// Refuses characters over whole scalars of another type, and unsigned integers over pointers. Takes a
+    /// block of scalars that only a conversion has typed to hold nothing else.
+    pub strict: bool,
+    /// Accepts any scalar of the right width.
+    pub puns: bool,
+}
+
+/// Offsets count from the start of the block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Mismatch(Clash),
+    /// The only difference is the sign of an integer.
+    Sign(Clash),
+    Overflow {
+        low: i64,
+        high: i64,
+    },
+    /// The address is null, so there is no block.
+    Null,
+}
+
+/// With neither a block nor a fault, the memory is unknown.
+#[derive(Clone, Copy, Default)]
+pub struct Verdict {
+    pub block: Option<Block>,
+    pub fault: Option<Fault>,
+}
+
+impl Verdict {
+    fn is_error(&self) -> bool {
+        !matches!(self.fault, None | Some(Fault::Sign(_)))
+    }
+}
+
+static ADDRESSES_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Notes that the program computes offsets from addresses. From then on, a piece of a loose layout that
+/// starts outside its buffer is taken to mean another object.
+pub fn expect_foreign_offsets() {
+    ADDRESSES_TAKEN.store(true, Relaxed);
+}
+
+/// The run's offset counts from `address`.
+#[inline]
+pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
+    if run.is_empty() {
+        return Verdict::default();
+    }
+    let address = (address as i64).clamp(-layout::REACH, layout::REACH);
+    let run = Run { offset: run.offset.clamp(-layout::REACH, layout::REACH) + address, ..run };
+    let mut search = Search { address, rules, loose: run.item.cohesion == Cohesion::Loose, pieces: 0 };
+    search.pieces(run, &mut Vec::new())
+}
+
+fn block_at(address: i64) -> Option<Block> {
+    Block::find(usize::try_from(address).ok()?)
+}
+
+/// The heap block that ends at an unknown address, where that cannot be the start of untracked memory.
+#[inline(never)]
+fn block_ending_at(address: i64) -> Option<Block> {
+    // glibc puts a header between blocks. Other allocators, pools and `mmap` do not.
+    static HAS_HEADERS: LazyLock<bool> = LazyLock::new(|| {
+        let _errno = KeepErrno::new();
+        // SAFETY: the names are C strings.
+        let [used, own] =
+            [c"malloc", c"__libc_malloc"].map(|f| unsafe { libc::dlsym(libc::RTLD_DEFAULT, f.as_ptr()) });
+        !used.is_null() && used == own
+    });
+    let block = block_at(address - 1).filter(|block| block.is_on_heap() && !block.site.site().trimmed)?;
+    let end = address as usize;
+    (!end.is_multiple_of(PAGE) && ranges::find(end - 1).is_none() && *HAS_HEADERS).then_some(block)
+}
+
+/// Runs have absolute offsets here.
+struct Search {
+    /// What the caller passed as the buffer.
+    address: i64,
+    rules: Rules,
+    loose: bool,
+    pieces: u32,
+}
+
+impl Search {
+    /// Takes a run apart until each piece starts in one block. `outer` has the counts and strides of the
+    /// runs that it was taken from.
+    fn pieces(&mut self, run: Run, outer: &mut Vec<(i64, i64)>) -> Verdict {
+        self.pieces += 1;
+        let starts = |offset: i64| run.offset.saturating_add(offset);
+        let home = block_at(starts(run.item.first.0));
+        let holds = |block: &Block, offset| (starts(offset) as usize).wrapping_sub(block.start) < block.size;
+        let (lowest, highest) = run.item.pieces;
+        if lowest == highest || home.is_some_and(|home| holds(&home, lowest) && holds(&home, highest)) {
+            return if outer.is_empty() { self.piece(run, home) } else { self.repeated(run, outer, home) };
+        }
+        let depth = outer.len();
+        outer.extend(Some((run.count, run.stride)).filter(|_| run.count > 1));
+        let mut verdict = Verdict::default();
+        for part in &run.item.parts {
+            if verdict.is_error() || self.pieces > MAX_PIECES || run.offset.abs() > 2 * layout::REACH {
+                break;
+            }
+            let next = self.pieces(part.run(run.offset), outer);
+            if next.is_error()
+                || (verdict.fault.is_none() && (next.fault.is_some() || verdict.block.is_none()))
+            {
+                verdict = next;
+            }
+        }
+        outer.truncate(depth);
+        verdict
+    }
+
+    #[cold]
+    fn repeated(&self, run: Run, outer: &[(i64, i64)], home: Option<Block>) -> Verdict {
+        let Some((&(count, stride), outer)) = outer.split_last() else { return self.piece(run, home) };
+        let inner = Part { offset: 0, count: run.count, stride: run.stride, item: run.item.clone().into() };
+        let Some(item) = &Layout::of([inner], Cohesion::Rigid) else { return Verdict::default() };
+        self.repeated(Run { offset: run.offset, count, stride, item }, outer, home)
+    }
+
+    /// Judges a piece whose first scalar lies in `home`.
+    #[inline]
+    fn piece(&self, run: Run, home: Option<Block>) -> Verdict {
+        let start = run.offset.saturating_add(run.item.first.0);
+        let verdict = home.map_or(Verdict::default(), |home| in_block(home, run, self.rules));
+        let is_anchor = |block: Block| (self.address as usize).wrapping_sub(block.start) < block.size;
+        if home.is_some_and(|home| is_anchor(home) || !verdict.is_error()) {
+            return verdict;
+        }
+        if self.address == 0 && (0..PAGE as i64).contains(&start) {
+            return Verdict { block: None, fault: Some(Fault::Null) };
+        }
+        let anchor = match start == self.address {
+            true => home.is_none().then(|| block_ending_at(start)).flatten(),
+            false => block_at(self.address).filter(|_| !(self.loose && ADDRESSES_TAKEN.load(Relaxed))),
+        };
+        match anchor.filter(|anchor| start.abs_diff(self.address) <= NEAR as u64 + 2 * anchor.size as u64) {
+            Some(anchor) => {
+                let (low, high) = Run { offset: run.offset - anchor.start as i64, ..run }.span();
+                Verdict { block: Some(anchor), fault: Some(Fault::Overflow { low, high }) }
+            }
+            None => verdict,
+        }
+    }
+}
+
+/// Judges a run with an absolute offset whose first scalar starts in `block`.
+#[inline]
+fn in_block(block: Block, run: Run, rules: Rules) -> Verdict {
+    let run = Run { offset: run.offset - block.start as i64, ..run };
+    let (region, (low, high)) = (Region::of(&block, rules.strict), run.span());
+    let mut walk = Walk::new(rules, run.item);
+    let fault = if low >= 0 && high <= region.end {
+        walk.run(&region, run).err().map(Fault::Mismatch).or(walk.sign.map(Fault::Sign))
+    } else {
+        // A wrong type is the likelier cause of an overflow than a wrong count.
+        let (first, scalar) = run.item.first;
+        let (offset, item) = (run.offset + first, &Layout::scalar(scalar));
+        let typed = offset < region.end && (rules.strict || scalar.class != Class::Char);
+        let clash = typed.then(|| walk.run(&region, Run::once(offset, item)).err()).flatten();
+        Some(clash.map_or(Fault::Overflow { low, high }, Fault::Mismatch))
+    };
+    Verdict { block: Some(block), fault }
+}

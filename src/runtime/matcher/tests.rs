@@ -1,0 +1,232 @@
+use super::*;
+use crate::index::Entry;
+use crate::site::{Origin, Site};
+use crate::types::Type;
+use crate::{heap, unit};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use typeart_layout::{self as described, Builtin, Kind, Member, Purpose, Role, Shape, TypeRef};
+
+const STRICT: Rules = Rules { strict: true, puns: false };
+const INT: Scalar = Scalar { class: Class::Signed, size: 4, name: "int" };
+const FLOAT: Scalar = Scalar { class: Class::Float, size: 4, name: "float" };
+const DOUBLE: Scalar = Scalar { class: Class::Float, size: 8, name: "double" };
+const CHAR: Scalar = Scalar { class: Class::Char, size: 1, name: "char" };
+
+fn named(kind: Kind, size: u64, members: &[(&str, u64, TypeRef, u64)]) -> TypeRef {
+    let member = |&(name, offset, ty, count): &(&str, u64, TypeRef, u64)| {
+        let role = if count == 1 { Role::Field } else { Role::Array };
+        Member { name: name.into(), offset, ty, count, role }
+    };
+    let members = members.iter().map(member).collect();
+    let ty = described::Type { name: "record".into(), key: String::new(), kind, size, members };
+    let hash = ty.hash();
+    unit::lock().types.add(ty);
+    TypeRef::Named(hash)
+}
+
+fn of(builtin: Builtin) -> TypeRef {
+    TypeRef::Builtin(builtin)
+}
+
+fn known(ty: TypeRef) -> &'static Type {
+    unit::lock().types.get(ty)
+}
+
+/// Records a block at an address that no other test uses, and that is never read.
+fn block(ty: TypeRef, shape: Shape, size: usize) -> usize {
+    static ORIGIN: Origin = Origin::nowhere(Purpose::Heap);
+    static NEXT: AtomicUsize = AtomicUsize::new(1 << 44);
+    let start = NEXT.fetch_add(size.next_multiple_of(1 << 20) + (1 << 20), Relaxed);
+    let site = Site { shape, ..Site::new(&ORIGIN, known(ty)) }.add().unwrap();
+    heap::BLOCKS.insert(Entry { start, size, site });
+    start
+}
+
+fn array(ty: TypeRef, count: usize) -> usize {
+    block(ty, Shape::Array, count * known(ty).size)
+}
+
+fn many(offset: i64, count: i64, scalar: Scalar) -> Part {
+    Part { offset, count, stride: scalar.size, item: Arc::new(Layout::scalar(scalar)) }
+}
+
+fn fault(address: usize, part: Part) -> Option<Fault> {
+    check(address, part.run(0), Rules::default()).fault
+}
+
+fn mismatch(offset: i64, wanted: Scalar) -> Option<Fault> {
+    Some(Fault::Mismatch(Clash { offset, wanted }))
+}
+
+fn particle() -> TypeRef {
+    let members = [
+        ("id", 0, of(Builtin::Int32), 1),
+        ("at", 8, of(Builtin::Float64), 3),
+        ("mass", 32, of(Builtin::Float32), 1),
+    ];
+    named(Kind::Struct, 40, &members)
+}
+
+#[test]
+fn a_mismatch_names_the_member() {
+    let start = array(particle(), 4);
+    assert_eq!(fault(start + 48, many(0, 3, DOUBLE)), None);
+    assert_eq!(fault(start + 48, many(0, 4, DOUBLE)), mismatch(72, DOUBLE));
+    let held = |byte| Held::at(&Block::find(start).unwrap(), byte);
+    assert_eq!(held(72), Held { ty: "float", inside: 0, member: "mass".into(), offset: 32 });
+    assert_eq!(held(60), Held { ty: "double", inside: 4, member: "at[1]".into(), offset: 20 });
+    assert_eq!(held(4).ty, "padding");
+}
+
+#[test]
+fn the_last_of_billions_of_scalars_is_reached() {
+    const N: u64 = 1 << 32;
+    let double = of(Builtin::Float64);
+    let members = [("a", 0, double, N), ("b", 8 * N, double, N), ("n", 16 * N, of(Builtin::Int64), 1)];
+    let start = array(named(Kind::Struct, 16 * N + 8, &members), 2);
+    assert_eq!(fault(start, many(0, 2 * N as i64, DOUBLE)), None);
+    assert_eq!(fault(start, many(0, 2 * N as i64 + 1, DOUBLE)), mismatch(16 * N as i64, DOUBLE));
+}
+
+#[test]
+fn bounds_hold_in_both_directions_and_at_any_count() {
+    let start = array(of(Builtin::Float64), 8);
+    let backwards = |count| Part { stride: -16, ..many(0, count, DOUBLE) };
+    assert_eq!(fault(start + 48, backwards(4)), None);
+    assert_eq!(fault(start + 48, backwards(5)), Some(Fault::Overflow { low: -16, high: 56 }));
+    assert_eq!(fault(start, many(72, 1, DOUBLE)), Some(Fault::Overflow { low: 72, high: 80 }));
+    assert!(matches!(fault(start, many(0, i64::MAX, DOUBLE)), Some(Fault::Overflow { .. })));
+    assert_eq!(fault(start, many(0, 100, INT)), mismatch(0, INT));
+    assert_eq!(fault(0, many(0, 1, INT)), Some(Fault::Null));
+    assert_eq!(fault(0, many(0, 0, INT)), None);
+    assert_eq!(fault(usize::MAX, many(i64::MAX, i64::MAX, INT)), None);
+}
+
+#[test]
+fn characters_count_as_bytes_only_over_whole_scalars() {
+    let start = array(particle(), 2);
+    assert_eq!(fault(start, many(0, 80, CHAR)), None);
+    assert_eq!(fault(start, many(0, 10, CHAR)), mismatch(10, CHAR));
+    assert_eq!(check(start, many(0, 80, CHAR).run(0), STRICT).fault, mismatch(0, CHAR));
+}
+
+#[test]
+fn signs_enums_unions_and_puns() {
+    let unsigned = array(of(Builtin::UInt32), 2);
+    assert_eq!(fault(unsigned, many(0, 2, INT)), Some(Fault::Sign(Clash { offset: 0, wanted: INT })));
+    assert_eq!(fault(unsigned, many(0, 2, FLOAT)), mismatch(0, FLOAT));
+    assert_eq!(check(unsigned, many(0, 2, FLOAT).run(0), Rules { strict: false, puns: true }).fault, None);
+    let colour = named(Kind::Enum, 4, &[("", 0, of(Builtin::UInt32), 1)]);
+    assert_eq!(fault(array(colour, 2), many(0, 2, INT)), None);
+    let members = [
+        ("u", 0, of(Builtin::UInt32), 2),
+        ("i", 0, of(Builtin::Int32), 2),
+        ("d", 0, of(Builtin::Float64), 1),
+    ];
+    let either = array(named(Kind::Union, 8, &members), 3);
+    assert_eq!(fault(either, many(0, 6, INT)), None);
+    assert_eq!(fault(either, many(0, 3, DOUBLE)), None);
+    assert_eq!(fault(either, many(8, 1, FLOAT)), mismatch(8, FLOAT));
+}
+
+#[test]
+fn flexible_and_presumed_blocks() {
+    let packet =
+        named(Kind::Struct, 8, &[("n", 0, of(Builtin::Int32), 1), ("data", 8, of(Builtin::Float64), 0)]);
+    let flexible = block(packet, Shape::Flexible, 48);
+    assert_eq!(fault(flexible + 8, many(0, 5, DOUBLE)), None);
+    assert_eq!(fault(flexible + 16, many(0, 1, INT)), mismatch(16, INT));
+    let carved = block(of(Builtin::Float64), Shape::Presumed, 96);
+    assert_eq!(fault(carved + 64, many(0, 8, INT)), None);
+    assert_eq!(fault(carved, many(0, 8, INT)), mismatch(0, INT));
+    assert_eq!(check(carved + 64, many(0, 8, INT).run(0), STRICT).fault, mismatch(64, INT));
+}
+
+#[test]
+fn a_loose_layout_is_judged_in_each_of_its_blocks() {
+    let (ints, doubles) = (array(of(Builtin::Int32), 4) as i64, array(of(Builtin::Float64), 2) as i64);
+    let from_bottom = |count, second| {
+        let item =
+            Layout::of([many(ints, 1, INT), many(doubles, 1, second)], Cohesion::Loose).unwrap().into();
+        fault(0, Part { offset: 0, count, stride: 8, item })
+    };
+    assert_eq!(from_bottom(2, DOUBLE), None);
+    assert_eq!(from_bottom(2, FLOAT), mismatch(0, FLOAT));
+    assert_eq!(from_bottom(3, DOUBLE), Some(Fault::Overflow { low: 0, high: 20 }));
+}
+
+/// Types with gaps between their members, each with its scalars in a list.
+fn types() -> impl Strategy<Value = (TypeRef, Vec<(i64, Scalar)>)> {
+    let scalars = [(Builtin::Int32, INT), (Builtin::Float32, FLOAT), (Builtin::Float64, DOUBLE)];
+    let leaf = prop::sample::select(scalars.to_vec()).prop_map(|(ty, scalar)| (of(ty), vec![(0, scalar)]));
+    leaf.prop_recursive(3, 12, 3, |inner| {
+        prop::collection::vec((inner, 1..4u64, prop::bool::weighted(0.1)), 1..4).prop_map(|fields| {
+            let (mut members, mut leaves, mut end) = (Vec::new(), Vec::new(), 0);
+            for ((ty, inner), count, gap) in fields {
+                end += if gap { 4 } else { 0 };
+                members.push(("m", end, ty, count));
+                for _ in 0..count {
+                    leaves.extend(inner.iter().map(|&(offset, scalar)| (end as i64 + offset, scalar)));
+                    end += known(ty).size as u64;
+                }
+            }
+            (named(Kind::Struct, end, &members), leaves)
+        })
+    })
+}
+
+fn parts() -> impl Strategy<Value = Part> {
+    let repeat = |item: BoxedStrategy<Layout>| {
+        (0..4i64, 1..5i64, -2..7i64, item).prop_map(|(at, count, step, item)| Part {
+            offset: at * 4,
+            count,
+            stride: step * 4,
+            item: item.into(),
+        })
+    };
+    let leaf = prop::sample::select(vec![INT, FLOAT, DOUBLE]).prop_map(Layout::scalar);
+    let nested = leaf.prop_recursive(3, 6, 2, move |inner| {
+        prop::collection::vec(repeat(inner), 1..3)
+            .prop_map(|parts| Layout::of(parts, Cohesion::Rigid).unwrap())
+    });
+    repeat(nested.boxed())
+}
+
+fn unfold(run: Run) -> Vec<(i64, Scalar)> {
+    let item = |offset| match run.item.is_scalar() {
+        true => vec![(offset, run.item.first.1)],
+        false => run.item.parts.iter().flat_map(|part| unfold(part.run(offset))).collect(),
+    };
+    (0..run.count).flat_map(|index| item(run.offset + index * run.stride)).collect()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn agrees_with_comparing_every_scalar((ty, leaves) in types(), part in parts()) {
+        let size = known(ty).size as i64;
+        let middle = 100 * size;
+        let start = array(ty, 400);
+        let held = |&(offset, scalar): &(i64, Scalar)| leaves.contains(&(offset % size, scalar));
+        let wanted = unfold(part.run(middle));
+        match fault(start + middle as usize, part) {
+            None => prop_assert!(wanted.iter().all(held)),
+            Some(Fault::Mismatch(Clash { offset, wanted: scalar })) => {
+                prop_assert!(wanted.contains(&(offset, scalar)) && !held(&(offset, scalar)));
+            }
+            Some(other) => prop_assert!(false, "{other:?}"),
+        }
+    }
+
+    #[test]
+    fn an_array_holds_the_layout_of_its_own_type((ty, leaves) in types()) {
+        let item = Arc::new(Layout::of_type(known(ty)).unwrap());
+        prop_assert_eq!(unfold(Run::once(0, &item)), leaves);
+        let whole = Part { offset: 0, count: 1000, stride: known(ty).size as i64, item };
+        prop_assert_eq!(fault(array(ty, 1000), whole), None);
+    }
+}

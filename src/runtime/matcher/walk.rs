@@ -1,0 +1,145 @@
+//! Compares a run with the types of the one block that it lies in.
+//!
+//! The walk descends both sides at once. Items that fall into one part of a region go down together, and an
+//! item that straddles parts is split into its own. Over an array, the positions of a run's items within
+//! the elements repeat, so only one cycle is visited. Hence the cost follows the two descriptions and not
+//! their counts. A pair for which that fails, such as large coprime strides, is given up as unknown.
+
+use super::Rules;
+use super::layout::{Class, Layout, Run, Scalar, gcd};
+use super::region::{Contents, Region};
+
+const STEPS: u64 = 100_000;
+const STEPS_PER_PART: u64 = 64;
+const MAX_STEPS: u64 = 1 << 26;
+
+static CHAR: Layout = Layout::scalar(Scalar { class: Class::Char, size: 1, name: "char" });
+
+/// A scalar that the memory at an offset does not hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Clash {
+    pub offset: i64,
+    pub wanted: Scalar,
+}
+
+pub struct Walk {
+    rules: Rules,
+    steps: u64,
+    /// The first scalar that differs in its sign alone.
+    pub sign: Option<Clash>,
+}
+
+/// How many items of a run with a positive stride, from its first on, end inside `region`.
+fn items_within(region: &Region, run: Run) -> i64 {
+    let room = region.end - (run.offset + run.item.high);
+    if room < 0 { 0 } else { run.count.min(room / run.stride + 1) }
+}
+
+impl Walk {
+    #[inline]
+    pub fn new(rules: Rules, layout: &Layout) -> Self {
+        let steps = layout.weight.saturating_mul(STEPS_PER_PART).saturating_add(STEPS).min(MAX_STEPS);
+        Self { rules, steps, sign: None }
+    }
+
+    #[inline]
+    fn scalar(&mut self, clash: Clash, held: Scalar) -> Result<(), Clash> {
+        use Class::*;
+        let agrees = match (clash.wanted.class, held.class) {
+            _ if clash.wanted.size != held.size => false,
+            (Signed, Unsigned) | (Unsigned, Signed) => {
+                self.sign.get_or_insert(clash);
+                true
+            }
+            (Signed | Unsigned | Integer | Address, Signed | Unsigned | Integer) | (Address, Pointer) => true,
+            (Unsigned, Pointer) if !self.rules.strict => true,
+            (wanted, held) => wanted == held || self.rules.puns,
+        };
+        if agrees { Ok(()) } else { Err(clash) }
+    }
+
+    /// The run must not be empty, and must start inside the region.
+    pub fn run(&mut self, region: &Region, mut run: Run) -> Result<(), Clash> {
+        let item = run.item;
+        let (first, wanted) = item.first;
+        let untyped = item.uniform && wanted.class == Class::Byte;
+        if untyped || matches!(region.contents, Contents::Anything) || self.steps == 0 {
+            return Ok(());
+        }
+        self.steps -= 1;
+        if run.count == 1 || run.stride == 0 {
+            (run.count, run.stride) = (1, wanted.size);
+        } else if run.stride < 0 {
+            (run.offset, run.stride) = (run.offset + (run.count - 1) * run.stride, -run.stride);
+        }
+        let maybe_bytes = wanted.class == Class::Char && !self.rules.strict;
+        if maybe_bytes && run.is_dense() {
+            let (low, high) = run.span();
+            let cut = [low, high].into_iter().find(|&byte| region.splits_a_scalar(byte));
+            return cut.map_or(Ok(()), |offset| Err(Clash { offset, wanted }));
+        }
+        // The sizes of scalars are powers of two.
+        if let Contents::Scalars(held) = region.contents
+            && item.uniform
+            && !maybe_bytes
+            && ((run.offset - region.start) | run.stride | item.grain) & (held.size - 1) == 0
+        {
+            return self.scalar(Clash { offset: run.offset + first, wanted }, held);
+        }
+        if let Some(period) = region.period() {
+            run.count = run.count.min(period / gcd(period, run.stride));
+        }
+        while run.count > 0 && self.steps > 0 {
+            self.steps -= 1;
+            let done = match self.in_one_part(region, run)? {
+                0 => self.item(region, run.offset, item).map(|()| 1)?,
+                done => done,
+            };
+            (run.offset, run.count) = (run.offset + done * run.stride, run.count - done);
+        }
+        Ok(())
+    }
+
+    /// Matches the leading items that lie in one part of the region, and returns how many they are.
+    fn in_one_part(&mut self, region: &Region, run: Run) -> Result<i64, Clash> {
+        let low = run.offset + run.item.low;
+        let Contents::Union(ty) = region.contents else {
+            let Some(part) = region.part(low) else { return Ok(0) };
+            let count = items_within(&part, run);
+            return if count == 0 { Ok(0) } else { self.run(&part, Run { count, ..run }).map(|()| count) };
+        };
+        let sign = self.sign;
+        let members = ty.members.iter().map(|member| region.member(member)).filter(|part| part.start <= low);
+        let progress = members.map(|part| match items_within(&part, run) {
+            0 => 0,
+            count => match self.run(&part, Run { count, ..run }) {
+                Ok(()) => count,
+                Err(clash) if run.item.is_scalar() => (clash.offset - low) / run.stride,
+                Err(_) => 0,
+            },
+        });
+        let furthest = progress.max().unwrap_or(0);
+        self.sign = sign;
+        Ok(furthest)
+    }
+
+    /// Matches one item that no part of the region holds whole.
+    fn item(&mut self, region: &Region, offset: i64, item: &Layout) -> Result<(), Clash> {
+        if item.dense && item.first.1.class == Class::Char && !self.rules.strict {
+            return self.run(region, Run::once(offset, item));
+        }
+        if !item.is_scalar() {
+            return item.parts.iter().try_for_each(|part| self.run(region, part.run(offset)));
+        }
+        let clash = Clash { offset, wanted: item.first.1 };
+        match region.contents {
+            Contents::Scalar(held) if region.start == offset => self.scalar(clash, held),
+            // Raw storage may come in pieces smaller than the scalar.
+            Contents::Array(_) | Contents::Struct(_) | Contents::Block { .. } if item.high > 1 => {
+                let mut exact = Self { rules: Rules { strict: true, puns: false }, steps: STEPS, sign: None };
+                exact.run(region, Run { offset, count: item.high, stride: 1, item: &CHAR }).or(Err(clash))
+            }
+            _ => Err(clash),
+        }
+    }
+}

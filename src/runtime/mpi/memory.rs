@@ -1,0 +1,76 @@
+//! The memory that MPI allocates for the program. It is recorded as bytes, and then typed like the result
+//! of any wrapper that writes a block's address through a parameter.
+
+use super::Call;
+use super::communicator::Communicator;
+use super::library::{Handle, Obituary, integer_at, out};
+use crate::heap;
+use crate::index::Entry;
+use std::ffi::c_int;
+use typeart_layout::mpi::Symbol::{PMPI_Win_create_keyval, PMPI_Win_set_attr, PMPI_Win_shared_query};
+
+static OBITUARY: Obituary = Obituary::new(PMPI_Win_create_keyval, PMPI_Win_set_attr, deleted);
+
+extern "C" fn deleted(_: i64, _: c_int, start: i64) -> c_int {
+    heap::__typeart_forget(start as usize, 0);
+    0
+}
+
+/// The start and the size of what the call allocated.
+fn allocated(call: &Call, base: usize) -> Option<(i64, i64)> {
+    // SAFETY: MPI has just written an address there.
+    let start = unsafe { integer_at(call.pointer(base)?, 0, true) };
+    Some((start, call.argument(0))).filter(|&(start, size)| start != 0 && size > 0)
+}
+
+/// MPI may be instrumented itself, or take the memory from an instrumented allocator.
+fn is_tracked(start: i64) -> bool {
+    heap::BLOCKS.find(start as usize).is_some()
+}
+
+pub fn alloc_mem(call: &Call) {
+    if let Some((start, size)) = allocated(call, 2).filter(|&(start, _)| !is_tracked(start)) {
+        heap::record(start as usize, size as usize, call.allocation.get(), 0);
+    }
+}
+
+/// The segments of a shared window that adjoin this process's. A program may reach across them.
+fn adjoining(call: &Call, window: Handle, (mut start, size): (i64, i64)) -> Option<(i64, i64)> {
+    let communicator = Communicator::new(call.library, Handle(call.argument(3)))?;
+    let (own, mut end) = (communicator.rank()?, start + size);
+    for rank in (0..own).rev().chain(own + 1..communicator.size()?) {
+        let (mut bytes, mut unit, mut base) = (0i64, 0i64, 0i64);
+        // SAFETY: these are the function's arguments, and the window is a shared one.
+        unsafe {
+            call.library.call(
+                PMPI_Win_shared_query,
+                [window.0, rank, out(&mut bytes), out(&mut unit), out(&mut base)],
+            )
+        }?;
+        if base + bytes == start {
+            start = base;
+        } else if base == end {
+            end += bytes;
+        }
+    }
+    Some((start, end - start))
+}
+
+pub fn win_allocate(call: &Call, shared: bool) -> Option<()> {
+    let own = allocated(call, 4)?;
+    // SAFETY: MPI has just written the window there.
+    let window = unsafe { call.library.handle_at(call.pointer(5)?, 0) };
+    let (start, size) = if shared { adjoining(call, window, own)? } else { own };
+    if is_tracked(start) {
+        return None;
+    }
+    // SAFETY: the window is new.
+    unsafe { OBITUARY.attach(call.library, window, start) }?;
+    if (start, size) == own {
+        heap::record(start as usize, size as usize, call.allocation.get(), 0);
+    } else {
+        // Other processes choose the types of their segments, so this must not count as a new block.
+        heap::BLOCKS.insert(Entry { start: start as usize, size: size as usize, site: call.allocation });
+    }
+    Some(())
+}

@@ -1,0 +1,74 @@
+//! Puts the matcher's faults into words.
+
+use super::{emit, note};
+use crate::block::Block;
+use crate::matcher::{Clash, Fault, Held, Verdict};
+use crate::site::Origin;
+use typeart_layout::finding::{Kind, Note};
+use typeart_layout::{Purpose, Shape};
+
+/// Says what a block is and where it comes from.
+pub fn allocation(block: &Block) -> Note {
+    let origin = block.origin();
+    let name = if origin.name.is_empty() { "the buffer".into() } else { format!("'{}'", origin.name) };
+    let contents = match block.shape {
+        _ if block.ty.id == 0 => format!("{} bytes", block.size),
+        Shape::Flexible => format!("a {} of {} bytes", block.ty.name(), block.size),
+        _ => format!("{} x {}", block.count(), block.ty.name()),
+    };
+    let place = match origin.purpose {
+        _ if origin.file.is_empty() => "from an unknown place",
+        Purpose::Stack => "declared here on the stack",
+        Purpose::Global => "defined here as a global",
+        Purpose::ThreadLocal => "defined here as a thread-local",
+        _ => "allocated here on the heap",
+    };
+    note(origin, format!("{name} is {contents}, {place}"))
+}
+
+fn difference(block: &Block, clash: Clash, action: &str) -> String {
+    let held = Held::at(block, clash.offset);
+    let mut text = match held.inside {
+        0 => format!("the buffer holds {}", held.ty),
+        _ => format!("that cuts through a {}", held.ty),
+    };
+    if !action.contains(&format!(" x {}", clash.wanted.name)) {
+        text += &format!(" where {} is expected", clash.wanted.name);
+    }
+    if block.ty.is_record() {
+        let member =
+            if held.member.is_empty() { String::new() } else { format!("member '{}' ", held.member) };
+        text += &format!(": {member}at offset {} of {}", held.offset, block.ty.name());
+    }
+    text
+}
+
+fn excess(block: &Block, low: i64, high: i64) -> String {
+    let size = block.size as i64;
+    match low {
+        ..0 => format!("that reaches {} bytes before the start of the buffer", -low),
+        _ if low > size => format!("that starts {} bytes past the end of the buffer", low - size),
+        _ => format!("that spans {} bytes and the buffer has only {} left", high - low, size - low),
+    }
+}
+
+/// Reports the verdict's fault, if it has one. `action` says what the call does, as in
+/// `MPI_Send reads 8 x MPI_INT`.
+#[inline]
+pub fn fault(at: &'static Origin, verdict: &Verdict, action: impl FnOnce() -> String) {
+    let Some(fault) = verdict.fault else { return };
+    let kind = match fault {
+        Fault::Mismatch(_) => Kind::TypeMismatch,
+        Fault::Sign(_) => Kind::Signedness,
+        Fault::Overflow { .. } | Fault::Null => Kind::BufferOverflow,
+    };
+    emit(kind, at, || {
+        let action = action();
+        let problem = match (fault, &verdict.block) {
+            (Fault::Mismatch(clash) | Fault::Sign(clash), Some(block)) => difference(block, clash, &action),
+            (Fault::Overflow { low, high }, Some(block)) => excess(block, low, high),
+            _ => "the buffer is a null pointer".into(),
+        };
+        (format!("{action}, but {problem}"), verdict.block.iter().map(allocation).collect())
+    });
+}

@@ -1,0 +1,160 @@
+//! Tells the user what the checks of any API find: once for each site on standard error, with its count in
+//! the report file, and in the exit status.
+
+mod explain;
+mod file;
+mod stats;
+mod suppressions;
+
+pub use explain::{allocation, fault};
+pub use stats::count;
+
+use crate::process::{self, KeepErrno, OPTIONS};
+use crate::site::Origin;
+use std::collections::BTreeMap;
+use std::ffi::{c_int, c_void};
+use std::io::IsTerminal;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use suppressions::Suppressions;
+use typeart_layout::finding::{self, Finding, Kind, Location, Note, Severity};
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    static stdout: *mut libc::FILE;
+}
+
+const NO_RANK: u32 = u32::MAX;
+static RANK: AtomicU32 = AtomicU32::new(NO_RANK);
+
+/// A header's code has a site in every unit that includes it, so sites are told apart by their position.
+type Key = (u32, u32, Kind, &'static str);
+
+pub struct Reports {
+    /// `None` for a suppressed site. A finding's count is what the file does not have yet.
+    seen: BTreeMap<Key, Option<Finding>>,
+    suppressions: Suppressions,
+    file: Option<file::ReportFile>,
+}
+
+static REPORTS: Mutex<Reports> =
+    Mutex::new(Reports { seen: BTreeMap::new(), suppressions: Suppressions::NONE, file: None });
+
+/// Its holder calls neither `free` nor the program.
+pub fn lock() -> MutexGuard<'static, Reports> {
+    REPORTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn start() {
+    if !OPTIONS.check {
+        return;
+    }
+    let suppressions = OPTIONS.suppressions.as_deref().map_or(Suppressions::NONE, Suppressions::read);
+    let file = OPTIONS.report.as_deref().map(file::ReportFile::create);
+    *lock() = Reports { seen: BTreeMap::new(), suppressions, file };
+    // SAFETY: the handler stays loaded. Registered this early, it runs after the program's own.
+    unsafe { on_exit(exiting, std::ptr::null_mut()) };
+}
+
+extern "C" fn exiting(status: c_int, _: *mut c_void) {
+    flush();
+    if status as u8 == 0 && OPTIONS.exit_code != 0 && lock().sites(Some(Severity::Error)) != 0 {
+        // SAFETY: glibc lets a handler call `exit`: it runs the remaining ones and takes the new status.
+        unsafe { libc::exit(OPTIONS.exit_code.into()) };
+    }
+}
+
+/// A child of `fork` answers only for what it does itself.
+pub fn forget_parent() {
+    lock().seen.clear();
+    stats::reset();
+}
+
+pub fn set_rank(rank: u32) {
+    RANK.store(rank, Relaxed);
+}
+
+#[inline]
+pub fn rank() -> Option<u32> {
+    Some(RANK.load(Relaxed)).filter(|&rank| rank != NO_RANK)
+}
+
+/// Writes the counts so far. A launcher may kill this process as soon as another one has ended.
+pub fn flush() {
+    let _errno = KeepErrno::new();
+    let reports = &mut *lock();
+    if let Some(file) = &mut reports.file {
+        reports.seen.values_mut().flatten().filter(|it| it.count != 0).for_each(|it| file.append(it));
+    }
+    if OPTIONS.stats {
+        stats::print(reports);
+    }
+}
+
+impl Reports {
+    /// How many sites were reported with this severity, or suppressed.
+    fn sites(&self, severity: Option<Severity>) -> usize {
+        self.seen.values().filter(|finding| finding.as_ref().map(|it| it.severity) == severity).count()
+    }
+}
+
+fn location(origin: &Origin) -> Location {
+    let &Origin { file, line, column, function, .. } = origin;
+    Location { file: file.into(), line, column, function: function.into() }
+}
+
+pub fn note(origin: &Origin, message: String) -> Note {
+    Note { location: location(origin), message }
+}
+
+/// `describe` gives the message and the notes. It is called only the first time, and not under a lock.
+#[cold]
+pub fn emit(kind: Kind, at: &'static Origin, describe: impl FnOnce() -> (String, Vec<Note>)) {
+    let _errno = KeepErrno::new();
+    let key = (at.line, at.column, kind, at.file);
+    let repeats = |reports: &mut Reports| {
+        reports.seen.get_mut(&key).map(|seen| seen.iter_mut().for_each(|it| it.count += 1)).is_some()
+    };
+    if repeats(&mut lock()) {
+        return;
+    }
+    let (message, notes) = describe();
+    let severity =
+        if kind == Kind::Signedness && !OPTIONS.strict { Severity::Warning } else { Severity::Error };
+    let mut finding = Finding {
+        version: finding::VERSION,
+        kind: kind.name().into(),
+        severity,
+        location: location(at),
+        message,
+        notes,
+        rank: rank(),
+        count: 1,
+    };
+    let mut reports = lock();
+    if repeats(&mut reports) {
+        return;
+    }
+    if reports.suppressions.cover(kind, at) {
+        reports.seen.insert(key, None);
+        return;
+    }
+    let colour = finding::wants_colour(std::io::stderr().is_terminal(), |name| std::env::var_os(name));
+    let remark = finding.rank.map(|rank| format!("rank {rank}"));
+    // One write, so that the lines of several ranks do not mix.
+    process::write_error(
+        (finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour)).as_bytes(),
+    );
+    reports.file.iter_mut().for_each(|file| file.append(&mut finding));
+    reports.seen.insert(key, Some(finding));
+    drop(reports);
+    if severity == Severity::Error && OPTIONS.halt_on_error {
+        flush();
+        // SAFETY: glibc's stream is always valid. Exit handlers are left out, since one may wait for other
+        // ranks, and so are other streams, since a thread may be blocked on one.
+        unsafe {
+            libc::fflush(stdout);
+            libc::_exit(OPTIONS.exit_code.into());
+        }
+    }
+}
