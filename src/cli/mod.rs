@@ -4,6 +4,7 @@ mod config;
 mod doctor;
 mod inspect;
 mod options;
+mod report;
 
 use crate::driver::install::{self, Install, Payload};
 use crate::driver::say;
@@ -18,6 +19,8 @@ use std::process::ExitCode;
 enum Command {
     /// List the types and sites in objects, archives, libraries and programs.
     Inspect(inspect::Arguments),
+    /// Merge the report files of a run into one finding for each site, as text or SARIF.
+    Report(report::Arguments),
     /// Say which toolchains were found, and what each missing one needs.
     Doctor,
     /// List the options of the wrappers and of instrumented programs, with their defaults.
@@ -50,6 +53,7 @@ fn run(command: Command, payload: Payload) -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     match command {
         Command::Inspect(arguments) => inspect::run(&arguments, &mut out)?,
+        Command::Report(arguments) => status = report::run(&arguments, &mut out)?,
         Command::Doctor => status = doctor::run(payload, &mut out)?,
         Command::Options(arguments) => options::run(&arguments, &mut out)?,
         Command::Config(arguments) => config::run(&arguments, &Install::unpack(payload)?, &mut out)?,

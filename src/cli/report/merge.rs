@@ -1,0 +1,126 @@
+//! Reads report files. What cannot be read is named, and the rest still counts.
+
+use anyhow::{Context, Error, Result, anyhow, bail};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use typeart_layout::finding::{Finding, VERSION};
+
+const MAX_LINE_BYTES: u64 = 16 << 20;
+/// A file with so many bad lines is not a report file.
+const MAX_BAD_LINES: usize = 5;
+
+pub struct Site {
+    /// The gravest one from the lowest rank, with the count of all.
+    pub finding: Finding,
+    pub ranks: BTreeSet<u32>,
+}
+
+#[derive(Default)]
+pub struct Merged {
+    /// By file, line, column and kind.
+    sites: BTreeMap<(String, u32, u32, String), Site>,
+    pub files: usize,
+}
+
+fn parse(line: &str) -> Result<Finding> {
+    let value: serde_json::Value = serde_json::from_str(line).context("this is not a line of JSON")?;
+    if let Some(version) = value["version"].as_u64().filter(|&version| version > VERSION.into()) {
+        bail!("the report has version {version}, and this typeart reads up to {VERSION}: upgrade typeart");
+    }
+    serde_json::from_value(value).context("this is not a typeart report")
+}
+
+impl Merged {
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.sites.values()
+    }
+
+    /// Reads a file, or the `.jsonl` files in a folder.
+    pub fn read(&mut self, path: &Path, complain: &mut impl FnMut(Error)) {
+        let files = match fs::read_dir(path) {
+            Ok(entries) => {
+                let paths = entries.flatten().map(|entry| entry.path());
+                paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).collect()
+            }
+            Err(_) => BTreeSet::from([path.to_owned()]),
+        };
+        if files.is_empty() {
+            complain(anyhow!("the folder {path:?} has no .jsonl files"));
+        }
+        for file in files {
+            if let Err(error) = self.read_file(&file, complain) {
+                complain(error.context(format!("cannot read {file:?}")));
+            }
+        }
+    }
+
+    fn read_file(&mut self, path: &Path, complain: &mut impl FnMut(Error)) -> Result<()> {
+        let (mut reader, mut bytes, mut bad) = (BufReader::new(File::open(path)?), Vec::new(), 0);
+        self.files += 1;
+        for number in 1.. {
+            bytes.clear();
+            match reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? as u64 {
+                0 => break,
+                MAX_LINE_BYTES => bail!("line {number} is longer than 16 MiB"),
+                _ => {}
+            }
+            let line = String::from_utf8_lossy(&bytes);
+            match line.trim_start_matches('\u{feff}').trim() {
+                "" => {}
+                line => match parse(line) {
+                    Ok(finding) => self.add(finding),
+                    Err(_) if bad == MAX_BAD_LINES => bail!("it has more than {MAX_BAD_LINES} bad lines"),
+                    Err(error) => {
+                        bad += 1;
+                        complain(error.context(format!("{path:?}, line {number}")));
+                    }
+                },
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, finding: Finding) {
+        let at = &finding.location;
+        let site = self.sites.entry((at.file.clone(), at.line, at.column, finding.kind.clone()));
+        let site = site.or_insert_with(|| Site {
+            finding: Finding { count: 0, ..finding.clone() },
+            ranks: BTreeSet::new(),
+        });
+        site.ranks.extend(finding.rank);
+        let count = site.finding.count.saturating_add(finding.count);
+        if (finding.severity, site.finding.rank) > (site.finding.severity, finding.rank) {
+            site.finding = finding;
+        }
+        site.finding.count = count;
+    }
+}
+
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Site {
+    /// As in `12 times on ranks 0-3, 7`.
+    pub fn occurrences(&self) -> String {
+        let mut runs: Vec<(u32, u32)> = Vec::new();
+        for &rank in &self.ranks {
+            match runs.last_mut() {
+                Some((_, last)) if *last + 1 == rank => *last = rank,
+                _ => runs.push((rank, rank)),
+            }
+        }
+        let show = |&(first, last): &(u32, u32)| {
+            if first == last { first.to_string() } else { format!("{first}-{last}") }
+        };
+        let (times, list) =
+            (plural(self.finding.count, "time"), runs.iter().map(show).collect::<Vec<_>>().join(", "));
+        match self.ranks.len() {
+            0 => times,
+            1 => format!("{times} on rank {list}"),
+            _ => format!("{times} on ranks {list}"),
+        }
+    }
+}
