@@ -1,6 +1,11 @@
 //! Lists the files of an installation for the `typeart` program to carry, since `cargo install` copies only
 //! programs. Their hash is the build id, by which every wrapper knows whether the unpacked files are its own.
 
+#[path = "build/llvm.rs"]
+mod llvm;
+#[path = "build/stage.rs"]
+mod stage;
+
 use anyhow::{Context, Result};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -21,6 +26,7 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=share");
     let mut folders: Vec<_> = SHARED.iter().map(|&(from, to)| (root.join(from), to)).collect();
     folders.retain(|(from, _)| from.exists());
+    folders.push((stage::stage(&out)?, ""));
 
     let mut list = String::from("&[\n");
     let mut hash = xxhash_rust::xxh3::Xxh3::new();

@@ -64,21 +64,6 @@ pub extern "C" fn record(start: usize, size: usize, site: u32, caller: usize) {
     }
 }
 
-// For an allocator that the program defines: it may have recorded the same block with another size.
-export_with_caller!(__typeart_rerecord(start: usize, size: usize, site: u32), "rcx" => rerecord);
-extern "C" fn rerecord(start: usize, size: usize, site: u32, caller: usize) {
-    match BLOCKS.find(start) {
-        // The allocator carves a larger block, or puts a header before this one.
-        Some(outer) if outer.start != start || outer.size / 2 > size.max(64) => {
-            ranges::from_pool(start, size, site, caller);
-        }
-        _ => {
-            BLOCKS.remove(start);
-            record(start, size, site, caller);
-        }
-    }
-}
-
 export_with_caller!(__typeart_record_string(text: *const c_char, site: u32), "rdx" => record_string);
 extern "C" fn record_string(text: *const c_char, site: u32, caller: usize) {
     if !text.is_null() {

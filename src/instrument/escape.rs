@@ -1,0 +1,79 @@
+//! Whether a variable's address can reach code that might ask about it. Only those variables are tracked.
+
+use crate::llvm::{Linkage, Opcode, Value};
+use std::collections::HashSet;
+use typeart_options::Options;
+use wildmatch::WildMatch;
+
+pub struct Escapes {
+    /// With the option `filter`: the functions of the API that is to be checked.
+    api: Option<WildMatch>,
+}
+
+/// Whether the alloca is only ever loaded and stored, as a plain variable is before optimisation.
+pub fn is_plain_variable(slot: Value) -> bool {
+    slot.is_alloca()
+        && slot.users().all(|user| match user.opcode() {
+            Some(Opcode::LLVMLoad) => true,
+            Some(Opcode::LLVMStore) => user.operand(0) != slot,
+            _ => user.calls("llvm.lifetime.") || user.calls("llvm.assume"),
+        })
+}
+
+impl Escapes {
+    pub fn new(options: &Options) -> Self {
+        Self { api: options.filter.then(|| WildMatch::new(&options.filter_glob)) }
+    }
+
+    pub fn escapes(&self, variable: Value) -> bool {
+        let (mut seen, mut pending) = (HashSet::from([variable]), vec![variable]);
+        while let Some(pointer) = pending.pop() {
+            for user in pointer.users() {
+                let Some(copies) = self.copies_made_by(user, pointer) else { return true };
+                pending.extend(copies.into_iter().filter(|&copy| seen.insert(copy)));
+            }
+        }
+        false
+    }
+
+    /// The values in which the address goes on. `None` if it cannot be followed.
+    fn copies_made_by(&self, user: Value, pointer: Value) -> Option<Vec<Value>> {
+        use Opcode::*;
+        match user.opcode() {
+            Some(LLVMLoad | LLVMICmp) => Some(Vec::new()),
+            Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze | LLVMBitCast | LLVMAddrSpaceCast) => {
+                Some(vec![user])
+            }
+            Some(LLVMStore) if user.operand(0) != pointer => Some(Vec::new()),
+            Some(LLVMStore) if self.api.is_some() && is_plain_variable(user.operand(1)) => {
+                Some(user.operand(1).users().filter(|user| user.is(LLVMLoad)).collect())
+            }
+            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => {
+                user.operands().skip(1).all(|value| value != pointer).then(Vec::new)
+            }
+            Some(LLVMCall | LLVMInvoke) => self.copies_made_by_call(user, pointer),
+            None if user.is_constant() && user.ty().is_pointer() && !user.is_global() => Some(vec![user]),
+            _ => None,
+        }
+    }
+
+    fn copies_made_by_call(&self, call: Value, pointer: Value) -> Option<Vec<Value>> {
+        if call.calls("llvm.") {
+            return Some(if call.ty().is_pointer() { vec![call] } else { Vec::new() });
+        }
+        let callee = call.callee();
+        if self.api.as_ref().zip(callee).is_some_and(|(api, callee)| api.matches(&callee.name())) {
+            return None;
+        }
+        let body = callee.filter(|callee| {
+            let is_final =
+                !matches!(callee.linkage(), Linkage::LLVMWeakAnyLinkage | Linkage::LLVMLinkOnceAnyLinkage);
+            self.api.is_some() && !callee.is_declaration() && is_final
+        });
+        let captured = call
+            .arguments()
+            .enumerate()
+            .filter(|&(index, value)| value == pointer && call.may_capture(index));
+        captured.map(|(index, _)| body?.parameters().nth(index)).collect()
+    }
+}

@@ -1,0 +1,165 @@
+// A marker is a call of a synthetic identity function. The function's name holds facts as text,
+// "typeart.KIND.FACTS.UNIQUE", and its further parameters are null pointers to the types that the facts are
+// about, so that those get debug information. The pass reads markers and erases them (see marker.rs).
+// Being constexpr and complete, a marker changes no behaviour even where the pass never runs.
+#pragma once
+
+#include "clang/AST/ASTConsumer.h"
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/AST/RecordLayout.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace typeart {
+using namespace clang;
+
+class Markers {
+public:
+  // `unit` keeps apart the markers of C++ modules that meet in one importer.
+  Markers(ASTContext& context, ASTConsumer& code, StringRef unit)
+      : context(context), code(code), unit(llvm::utohexstr(llvm::xxh3_64bits(unit))) {}
+
+  static bool isMarker(const FunctionDecl* function) {
+    return function && function->getIdentifier() && function->getName() == identifier;
+  }
+
+  static bool isMarker(const Stmt* statement) {
+    const auto* call = dyn_cast<CallExpr>(statement);
+    return call && isMarker(call->getDirectCallee());
+  }
+
+  // `count`, if given, becomes the last argument.
+  Expr* mark(Expr* value, StringRef facts, ArrayRef<QualType> types, Expr* count = nullptr) {
+    const QualType type = value->getType().getUnqualifiedType();
+    if (isMarker(value) && !count && name(value).starts_with(("typeart." + facts + ".").str()))
+      return value;
+    if (!value->isPRValue() || type->isVariablyModifiedType())
+      return value;
+    std::vector<QualType> parameters = pointersTo(types, type);
+    std::vector<Expr*> arguments{value};
+    const SourceLocation location = value->getExprLoc();
+    for (const QualType pointer : ArrayRef(parameters).drop_front())
+      arguments.push_back(new (context) CXXScalarValueInitExpr(
+          pointer, context.getTrivialTypeSourceInfo(pointer, location), location));
+    if (count) {
+      parameters.push_back(count->getType());
+      arguments.push_back(count);
+    }
+    FunctionDecl* function = define(facts, parameters, /*kept=*/false);
+    Expr* callee = DeclRefExpr::Create(context, {}, {}, function, false, location, function->getType(), VK_LValue);
+    callee = ImplicitCastExpr::Create(context, context.getPointerType(function->getType()),
+                                      CK_FunctionToPointerDecay, callee, nullptr, VK_PRValue, {});
+    return CallExpr::Create(context, callee, arguments, type, VK_PRValue, location, {});
+  }
+
+  // Marks the address of an object, as `*marker(&object)`.
+  Expr* markObject(Expr* object, StringRef facts) {
+    const SourceLocation location = object->getExprLoc();
+    Expr* address = UnaryOperator::Create(context, object, UO_AddrOf, context.getPointerType(object->getType()),
+                                          VK_PRValue, OK_Ordinary, location, false, {});
+    return UnaryOperator::Create(context, mark(address, facts, {object->getType()}), UO_Deref, object->getType(),
+                                 object->getValueKind(), OK_Ordinary, location, false, {});
+  }
+
+  // States facts that belong to no expression.
+  void state(StringRef facts, ArrayRef<QualType> types) {
+    define(facts, pointersTo(types, context.VoidPtrTy), /*kept=*/true);
+  }
+
+  // Debug information has only a vtable slot for a virtual base, so its offset is stated for every class
+  // that an object of this type holds.
+  void stateVirtualBases(QualType type) {
+    const CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    if (!record || !record->hasDefinition() || record->isDependentType() || record->isInvalidDecl())
+      return;
+    record = record->getDefinition();
+    if (!record->isCompleteDefinition() || !seen.insert(record).second)
+      return;
+    for (const FieldDecl* field : record->fields())
+      stateVirtualBases(field->getType());
+    for (const CXXBaseSpecifier& base : record->bases())
+      stateVirtualBases(base.getType());
+    // Raw storage in the library's containers holds its template argument.
+    if (const auto* instance = dyn_cast<ClassTemplateSpecializationDecl>(record))
+      for (const TemplateArgument& argument : instance->getTemplateArgs().asArray())
+        if (argument.getKind() == TemplateArgument::Type && record->getName().starts_with("__aligned_"))
+          stateVirtualBases(argument.getAsType());
+    if (record->getNumVBases() == 0)
+      return;
+    std::string facts = "bases.";
+    std::vector<QualType> types{context.getCanonicalTagType(record)};
+    for (const CXXBaseSpecifier& base : record->vbases()) {
+      const CharUnits offset = context.getASTRecordLayout(record).getVBaseClassOffset(base.getType()->getAsCXXRecordDecl());
+      facts += std::to_string(offset.getQuantity()) + "_";
+      types.push_back(base.getType());
+    }
+    state(facts, types);
+  }
+
+private:
+  static constexpr StringRef identifier = "__typeart_marker";
+
+  static StringRef name(const Expr* marker) {
+    return cast<CallExpr>(marker)->getDirectCallee()->getAttr<AsmLabelAttr>()->getLabel();
+  }
+
+  std::vector<QualType> pointersTo(ArrayRef<QualType> types, QualType first) {
+    std::vector<QualType> parameters{first};
+    for (QualType type : types) {
+      type = context.getBaseElementType(type.getNonReferenceType());
+      stateVirtualBases(type);
+      parameters.push_back(context.getPointerType(type->isVariablyModifiedType() ? context.VoidPtrTy : type));
+    }
+    return parameters;
+  }
+
+  FunctionDecl* define(StringRef facts, ArrayRef<QualType> parameters, bool kept) {
+    FunctionProtoType::ExtProtoInfo prototype;
+    const QualType type = context.getFunctionType(parameters.front(), parameters, prototype);
+    FunctionDecl*& known = functions[{facts.str(), type.getAsOpaquePtr()}];
+    if (known)
+      return known;
+    const bool isConstexpr = context.getLangOpts().CPlusPlus11 && !kept;
+    FunctionDecl* function = FunctionDecl::Create(
+        context, context.getTranslationUnitDecl(), {}, {}, &context.Idents.get(identifier), type,
+        context.getTrivialTypeSourceInfo(type), SC_Static, false, /*isInlineSpecified=*/!kept, true,
+        isConstexpr ? ConstexprSpecKind::Constexpr : ConstexprSpecKind::Unspecified);
+    known = function;
+    std::vector<ParmVarDecl*> variables;
+    for (const QualType parameter : parameters) {
+      variables.push_back(ParmVarDecl::Create(context, function, {}, {}, nullptr, parameter,
+                                              context.getTrivialTypeSourceInfo(parameter), SC_None, nullptr));
+      variables.back()->setScopeInfo(0, variables.size() - 1);
+    }
+    function->setParams(variables);
+    Expr* value = DeclRefExpr::Create(context, {}, {}, variables.front(), false, SourceLocation(), parameters.front(), VK_LValue);
+    value = ImplicitCastExpr::Create(context, parameters.front(), CK_LValueToRValue, value, nullptr, VK_PRValue, {});
+    Stmt* body = ReturnStmt::Create(context, {}, value, nullptr);
+    function->setBody(CompoundStmt::Create(context, body, {}, {}, {}));
+    function->setImplicit();
+    function->setIsUsed();
+    variables.front()->setIsUsed();
+    const std::string label = ("typeart." + facts + "." + unit + "_" + Twine(functions.size())).str();
+    function->addAttr(AsmLabelAttr::CreateImplicit(context, label));
+    function->addAttr(NoThrowAttr::CreateImplicit(context));
+    function->addAttr(NoProfileFunctionAttr::CreateImplicit(context));
+    if (kept)
+      function->addAttr(UsedAttr::CreateImplicit(context));
+    code.HandleTopLevelDecl(DeclGroupRef(function));
+    return function;
+  }
+
+  ASTContext& context;
+  ASTConsumer& code;
+  std::string unit;
+  std::map<std::pair<std::string, void*>, FunctionDecl*> functions;
+  llvm::DenseSet<const CXXRecordDecl*> seen;
+};
+
+} // namespace typeart

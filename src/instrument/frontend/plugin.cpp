@@ -1,0 +1,143 @@
+// The Clang plugin. It has Clang emit the debug information that the pass takes types from, and forwards
+// as markers what that information lacks. It decides nothing about them.
+//
+// A function is rewritten just before code is generated for it: at once if it must be emitted, and
+// otherwise at the end of the unit, when Sema has no more use for it.
+#include "rewriter.h"
+
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendPluginRegistry.h"
+
+namespace typeart {
+namespace {
+
+class Consumer : public ASTConsumer {
+public:
+  Consumer(CompilerInstance& compiler, std::string unitFacts) : compiler(compiler), unitFacts(std::move(unitFacts)) {}
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    for (Decl* declaration : group)
+      consider(declaration);
+    return true;
+  }
+
+  void HandleInlineFunctionDefinition(FunctionDecl* function) override { consider(function); }
+  void HandleCXXStaticMemberVarInstantiation(VarDecl* variable) override { consider(variable); }
+
+  void HandleTranslationUnit(ASTContext& /*context*/) override {
+    if (failed())
+      return;
+    markers().state(unitFacts, {});
+    while (!deferred.empty())
+      if (FunctionDecl* function = deferred.pop_back_val(); function->isUsed() || function->isVirtualAsWritten())
+        rewrite(function);
+  }
+
+private:
+  bool failed() const { return compiler.getDiagnostics().hasErrorOccurred(); }
+
+  Markers& markers() {
+    if (!allMarkers)
+      allMarkers.emplace(compiler.getASTContext(), compiler.getASTConsumer(), compiler.getLangOpts().CurrentModule);
+    return *allMarkers;
+  }
+
+  void consider(Decl* declaration) {
+    if (failed() || declaration->isTemplated())
+      return;
+    if (auto* function = dyn_cast<FunctionDecl>(declaration)) {
+      if (!function->doesThisDeclarationHaveABody() || Markers::isMarker(function))
+        return;
+      // The linkage of a member is not settled before its class has a name.
+      if (!function->isInlined() || function->isTemplateInstantiation() || !isa<CXXMethodDecl>(function))
+        if (compiler.getASTContext().DeclMustBeEmitted(function))
+          return rewrite(function);
+      deferred.push_back(function);
+    } else if (auto* variable = dyn_cast<VarDecl>(declaration)) {
+      if (variable->isThisDeclarationADefinition() != VarDecl::DeclarationOnly)
+        withRewriter([&](Rewriter& rewriter) { rewriter.rewriteVariable(variable); });
+    } else if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration)) {
+      for (Decl* inner : cast<DeclContext>(declaration)->noload_decls())
+        consider(inner);
+    }
+  }
+
+  // Following references finds the functions that are never announced: implicit members, and those of
+  // precompiled headers and modules.
+  void withRewriter(llvm::function_ref<void(Rewriter&)> work) {
+    const auto reach = [&](FunctionDecl* function) {
+      if (function && !Markers::isMarker(function) && reached.insert(function).second)
+        deferred.push_back(function);
+    };
+    Rewriter rewriter(compiler.getASTContext(), markers(), reach);
+    work(rewriter);
+  }
+
+  void rewrite(FunctionDecl* declared) {
+    FunctionDecl* function = declared->getDefinition();
+    if (!function || function->isTemplated() || function->isConsteval() || !rewritten.insert(function).second)
+      return;
+    withRewriter([&](Rewriter& rewriter) {
+      for (const ParmVarDecl* parameter : function->parameters())
+        markers().stateVirtualBases(parameter->getType());
+      if (auto* constructor = dyn_cast<CXXConstructorDecl>(function)) {
+        for (const CXXCtorInitializer* initialiser : constructor->inits())
+          rewriter.rewrite(initialiser->getInit());
+        // Other files may hold this class by a declaration.
+        markers().stateVirtualBases(constructor->getFunctionObjectParameterType());
+        for (CXXMethodDecl* method : constructor->getParent()->methods())
+          if (method->isVirtual() && reached.insert(method).second)
+            deferred.push_back(method);
+      }
+      rewriter.rewrite(function->getBody());
+    });
+  }
+
+  CompilerInstance& compiler;
+  std::string unitFacts;
+  std::optional<Markers> allMarkers;
+  SmallVector<FunctionDecl*> deferred;
+  llvm::DenseSet<const FunctionDecl*> reached, rewritten;
+};
+
+bool generatesHostCode(const CompilerInstance& compiler) {
+  const LangOptions& language = compiler.getLangOpts();
+  return llvm::is_contained({frontend::EmitAssembly, frontend::EmitBC, frontend::EmitLLVM, frontend::EmitLLVMOnly,
+                             frontend::EmitCodeGenOnly, frontend::EmitObj},
+                            compiler.getFrontendOpts().ProgramAction) &&
+         !language.isTargetDevice() && !language.OpenCL && !language.HLSL;
+}
+
+// Returns the name of what the user asked for, for the pass to strip down to.
+StringRef raiseDebugInfo(CodeGenOptions& options) {
+  using namespace llvm::codegenoptions;
+  const DebugInfoKind asked = options.getDebugInfo();
+  if (options.hasReducedDebugInfo())
+    return "types";
+  options.setDebugInfo(FullDebugInfo);
+  options.setAssignmentTrackingMode(CodeGenOptions::AssignmentTrackingOpts::Disabled);
+  options.MacroDebugInfo = false;
+  if (asked != NoDebugInfo)
+    return asked == LocTrackingOnly ? "locations" : asked == DebugDirectivesOnly ? "directives" : "lines";
+  // Without this, the folder of the build would decide how file names are split.
+  options.DebugCompilationDir = ".";
+  return "none";
+}
+
+class Action : public PluginASTAction {
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef /*file*/) override {
+    if (!generatesHostCode(compiler))
+      return std::make_unique<ASTConsumer>();
+    CodeGenOptions& options = compiler.getCodeGenOpts();
+    const std::string facts = "unit." + raiseDebugInfo(options).str() + (options.DataSections ? "_sections" : "");
+    return std::make_unique<Consumer>(compiler, facts);
+  }
+
+  bool ParseArgs(const CompilerInstance& /*compiler*/, const std::vector<std::string>& /*arguments*/) override { return true; }
+  ActionType getActionType() override { return AddBeforeMainAction; }
+};
+
+const FrontendPluginRegistry::Add<Action> registration("typeart", "forwards types to the typeart pass");
+
+} // namespace
+} // namespace typeart

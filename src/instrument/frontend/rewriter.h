@@ -1,0 +1,261 @@
+// Puts markers into one function body or initialiser. Their kinds, and the types that they carry:
+//
+//   convert    the operand of a pointer conversion                  the new pointee
+//   size       an argument with a sizeof in it (see sizes.h)        the pointee of the call's result, then more
+//   out        an argument through which a call may return a block  what the block would hold
+//   place      the address that placement new is given              the new object's, and a count follows
+//   temporary  the address of a temporary or compound literal       its own
+#pragma once
+
+#include "markers.h"
+#include "sizes.h"
+
+#include "clang/AST/StmtCXX.h"
+#include "clang/Basic/SourceManager.h"
+
+namespace typeart {
+
+class Rewriter {
+public:
+  // `reach` is shown the functions that the code refers to.
+  Rewriter(ASTContext& context, Markers& markers, llvm::function_ref<void(FunctionDecl*)> reach)
+      : context(context), markers(markers), reach(reach) {}
+
+  void rewrite(Stmt* statement) {
+    if (!statement || isa<UnaryExprOrTypeTraitExpr, ConstantExpr, CXXNoexceptExpr, RequiresExpr>(statement))
+      return;
+    if (auto* declarations = dyn_cast<DeclStmt>(statement))
+      rewriteDeclarations(declarations);
+    else if (auto* lambda = dyn_cast<LambdaExpr>(statement))
+      rewriteLambda(lambda);
+    else if (Stmt* hidden = hiddenChild(statement))
+      rewriteHidden(statement, hidden);
+    else
+      rewriteChildren(statement);
+    sizes.follow(statement);
+  }
+
+  void rewriteVariable(VarDecl* variable) {
+    markers.stateVirtualBases(variable->getType());
+    const bool isConstant = variable->isConstexpr() || (variable->hasGlobalStorage() &&
+                            (!context.getLangOpts().CPlusPlus || variable->hasConstantInitialization()));
+    if (!variable->hasInit() || isConstant)
+      return;
+    rewrite(variable->getInit());
+    if (variable->hasLocalStorage() && variable->getType()->isReferenceType())
+      markTemporary(*variable->getInitAddress());
+  }
+
+private:
+  void rewriteDeclarations(DeclStmt* declarations) {
+    for (Decl* declaration : declarations->decls())
+      if (auto* variable = dyn_cast<VarDecl>(declaration))
+        rewriteVariable(variable);
+  }
+
+  // The body is a function of its own, and may be a template.
+  void rewriteLambda(LambdaExpr* lambda) {
+    reach(lambda->getCallOperator());
+    for (Expr* capture : lambda->capture_inits())
+      rewrite(capture);
+  }
+
+  static Stmt* hiddenChild(Stmt* statement) {
+    if (auto* captured = dyn_cast<CapturedStmt>(statement))
+      return captured->getCapturedStmt();
+    if (auto* argument = dyn_cast<CXXDefaultArgExpr>(statement))
+      return argument->getExpr();
+    if (auto* initialiser = dyn_cast<CXXDefaultInitExpr>(statement))
+      return initialiser->getExpr();
+    if (auto* coroutine = dyn_cast<CoroutineBodyStmt>(statement))
+      return coroutine->getBody();
+    return nullptr;
+  }
+
+  // Sema may rebuild a default, and could not take the address of a temporary. In a coroutine, other nodes
+  // refer to the temporaries.
+  void rewriteHidden(const Stmt* parent, Stmt* child) {
+    const bool before = std::exchange(marksTemporaries, marksTemporaries && isa<CapturedStmt>(parent));
+    rewrite(child);
+    marksTemporaries = before;
+  }
+
+  void rewriteChildren(Stmt* statement) {
+    reachFrom(statement);
+    // Markers go around the operands as they are, and the walk then passes through them.
+    if (auto* conversion = dyn_cast<CastExpr>(statement))
+      markConversion(conversion);
+    else if (auto* call = dyn_cast<CallExpr>(statement))
+      markArguments(call);
+    else if (auto* creation = dyn_cast<CXXNewExpr>(statement))
+      markPlacement(creation);
+    const bool branches = isa<IfStmt, SwitchStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt, CXXTryStmt,
+                              AbstractConditionalOperator>(statement);
+    const bool exposes = exposesAddresses(statement);
+    for (Stmt*& child : statement->children()) {
+      const size_t entered = sizes.enterBranch();
+      rewrite(child);
+      if (branches)
+        sizes.leaveBranch(entered);
+      if (exposes && child)
+        markTemporary(child);
+    }
+  }
+
+  void reachFrom(Stmt* statement) {
+    if (auto* reference = dyn_cast<DeclRefExpr>(statement)) {
+      reach(dyn_cast<FunctionDecl>(reference->getDecl()));
+    } else if (auto* member = dyn_cast<MemberExpr>(statement)) {
+      reach(dyn_cast<FunctionDecl>(member->getMemberDecl()));
+    } else if (auto* construction = dyn_cast<CXXConstructExpr>(statement)) {
+      reach(construction->getConstructor());
+    } else if (auto* inherited = dyn_cast<CXXInheritedCtorInitExpr>(statement)) {
+      reach(inherited->getConstructor());
+    } else if (auto* creation = dyn_cast<CXXNewExpr>(statement)) {
+      reach(creation->getOperatorNew());
+      markers.stateVirtualBases(creation->getAllocatedType());
+    }
+  }
+
+  static bool pointsToData(QualType type) {
+    return type->isPointerType() && !type->isFunctionPointerType() && !type->getPointeeType().hasAddressSpace();
+  }
+
+  // Whether a pointer may come straight from a call, or from one through a local void*.
+  static bool mayComeFromCall(const Expr* value) {
+    value = value->IgnoreParenCasts();
+    if (const auto* choice = dyn_cast<AbstractConditionalOperator>(value))
+      return mayComeFromCall(choice->getTrueExpr()) || mayComeFromCall(choice->getFalseExpr());
+    if (const auto* binary = dyn_cast<BinaryOperator>(value))
+      return mayComeFromCall(binary->isAdditiveOp() && binary->getLHS()->getType()->isPointerType() ? binary->getLHS()
+                                                                                                    : binary->getRHS());
+    if (const auto* reference = dyn_cast<DeclRefExpr>(value)) {
+      const auto* variable = dyn_cast<VarDecl>(reference->getDecl());
+      return variable && variable->hasLocalStorage() && variable->getType()->isVoidPointerType();
+    }
+    const auto* call = dyn_cast<CallExpr>(value);
+    return call ? !isOtherBuiltin(call) : isa<CXXNewExpr, StmtExpr, OpaqueValueExpr>(value);
+  }
+
+  // A builtin that is no allocator. Its arguments and its result may have to stay constant expressions.
+  static bool isOtherBuiltin(const CallExpr* call) {
+    if (!call->getBuiltinCallee() || !call->getDirectCallee()->getIdentifier())
+      return false;
+    const StringRef name = call->getDirectCallee()->getName();
+    const bool allocates = name.contains("alloc") || name.contains("memalign") || name.contains("new") || name.contains("dup");
+    return !allocates || name.contains("with_align");
+  }
+
+  void markConversion(CastExpr* conversion) {
+    const QualType type = conversion->getType();
+    Expr* operand = conversion->getSubExpr();
+    if (conversion->getCastKind() == CK_BitCast && pointsToData(type) && !type->isVoidPointerType() &&
+        pointsToData(operand->getType()) && mayComeFromCall(operand))
+      conversion->setSubExpr(markers.mark(operand, "convert", {type->getPointeeType()}));
+  }
+
+  // For `(void**)&p` and the like, the type of `p`.
+  static QualType pointerBehind(const Expr* argument) {
+    const QualType passed = argument->getType(), own = argument->IgnoreParenCasts()->getType();
+    if (!pointsToData(passed) || passed->getPointeeType().isConstQualified() || !pointsToData(own) ||
+        !pointsToData(own->getPointeeType()) || own->getPointeeType().isConstQualified())
+      return {};
+    const QualType slot = passed->getPointeeType();
+    const bool isUntyped = slot->isVoidType() || slot->isVoidPointerType() ||
+                           (slot->isPointerType() && slot->getPointeeType()->isCharType());
+    return isUntyped ? own->getPointeeType() : QualType();
+  }
+
+  bool isSize(const Expr* argument) const {
+    const QualType type = argument->getType();
+    return argument->isPRValue() && type->isIntegerType() && !type->isBooleanType() && context.getTypeSize(type) <= 64;
+  }
+
+  void markArguments(CallExpr* call) {
+    const FunctionDecl* callee = call->getDirectCallee();
+    if (Markers::isMarker(call) || isOtherBuiltin(call) ||
+        llvm::none_of(call->arguments(), [&](const Expr* argument) { return isSize(argument); }))
+      return;
+    const bool returnsPointer = call->isPRValue() && pointsToData(call->getType());
+    bool mayAllocate = returnsPointer || (callee && callee->getIdentifier() && callee->getName() == "__typeart_id_of");
+    for (unsigned index = 0; index < call->getNumArgs(); index++) {
+      Expr* argument = call->getArg(index);
+      const QualType pointer = Markers::isMarker(argument) ? QualType() : pointerBehind(argument);
+      if (pointer.isNull())
+        continue;
+      const bool isPlain = argument->getType()->isVoidPointerType();
+      call->setArg(index, markers.mark(argument, isPlain ? "out.any" : "out.pointer", {pointer->getPointeeType()}));
+      mayAllocate = true;
+    }
+    for (unsigned index = 0; mayAllocate && index < call->getNumArgs(); index++) {
+      Expr* argument = call->getArg(index);
+      if (!isSize(argument) || Markers::isMarker(argument))
+        continue;
+      const Sizes::Formula formula = sizes.of(argument);
+      if (!Sizes::hasSizeof(formula))
+        continue;
+      std::vector<QualType> types{returnsPointer ? call->getType()->getPointeeType() : context.VoidTy};
+      const std::string facts = "size." + Sizes::spell(formula, types);
+      call->setArg(index, markers.mark(argument, facts, types));
+    }
+  }
+
+  void markPlacement(CXXNewExpr* creation) {
+    if (!creation->getOperatorNew() || !creation->getOperatorNew()->isReservedGlobalPlacementOperator() ||
+        inLibrary(creation))
+      return;
+    Expr*& address = creation->getPlacementArgs()[0];
+    const QualType type = creation->getAllocatedType(), own = address->IgnoreParenCasts()->getType();
+    // Containers construct each element through a pointer that already has its type.
+    if (Markers::isMarker(address) || (own->isPointerType() && context.hasSameUnqualifiedType(own->getPointeeType(), type)))
+      return;
+    const QualType size = context.getSizeType();
+    Expr* count = creation->getArraySize().value_or(nullptr);
+    // The count is evaluated a second time, so one with effects stands as 0: not known.
+    if (!count || count->HasSideEffects(context))
+      count = IntegerLiteral::Create(context, llvm::APInt(context.getIntWidth(size), count ? 0 : 1), size, {});
+    const std::string facts = "place." + std::to_string(context.getTypeSizeInChars(type).getQuantity());
+    address = markers.mark(address, facts, {type}, count);
+  }
+
+  bool inLibrary(const Expr* expression) const {
+    const SourceManager& sources = context.getSourceManager();
+    return sources.isInSystemHeader(sources.getExpansionLoc(expression->getExprLoc()));
+  }
+
+  static bool exposesAddresses(const Stmt* statement) {
+    if (const auto* construction = dyn_cast<CXXConstructExpr>(statement))
+      return !construction->isElidable();
+    if (const auto* conversion = dyn_cast<CastExpr>(statement))
+      return conversion->getCastKind() == CK_ArrayToPointerDecay;
+    if (const auto* unary = dyn_cast<UnaryOperator>(statement))
+      return unary->getOpcode() == UO_AddrOf && !isa<MaterializeTemporaryExpr>(unary->getSubExpr());
+    if (const auto* call = dyn_cast<CallExpr>(statement))
+      return !isOtherBuiltin(call);
+    return isa<MemberExpr, CXXStdInitializerListExpr>(statement);
+  }
+
+  void markTemporary(Stmt*& slot) {
+    auto* value = dyn_cast<Expr>(slot);
+    if (!marksTemporaries || !value || !value->isGLValue())
+      return;
+    if (isa<ParenExpr, ExprWithCleanups, ImplicitCastExpr>(value))
+      return markTemporary(*value->child_begin());
+    const auto* temporary = dyn_cast<MaterializeTemporaryExpr>(value);
+    const auto* literal = dyn_cast<CompoundLiteralExpr>(value);
+    const bool isLocal = temporary ? temporary->getStorageDuration() <= SD_Automatic : literal && !literal->isFileScope();
+    const CXXRecordDecl* record = value->getType()->getAsCXXRecordDecl();
+    if (isLocal && !(record && record->isEmpty()) && !value->getType()->isVariablyModifiedType() && !inLibrary(value) &&
+        marked.insert(value).second)
+      slot = markers.markObject(value, "temporary");
+  }
+
+  ASTContext& context;
+  Markers& markers;
+  llvm::function_ref<void(FunctionDecl*)> reach;
+  Sizes sizes;
+  llvm::DenseSet<const Expr*> marked;
+  bool marksTemporaries = true;
+};
+
+} // namespace typeart

@@ -1,0 +1,91 @@
+//! The global stage: lists the variables with static or thread storage in the unit's table.
+
+use crate::escape::Escapes;
+use crate::llvm::{Builder, Linkage, Module, Value};
+use crate::marker::{Fact, Markers};
+use crate::stack::describe_variable;
+use crate::tag::Local;
+use crate::unit::Unit;
+use std::collections::HashSet;
+use typeart_layout::Purpose;
+
+/// The variables before optimisation, by symbol.
+pub struct Candidates {
+    variables: Vec<(String, Local)>,
+    /// Whether the linker may be asked to drop each variable on its own.
+    has_data_sections: bool,
+}
+
+/// Whether keeping the constant would keep code, which may refer to symbols that the link lacks.
+fn keeps_code(constant: Value, seen: &mut HashSet<Value>) -> bool {
+    if !seen.insert(constant) {
+        return false;
+    }
+    if constant.is_global_variable() {
+        return constant.initializer().is_none_or(|value| keeps_code(value, seen));
+    }
+    constant.is_global() || (constant.is_constant() && constant.operands().any(|part| keeps_code(part, seen)))
+}
+
+fn locator(module: Module, variable: Value) -> Value {
+    let function = module.define_function("__typeart_locate", module.pointer().function(&[]));
+    let builder = Builder::starting(function);
+    builder.finish(Some(builder.call("llvm.threadlocal.address.p0", module.pointer(), &[variable])));
+    function
+}
+
+impl Candidates {
+    pub fn new(markers: &Markers) -> Self {
+        Self { variables: Vec::new(), has_data_sections: markers.has_data_sections() }
+    }
+
+    pub fn collect(&mut self, module: Module, markers: &Markers) {
+        let mut add = |global: Value, variable, location, ty| {
+            let size = Some(module.size_of(global.value_type()));
+            self.variables
+                .push((global.name().into(), Local { variable, location, ty, size, parameter_of: None }));
+        };
+        for global in module.globals() {
+            // String literals have no name, and the linker overlaps them.
+            if let Some(variable) =
+                global.described().filter(|variable| !variable.facts().name.get().is_empty())
+            {
+                add(global, Some(variable), None, variable.facts().base);
+            }
+        }
+        // Clang makes a constant temporary a global.
+        for (function, marker) in markers.all().filter(|(_, marker)| marker.fact == Fact::Temporary) {
+            for call in function.users().filter(|call| call.is_call() && call.operand(0).is_global_variable())
+            {
+                add(call.operand(0), None, call.location(), marker.first_type());
+            }
+        }
+    }
+
+    pub fn list(&self, module: Module, escapes: &Escapes, unit: &mut Unit) {
+        for (symbol, local) in &self.variables {
+            let Some(global) = module.global(symbol) else { continue };
+            let size = module.size_of(global.value_type());
+            let is_here =
+                !global.is_declaration() && global.linkage() != Linkage::LLVMAvailableExternallyLinkage;
+            // The table must not refer to what the linker may discard, or keep what would fail to link.
+            let is_discardable = global.has_section()
+                || (global.is_local() && global.is_in_comdat())
+                || (self.has_data_sections && keeps_code(global, &mut HashSet::new()));
+            if !is_here
+                || is_discardable
+                || size == 0
+                || Some(size) != local.size
+                || !global.ty().is_pointer()
+            {
+                continue;
+            }
+            if global.is_local() && !escapes.escapes(global) {
+                continue;
+            }
+            let purpose = if global.is_thread_local() { Purpose::ThreadLocal } else { Purpose::Global };
+            let site = describe_variable(local, purpose, size, unit);
+            unit.add_variable(if global.is_thread_local() { locator(module, global) } else { global }, &site);
+        }
+    }
+}

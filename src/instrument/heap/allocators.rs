@@ -1,0 +1,165 @@
+//! The functions that allocate and free.
+
+use crate::llvm::Value;
+use crate::naming::demangle;
+use typeart_options::Allocator;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// Returns a block.
+    Allocate,
+    /// Returns 0, and a block through this argument.
+    AllocateThrough(usize),
+    /// Returns a string, which tells its own size.
+    Duplicate,
+    /// Returns a block in place of its first argument.
+    Resize,
+    Map,
+    /// Moves the mapping of its first two arguments.
+    Remap,
+    /// Frees its first argument.
+    Free,
+    Unmap,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub action: Action,
+    /// The arguments whose product is the size in bytes.
+    pub size: &'static [usize],
+    /// Whether LLVM knows the function, and may remove, merge or create calls of it.
+    known_to_llvm: bool,
+}
+
+use Action::*;
+
+const KNOWN_TO_LLVM: &[(&str, Action, &[usize])] = &[
+    ("malloc", Allocate, &[0]),
+    ("calloc", Allocate, &[0, 1]),
+    ("aligned_alloc", Allocate, &[1]),
+    ("memalign", Allocate, &[1]),
+    ("valloc", Allocate, &[0]),
+    ("strdup", Duplicate, &[]),
+    ("strndup", Duplicate, &[]),
+    ("__strdup", Duplicate, &[]),
+    ("__strndup", Duplicate, &[]),
+    ("realloc", Resize, &[1]),
+    ("reallocarray", Resize, &[1, 2]),
+    ("free", Free, &[]),
+];
+
+const OTHERS: &[(&str, Action, &[usize])] = &[
+    ("posix_memalign", AllocateThrough(0), &[2]),
+    ("free_sized", Free, &[]),
+    ("free_aligned_sized", Free, &[]),
+    ("mmap", Map, &[1]),
+    ("mmap64", Map, &[1]),
+    ("mremap", Remap, &[2]),
+    ("munmap", Unmap, &[1]),
+    ("_mm_malloc", Allocate, &[0]),
+    ("_ZL10_mm_mallocmm", Allocate, &[0]),
+    ("omp_alloc", Allocate, &[0]),
+    ("omp_calloc", Allocate, &[0, 1]),
+    ("omp_aligned_alloc", Allocate, &[1]),
+    ("omp_aligned_calloc", Allocate, &[1, 2]),
+    ("omp_realloc", Resize, &[1]),
+    ("omp_free", Free, &[]),
+    ("MPI_Alloc_mem", AllocateThrough(2), &[0]),
+    ("MPI_Free_mem", Free, &[]),
+];
+
+/// What may follow the first parameter in the symbol of a replaceable `operator new` or `operator delete`.
+const OPERATOR_FORMS: &[&str] = &["", "RKSt9nothrow_t", "St11align_val_t", "St11align_val_tRKSt9nothrow_t"];
+
+impl Row {
+    fn named(name: &str) -> Option<Self> {
+        let operator = |prefixes: &[&str]| {
+            prefixes.iter().filter_map(|p| name.strip_prefix(p)).any(|form| OPERATOR_FORMS.contains(&form))
+        };
+        if operator(&["_Znwm", "_Znam"]) {
+            return Some(Self { action: Allocate, size: &[0], known_to_llvm: true });
+        }
+        if operator(&["_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"]) {
+            return Some(Self { action: Free, size: &[], known_to_llvm: true });
+        }
+        [(KNOWN_TO_LLVM, true), (OTHERS, false)].into_iter().find_map(|(table, known_to_llvm)| {
+            table.iter().find(|row| row.0 == name).map(|&(_, action, size)| Self {
+                action,
+                size,
+                known_to_llvm,
+            })
+        })
+    }
+
+    /// A program may have a function of its own with one of these names, so the call must look right too.
+    pub fn of(call: Value) -> Option<Self> {
+        let callee = call.callee()?;
+        let row = Self::named(&callee.name())?;
+        let arguments: Vec<_> = call.arguments().collect();
+        let is_pointer = |index: usize| arguments.get(index).is_some_and(|value| value.ty().is_pointer());
+        let is_integer =
+            |index: &usize| arguments.get(*index).is_some_and(|value| value.ty().integer_bits().is_some());
+        let fits = match row.action {
+            Allocate | Duplicate | Map => call.ty().is_pointer(),
+            AllocateThrough(slot) => is_pointer(slot) && call.ty().integer_bits().is_some(),
+            Resize => call.ty().is_pointer() && is_pointer(0),
+            Remap => call.ty().is_pointer() && is_pointer(0) && is_integer(&1),
+            Free | Unmap => is_pointer(0),
+        };
+        let is_namesake = callee.is_local() && !callee.name().contains("_mm_malloc");
+        let can_follow = matches!(row.action, Free | Unmap) || !call.must_be_tail_call();
+        (fits && row.size.iter().all(is_integer) && !is_namesake && can_follow).then_some(row)
+    }
+
+    /// Whether the call is instrumented after the optimiser. Other calls stay, or are inlined beyond
+    /// recognition.
+    pub fn is_late(&self, call: Value) -> bool {
+        self.known_to_llvm && call.callee().is_some_and(Value::is_declaration)
+    }
+}
+
+/// A function that the option `allocator` names.
+pub enum Pool<'a> {
+    Allocate(&'a Allocator),
+    Free(&'a Allocator),
+}
+
+impl<'a> Pool<'a> {
+    /// A name without template arguments stands for every instance.
+    pub fn of(function: Value, allocators: &'a [Allocator]) -> Option<Self> {
+        let symbol = function.name();
+        let name = allocators.first().and_then(|_| demangle(&symbol, false)).unwrap_or(symbol.into());
+        let squeezed = |name: &str| name.replace(' ', "");
+        let is =
+            |wanted: &str| [squeezed(&name), squeezed(&outside_brackets(&name))].contains(&squeezed(wanted));
+        allocators.iter().find_map(|allocator| {
+            let frees = allocator.free.as_deref().is_some_and(is);
+            is(&allocator.alloc)
+                .then_some(Self::Allocate(allocator))
+                .or(frees.then_some(Self::Free(allocator)))
+        })
+    }
+}
+
+fn outside_brackets(text: &str) -> String {
+    let mut depth = 0usize;
+    let outside = |c: &char| {
+        depth += usize::from(*c == '<');
+        let keep = depth == 0;
+        depth = depth.saturating_sub(usize::from(*c == '>'));
+        keep
+    };
+    text.replace("(anonymous namespace)::", "").chars().filter(outside).collect()
+}
+
+/// The arguments as the source has them: without `this`.
+pub fn written_arguments(call: Value) -> Vec<Value> {
+    let signature =
+        call.callee().and_then(|callee| demangle(&callee.name(), true)).map(|name| outside_brackets(&name));
+    let parameters = signature.as_deref().and_then(|signature| Some(signature.split_once('(')?.1));
+    let written =
+        parameters.map(|list| if list.starts_with(')') { 0 } else { list.matches(',').count() + 1 });
+    let has_this = written.is_some_and(|written| call.arguments().count() > written)
+        && call.argument_has(0, "dereferenceable");
+    call.arguments().skip(has_this.into()).collect()
+}

@@ -1,0 +1,235 @@
+//! Calls that may be wrappers of an allocator, and placement new. What they say about a block is a claim,
+//! which the runtime's wrapper.rs tests.
+
+use super::Stage;
+use super::flow::Pointee;
+use super::record::note;
+use super::size::{Extra, Size};
+use crate::describe::underlying;
+use crate::llvm::{Builder, Value};
+use crate::marker::{Fact, Marker};
+use std::collections::{HashMap, HashSet};
+use typeart_layout::abi::{CLAIM_SIZES, Evidence};
+use typeart_layout::{Purpose, Shape, Site};
+
+/// The functions of a module that may allocate: those that call out of it, directly or not.
+pub struct Allocating(HashSet<Value>);
+
+impl Allocating {
+    pub fn new(functions: &[Value]) -> Self {
+        let (mut callers, mut pending) = (HashMap::<Value, Vec<Value>>::new(), Vec::new());
+        for &function in functions {
+            for call in function.instructions().filter(|instruction| instruction.is_call()) {
+                match call.callee() {
+                    Some(callee) if !callee.is_declaration() => {
+                        callers.entry(callee).or_default().push(function)
+                    }
+                    _ if Self::may_allocate_elsewhere(call) => pending.push(function),
+                    _ => {}
+                }
+            }
+        }
+        let mut allocating = HashSet::new();
+        while let Some(function) = pending.pop() {
+            if allocating.insert(function) {
+                pending.extend(callers.remove(&function).unwrap_or_default());
+            }
+        }
+        Self(allocating)
+    }
+
+    fn may_allocate_elsewhere(call: Value) -> bool {
+        !call.calls("llvm.")
+            && !call.only_reads_memory()
+            && !call.callee().is_some_and(|callee| callee.has("noreturn"))
+    }
+
+    fn includes(&self, call: Value) -> bool {
+        match call.callee().filter(|callee| !callee.is_declaration()) {
+            Some(callee) => self.0.contains(&callee),
+            None => Self::may_allocate_elsewhere(call),
+        }
+    }
+}
+
+/// What is known about a call's size.
+struct Sizing {
+    evidence: Evidence,
+    size: Option<Size>,
+    /// The argument with the evidence comes first.
+    arguments: Vec<Value>,
+}
+
+/// Where the block's address is after the call.
+#[derive(Clone, Copy)]
+enum Outcome {
+    /// In this value, from there on.
+    Value(Value),
+    /// In a variable.
+    Variable(Value),
+    /// Perhaps behind this pointer.
+    Through(Value),
+}
+
+impl Stage<'_> {
+    /// Of several arguments with a `sizeof`, one may be an alignment or the size of a header.
+    fn sizing(&mut self, call: Value, pointee: Pointee) -> Sizing {
+        let mut arguments: Vec<_> =
+            call.arguments().filter(|value| matches!(value.ty().integer_bits(), Some(16..=64))).collect();
+        let marked = arguments.iter().enumerate().filter(|(_, value)| self.markers.of(**value).is_some());
+        let sizes: Vec<_> =
+            marked.collect::<Vec<_>>().into_iter().map(|(index, &value)| (index, self.size(value))).collect();
+        let rank =
+            |size: &Size| (size.terms.iter().any(|term| pointee == Pointee::Typed(term.ty)), !size.is_bare());
+        let telling =
+            sizes.into_iter().filter(|(_, size)| size.as_ref().is_none_or(|size| !size.terms.is_empty()));
+        let Some((index, size)) = telling.rev().max_by_key(|(_, size)| size.as_ref().map(rank)) else {
+            // Sizes are wide, and flags and line numbers are not.
+            arguments.sort_by_key(|value| std::cmp::Reverse(value.ty().integer_bits()));
+            return Sizing { evidence: Evidence::None, size: Some(Size::unknown()), arguments };
+        };
+        arguments[..=index].rotate_right(1);
+        let evidence =
+            if size.as_ref().is_some_and(Size::is_bare) { Evidence::Element } else { Evidence::Total };
+        Sizing { evidence, size, arguments }
+    }
+
+    fn emit_claim(
+        &mut self,
+        call: Value,
+        outcome: Outcome,
+        site: &Site,
+        evidence: Evidence,
+        sizes: &[Value],
+    ) {
+        let before = Builder::before(call);
+        let (module, word) = (before.module, before.module.int(64));
+        let since = before.call("__typeart_clock", word, &[]);
+        since.callee().inspect(|function| function.only_takes_notes());
+        let builder = Builder::after(if let Outcome::Value(value) = outcome { value } else { call });
+        let details = builder.local(word.array(1 + CLAIM_SIZES));
+        let sizes = sizes.iter().map(|&size| builder.word(size)).chain(std::iter::repeat(module.word(0)));
+        for (index, value) in (0..=CLAIM_SIZES as u64).zip(std::iter::once(since).chain(sizes)) {
+            builder.store(value, builder.offset(details, 8 * index));
+        }
+        let site = builder.or(self.unit.id(&builder, site), module.int(32).constant((evidence as u64) << 24));
+        let (function, pointer) = match outcome {
+            Outcome::Value(value) => ("__typeart_claim", value),
+            Outcome::Variable(slot) => {
+                ("__typeart_claim", builder.freeze(builder.load(module.pointer(), slot)))
+            }
+            Outcome::Through(slot) => ("__typeart_claim_through", slot),
+        };
+        note(&builder, function, &[pointer, site, details]);
+    }
+
+    /// For `(T*)((char*)call + offset)`: claims the rest of the block, if the size is that of a header and Ts.
+    pub(super) fn claim_behind(
+        &mut self,
+        call: Value,
+        pointee: Pointee,
+        size: Option<&Size>,
+        is_allocator: bool,
+    ) -> bool {
+        let (Pointee::Behind { marker, ty, is_shared }, Some(size)) = (pointee, size) else { return false };
+        let is_evident = match size.terms[..] {
+            [] => is_allocator && !is_shared && size.extra == Extra::Variable,
+            _ => {
+                size.terms.iter().any(|term| term.ty == ty)
+                    && size.terms.iter().all(|term| term.ty == ty || !term.repeats)
+            }
+        };
+        if is_evident {
+            let site = self.site(Purpose::Wrapper, call, self.flow.receiver(marker), Ok((ty, Shape::Array)));
+            self.emit_claim(call, Outcome::Value(marker), &site, Evidence::Rest, &[]);
+        }
+        is_evident
+    }
+
+    pub(super) fn wrapper(&mut self, call: Value) {
+        if !call.arguments().any(|argument| argument.ty().integer_bits().is_some()) {
+            return;
+        }
+        if let Some(site) = self.site_of_new(Purpose::Wrapper, call) {
+            let size = call.arguments().find(|argument| argument.ty().integer_bits() == Some(64));
+            return self.emit_claim(call, Outcome::Value(call), &site, Evidence::Total, size.as_slice());
+        }
+        for argument in call.arguments() {
+            if let Some(&Marker { fact: Fact::Out { is_pointer }, .. }) = self.markers.of(argument) {
+                let (pointee, slot) =
+                    (self.pointee_through(call, argument), self.markers.look_through(argument));
+                let is_variable = is_pointer && (slot.is_alloca() || slot.is_global_variable());
+                self.claim(
+                    call,
+                    if is_variable { Outcome::Variable(slot) } else { Outcome::Through(slot) },
+                    pointee,
+                    is_pointer,
+                );
+            }
+        }
+        if call.ty().is_pointer() {
+            self.claim_result(call);
+        }
+    }
+
+    fn claim_result(&mut self, call: Value) {
+        let sized = call
+            .arguments()
+            .find_map(|argument| self.markers.of(argument).filter(|m| matches!(m.fact, Fact::Size(_))));
+        let pointee =
+            match (self.flow.of_result(call, &mut self.unit.types), sized.and_then(Marker::first_type)) {
+                (Pointee::Unused, _) => return,
+                // The function has said what it returns. Only the size of a struct that begins so can say more.
+                (Pointee::Untyped, declared) if underlying(declared).is_some() => {
+                    let declared = self.unit.types.layout(declared).element;
+                    let terms =
+                        self.sizing(call, Pointee::Untyped).size.map(|size| size.terms).unwrap_or_default();
+                    let types = &self.unit.types;
+                    let says_more = terms.iter().any(|term| {
+                        term.ty != declared
+                            && types.is_record(term.ty)
+                            && types.begins_with(term.ty, declared)
+                    });
+                    if !says_more && !types.is_raw_storage(declared) {
+                        return;
+                    }
+                    Pointee::Typed(declared)
+                }
+                (pointee, _) => pointee,
+            };
+        self.claim(call, Outcome::Value(call), pointee, true);
+    }
+
+    /// `is_likely` allows a claim on the strength of a conversion alone.
+    fn claim(&mut self, call: Value, outcome: Outcome, pointee: Pointee, is_likely: bool) {
+        let Sizing { evidence, size, arguments } = self.sizing(call, pointee);
+        if evidence == Evidence::None
+            && !(is_likely && matches!(pointee, Pointee::Typed(_)) && self.allocating.includes(call))
+        {
+            return;
+        }
+        let name = match outcome {
+            Outcome::Value(value) => self.flow.receiver(value),
+            Outcome::Variable(slot) | Outcome::Through(slot) => self.flow.name_at(slot),
+        };
+        // A bare sizeof may be multiplied inside the call.
+        let size =
+            size.map(
+                |size| if size.is_bare() && arguments.len() > 1 { size.times(Size::unknown()) } else { size },
+            );
+        let site = match self.claim_behind(call, pointee, size.as_ref(), false) {
+            true => self.unit.site(Purpose::Wrapper, call.location(), ""),
+            false => self.site(Purpose::Wrapper, call, name, self.verdict(pointee, size.as_ref())),
+        };
+        self.emit_claim(call, outcome, &site, evidence, &arguments);
+    }
+
+    pub(super) fn placement(&mut self, call: Value, marker: &Marker) {
+        let (&Fact::Place(size), Some(count)) = (&marker.fact, call.arguments().last()) else { return };
+        let ty = self.unit.types.layout(marker.first_type()).element;
+        let site = self.site(Purpose::Wrapper, call, self.flow.receiver(call), Ok((ty, Shape::Array)));
+        let builder = Builder::before(call);
+        let size = builder.multiply(builder.word(count), builder.module.word(size));
+        note(&builder, "__typeart_place", &[call.operand(0), size, self.unit.id(&builder, &site)]);
+    }
+}

@@ -1,0 +1,112 @@
+//! The LLVM pass plugin.
+//!
+//! It runs twice on a module. At the start of the pipeline it reads the front end's markers and the debug
+//! information, tags what is to be tracked, and strips what the user did not ask for. After the optimiser it
+//! turns the tags that are left into code, so memory that was optimised away costs nothing.
+
+mod describe;
+mod escape;
+mod global;
+mod heap;
+mod llvm;
+mod marker;
+mod naming;
+mod stack;
+mod stats;
+mod tag;
+mod unit;
+
+use llvm::Module;
+use marker::Markers;
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use tag::Tags;
+use typeart_options::Options;
+use unit::Unit;
+
+/// The module flag that keeps a module from being instrumented twice.
+const INSTRUMENTED: &str = "typeart";
+
+/// What the first run leaves for the second.
+struct Pending {
+    options: Options,
+    unit: Unit,
+    tags: Tags,
+    globals: global::Candidates,
+}
+
+thread_local!(static PENDING: RefCell<Option<Pending>> = const { RefCell::new(None) });
+
+fn is_host(module: Module) -> bool {
+    let triple = module.triple();
+    triple.starts_with("x86_64-") && triple.ends_with("-linux-gnu") && !module.has_flag("openmp-device")
+}
+
+/// A fault in one stage leaves some memory untracked, and must not fail the user's build.
+fn guarded(module: Module, stage: impl FnOnce()) {
+    if catch_unwind(AssertUnwindSafe(stage)).is_err() {
+        eprintln!(
+            "typeart: warning: {} is only partly instrumented; please report this",
+            module.source_file()
+        );
+    }
+}
+
+fn emit_ir(module: Module, options: &Options, phase: &str) {
+    if options.wrapper_emit_ir {
+        let source = module.source_file();
+        let name = format!("{}_{phase}.ll", Path::new(&*source).file_stem().unwrap_or_default().display());
+        if let Err(error) = std::fs::write(&name, module.to_text()) {
+            eprintln!("typeart: warning: cannot write {name}: {error}");
+        }
+    }
+}
+
+fn pipeline_starts(module: Module) {
+    let markers = Markers::read(module);
+    // The driver has refused bad options already.
+    let (options, _) = Options::from_env_lenient(|name| std::env::var_os(name));
+    let mut pending = None;
+    if is_host(module) && !module.has_flag(INSTRUMENTED) {
+        emit_ir(module, &options, "base");
+        module.set_flag(INSTRUMENTED);
+        let (mut unit, mut tags) = (Unit::new(module, &markers), Tags::default());
+        let mut globals = global::Candidates::new(&markers);
+        let functions: Vec<_> = module.definitions().into_iter().filter(|&f| !marker::is_marker(f)).collect();
+        guarded(module, || unit.export_definitions(&functions));
+        guarded(module, || heap::tag(&functions, &markers, &options, &mut unit, &mut tags));
+        if options.stack {
+            guarded(module, || stack::tag(&functions, &markers, &options, &mut tags));
+        }
+        if options.global {
+            guarded(module, || globals.collect(module, &markers));
+        }
+        pending = Some(Pending { options, unit, tags, globals });
+    }
+    markers.erase(module);
+    if let Some(pending) = &pending {
+        emit_ir(module, &pending.options, "heap");
+    }
+    PENDING.set(pending);
+}
+
+fn optimiser_ends(module: Module) {
+    let Some(Pending { options, mut unit, tags, globals }) = PENDING.take() else { return };
+    emit_ir(module, &options, "opt");
+    let found = tags.find(module);
+    if options.heap {
+        guarded(module, || heap::instrument(module, &found, &mut unit));
+    }
+    let escapes = escape::Escapes::new(&options);
+    if options.stack {
+        guarded(module, || stack::instrument(module, &found, &escapes, &mut unit));
+    }
+    guarded(module, || globals.list(module, &escapes, &mut unit));
+    found.erase();
+    if options.stats {
+        eprint!("{}", stats::summary(&unit));
+    }
+    unit.emit();
+    emit_ir(module, &options, "stack");
+}

@@ -1,0 +1,37 @@
+//! Everything that is `unsafe` or tied to an LLVM version.
+//!
+//! The handles here are copies of LLVM's pointers, and are valid while their module is, unless the thing has
+//! been erased. The optimiser erases values, so no `Value` is kept from one stage of the pipeline to the
+//! next. Debug nodes belong to the context, and stay valid even after they are stripped from the module.
+
+/// Calls into LLVM.
+macro_rules! llvm {
+    ($call:expr) => {
+        // SAFETY: the handles are valid (see above), and each method passes only those of the class that
+        // the function needs, which its name or its documentation says.
+        unsafe { $call }
+    };
+}
+
+mod builder;
+mod debug;
+mod module;
+mod plugin;
+mod shim;
+mod value;
+
+pub use builder::Builder;
+pub use debug::{Emission, Facts, Node, Variable, dwarf};
+pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
+pub use module::{Module, Type};
+pub use value::{Block, Value};
+
+/// Text that LLVM owns. Bytes that are not UTF-8 are replaced.
+fn text<'a>(start: *const std::ffi::c_char, length: usize) -> std::borrow::Cow<'a, str> {
+    let bytes = if length == 0 { &[] } else { llvm!(std::slice::from_raw_parts(start.cast(), length)) };
+    String::from_utf8_lossy(bytes)
+}
+
+fn c_string(text: &str) -> std::ffi::CString {
+    std::ffi::CString::new(text).unwrap_or_default()
+}

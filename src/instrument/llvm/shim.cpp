@@ -1,0 +1,280 @@
+// What LLVM's C interface lacks. shim.rs declares these functions.
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/DebugProgramInstruction.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/ModRef.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace llvm;
+
+extern "C" {
+void typeart_pipeline_starts(Module* module);
+void typeart_optimiser_ends(Module* module);
+}
+
+namespace {
+
+template <void (*Run)(Module*)> struct TypeartPass : PassInfoMixin<TypeartPass<Run>> {
+  PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
+    Run(&module);
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+struct Text {
+  const char* start = nullptr;
+  size_t length = 0;
+  Text() = default;
+  Text(StringRef text) : start(text.data()), length(text.size()) {}
+};
+
+// The fields of any debug node. Those that its class lacks stay zero.
+struct NodeFacts {
+  Text name, identifier, file, directory;
+  const Metadata *base, *scope, *elements, *templateParameters;
+  uint64_t sizeBits, offsetBits, count;
+  uint32_t tag, flags, encoding, line, column, argument;
+};
+
+void describeType(const DIType* type, NodeFacts& facts) {
+  facts.sizeBits = type->getSizeInBits();
+  facts.offsetBits = type->getOffsetInBits();
+  facts.flags = type->getFlags();
+  if (const auto* basic = dyn_cast<DIBasicType>(type)) {
+    facts.encoding = basic->getEncoding();
+  } else if (const auto* derived = dyn_cast<DIDerivedType>(type)) {
+    facts.base = derived->getRawBaseType();
+  } else if (const auto* signature = dyn_cast<DISubroutineType>(type)) {
+    facts.elements = signature->getRawTypeArray();
+  } else if (const auto* composite = dyn_cast<DICompositeType>(type)) {
+    facts.identifier = composite->getIdentifier();
+    facts.base = composite->getRawBaseType();
+    facts.elements = composite->getRawElements();
+    facts.templateParameters = composite->getRawTemplateParams();
+  }
+}
+
+void describeFile(const DIFile* file, NodeFacts& facts) {
+  if (file) {
+    facts.file = file->getFilename();
+    facts.directory = file->getDirectory();
+  }
+}
+
+} // namespace
+
+extern "C" {
+
+void typeart_register_passes(PassBuilder* builder) {
+  builder->registerPipelineStartEPCallback(
+      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(TypeartPass<typeart_pipeline_starts>()); });
+  builder->registerOptimizerLastEPCallback([](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) {
+    passes.addPass(TypeartPass<typeart_optimiser_ends>());
+  });
+}
+
+void typeart_node_facts(const Metadata* node, NodeFacts* result) {
+  NodeFacts& facts = *result = {};
+  if (const auto* tagged = dyn_cast<DINode>(node))
+    facts.tag = tagged->getTag();
+  if (const auto* scope = dyn_cast<DIScope>(node)) {
+    facts.name = scope->getName();
+    facts.scope = scope->getScope();
+    describeFile(scope->getFile(), facts);
+  }
+  if (const auto* type = dyn_cast<DIType>(node)) {
+    describeType(type, facts);
+  } else if (const auto* function = dyn_cast<DISubprogram>(node)) {
+    facts.base = function->getRawType();
+  } else if (const auto* space = dyn_cast<DINamespace>(node)) {
+    facts.flags = space->getExportSymbols() ? DINode::FlagExportSymbols : DINode::FlagZero;
+  } else if (const auto* variable = dyn_cast<DIVariable>(node)) {
+    facts.name = variable->getName();
+    facts.base = variable->getRawType();
+    facts.scope = variable->getRawScope();
+    facts.line = variable->getLine();
+    describeFile(variable->getFile(), facts);
+    if (const auto* local = dyn_cast<DILocalVariable>(variable))
+      facts.argument = local->getArg();
+  } else if (const auto* location = dyn_cast<DILocation>(node)) {
+    facts.scope = location->getRawScope();
+    facts.line = location->getLine();
+    facts.column = location->getColumn();
+    describeFile(location->getFile(), facts);
+  } else if (const auto* range = dyn_cast<DISubrange>(node)) {
+    if (const auto* count = dyn_cast_if_present<ConstantInt*>(range->getCount()))
+      facts.count = count->getZExtValue();
+  } else if (const auto* parameter = dyn_cast<DITemplateTypeParameter>(node)) {
+    facts.base = parameter->getRawType();
+  }
+}
+
+// Fills `operands` if it has room, and returns how many there are.
+size_t typeart_node_operands(const MDNode* node, const Metadata** operands, size_t room) {
+  for (unsigned index = 0; index < node->getNumOperands() && index < room; index++)
+    operands[index] = node->getOperand(index);
+  return node->getNumOperands();
+}
+
+// `indirections` is how often the address is dereferenced to reach the variable.
+using VariableVisitor = void (*)(void* state, Value* address, const Metadata* variable, const Metadata* location,
+                                 unsigned indirections);
+
+void typeart_local_variables(Function* function, VariableVisitor visit, void* state) {
+  for (BasicBlock& block : *function)
+    for (Instruction& instruction : block)
+      for (DbgVariableRecord& record : filterDbgVars(instruction.getDbgRecordRange())) {
+        if (!record.isDbgDeclare() && !record.isDbgAssign())
+          continue;
+        const DIExpression* path = record.isDbgAssign() ? record.getAddressExpression() : record.getExpression();
+        if (record.getAddress() && !record.getExpression()->isFragment() && (path->getNumElements() == 0 || path->isDeref()))
+          visit(state, record.getAddress(), record.getVariable(), record.getDebugLoc().get(), path->getNumElements());
+      }
+}
+
+const Metadata* typeart_global_variable(const GlobalVariable* global) {
+  SmallVector<DIGlobalVariableExpression*, 1> all;
+  global->getDebugInfo(all);
+  return all.size() == 1 && all[0]->getExpression()->getNumElements() == 0 ? all[0]->getVariable() : nullptr;
+}
+
+const Metadata* typeart_compile_unit(const Module* module) {
+  const NamedMDNode* units = module->getNamedMetadata("llvm.dbg.cu");
+  return units && units->getNumOperands() != 0 ? units->getOperand(0) : nullptr;
+}
+
+// Leaves only source positions, to be emitted as the given DICompileUnit::DebugEmissionKind.
+void typeart_keep_positions(Module* module, unsigned kind) {
+  stripNonLineTableDebugInfo(*module);
+  NamedMDNode* units = module->getNamedMetadata("llvm.dbg.cu");
+  if (kind == DICompileUnit::LineTablesOnly || !units || units->getNumOperands() != 1)
+    return;
+  const auto* old = cast<DICompileUnit>(units->getOperand(0));
+  auto* unit = DICompileUnit::getDistinct(
+      module->getContext(), old->getSourceLanguage(), old->getFile(), old->getProducer(), old->isOptimized(),
+      old->getFlags(), old->getRuntimeVersion(), old->getSplitDebugFilename(),
+      static_cast<DICompileUnit::DebugEmissionKind>(kind), {}, {}, {}, {}, {}, old->getDWOId(),
+      old->getSplitDebugInlining(), old->getDebugInfoForProfiling(), old->getNameTableKind(),
+      old->getRangesBaseAddress(), old->getSysRoot(), old->getSDK());
+  units->setOperand(0, unit);
+  for (Function& function : *module)
+    if (DISubprogram* described = function.getSubprogram(); described && described->getUnit())
+      described->replaceUnit(unit);
+}
+
+void typeart_remove_module_flag(Module* module, const char* name, size_t length) {
+  NamedMDNode* flags = module->getModuleFlagsMetadata();
+  if (!flags)
+    return;
+  const SmallVector<MDNode*> all(flags->operands());
+  flags->clearOperands();
+  for (MDNode* flag : all)
+    if (cast<MDString>(flag->getOperand(1))->getString() != StringRef(name, length))
+      flags->addOperand(flag);
+}
+
+void typeart_remove_from_used(Module* module, bool (*matches)(Value*)) { removeFromUsedLists(*module, matches); }
+
+void typeart_run_at_load(Module* module, Function* constructor, Function* destructor, int priority) {
+  appendToGlobalCtors(*module, constructor, priority);
+  if (destructor)
+    appendToGlobalDtors(*module, destructor, priority);
+}
+
+// Tells the optimiser that a function only takes notes about its arguments.
+void typeart_only_takes_notes(Function* function) {
+  function->setMemoryEffects(MemoryEffects::inaccessibleMemOnly() | MemoryEffects::argMemOnly(ModRefInfo::Ref));
+  for (Argument& argument : function->args())
+    if (argument.getType()->isPointerTy())
+      argument.addAttr(Attribute::getWithCaptureInfo(function->getContext(), CaptureInfo::none()));
+}
+
+void typeart_exempt_from_sanitizers(GlobalVariable* global) { global->setNoSanitizeMetadata(); }
+
+bool typeart_may_capture(const CallBase* call, unsigned argument) {
+  return !call->doesNotCapture(argument) && !call->isByValArgument(argument);
+}
+
+bool typeart_may_unwind(const Value* value) {
+  const auto* call = dyn_cast<CallBase>(value);
+  return call ? !call->doesNotThrow() : !cast<Function>(value)->doesNotThrow();
+}
+
+bool typeart_only_reads(const CallBase* call) { return call->onlyReadsMemory(); }
+
+// Where code that needs an instruction's result goes.
+Instruction* typeart_point_after(Instruction* instruction) {
+  auto* invoke = dyn_cast<InvokeInst>(instruction);
+  if (!invoke)
+    return &*instruction->getInsertionPointAfterDef().value();
+  BasicBlock* next = invoke->getNormalDest();
+  if (!next->getSinglePredecessor())
+    next = SplitEdge(invoke->getParent(), next);
+  return &*next->getFirstInsertionPt();
+}
+
+// Gathers the static allocas at the start of the function, and returns what follows them.
+Instruction* typeart_point_after_allocas(Function* function) {
+  BasicBlock& entry = function->getEntryBlock();
+  const auto isStatic = [](Instruction& candidate) {
+    return isa<AllocaInst>(candidate) && cast<AllocaInst>(candidate).isStaticAlloca();
+  };
+  const BasicBlock::iterator point = find_if_not(entry, isStatic);
+  for (Instruction& instruction : make_early_inc_range(make_range(point, entry.end())))
+    if (isStatic(instruction))
+      instruction.moveBefore(point);
+  return &*point;
+}
+
+// Returns the terminator of a new block that runs, rarely, if the condition holds.
+Instruction* typeart_branch_unlikely(Value* condition, Instruction* before) {
+  return SplitBlockAndInsertIfThen(condition, before, false, MDBuilder(before->getContext()).createUnlikelyBranchWeights());
+}
+
+// Makes every exception leave the function through a resume instruction.
+void typeart_unwind_through_resume(Function* function, Function* personality) {
+  SmallVector<CallInst*> calls;
+  for (BasicBlock& block : *function)
+    for (Instruction& instruction : block) {
+      if (auto* pad = dyn_cast<LandingPadInst>(&instruction))
+        pad->setCleanup(true);
+      auto* call = dyn_cast<CallInst>(&instruction);
+      if (!call || call->doesNotThrow() || call->isInlineAsm() || isa<IntrinsicInst>(call))
+        continue;
+      // The frame is popped before a call in tail position.
+      if (!call->isMustTailCall() && !(call->isTailCall() && isa<ReturnInst>(call->getNextNode())))
+        calls.push_back(call);
+    }
+  if (calls.empty())
+    return;
+  if (!function->hasPersonalityFn())
+    function->setPersonalityFn(personality);
+  IRBuilder<> builder(BasicBlock::Create(function->getContext(), "", function));
+  Type* exception = StructType::get(builder.getPtrTy(), builder.getInt32Ty());
+  LandingPadInst* pad = builder.CreateLandingPad(exception, 0);
+  pad->setCleanup(true);
+  builder.CreateResume(pad);
+  for (CallInst* call : reverse(calls))
+    changeToInvokeAndSplitBasicBlock(call, pad->getParent());
+}
+
+// Gives each tail call that jumps to a shared return a return of its own, as the back end would.
+void typeart_return_after_tail_calls(Function* function) {
+  for (BasicBlock& block : make_early_inc_range(*function)) {
+    auto* jump = dyn_cast<BranchInst>(block.getTerminator());
+    const auto* call = dyn_cast_or_null<CallInst>(block.getTerminator()->getPrevNode());
+    if (!jump || jump->isConditional() || !call || !call->isTailCall() || isa<IntrinsicInst>(call))
+      continue;
+    BasicBlock* next = jump->getSuccessor(0);
+    if (auto* exit = dyn_cast<ReturnInst>(next->getFirstNonPHIIt()); exit && !next->getSinglePredecessor())
+      FoldReturnIntoUncondBranch(exit, next, &block);
+  }
+}
+
+} // extern "C"

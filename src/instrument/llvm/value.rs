@@ -1,0 +1,359 @@
+//! Values: instructions, functions, globals and constants.
+
+use super::{Linkage, Module, Opcode, Type, c_string, shim, text};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMTailCallKind};
+use std::borrow::Cow;
+use std::iter::successors;
+use std::ptr::NonNull;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Value(NonNull<llvm_sys::LLVMValue>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Block(pub(super) LLVMBasicBlockRef);
+
+macro_rules! classes {
+    ($($method:ident $test:ident,)*) => {$(
+        pub fn $method(self) -> bool {
+            !llvm!($test(self.raw())).is_null()
+        }
+    )*};
+}
+
+fn attribute_kind(name: &str) -> u32 {
+    llvm!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()))
+}
+
+/// Any value.
+impl Value {
+    pub(super) fn new(value: LLVMValueRef) -> Option<Self> {
+        NonNull::new(value).map(Self)
+    }
+
+    pub(super) fn must(value: LLVMValueRef) -> Self {
+        Self::new(value).expect("LLVM returns a value")
+    }
+
+    pub(super) fn raw(self) -> LLVMValueRef {
+        self.0.as_ptr()
+    }
+
+    classes! {
+        is_function LLVMIsAFunction,
+        is_global LLVMIsAGlobalValue,
+        is_global_variable LLVMIsAGlobalVariable,
+        is_argument LLVMIsAArgument,
+        is_constant LLVMIsAConstant,
+        is_alloca LLVMIsAAllocaInst,
+    }
+
+    pub fn name(self) -> Cow<'static, str> {
+        let mut length = 0;
+        let start = llvm!(LLVMGetValueName2(self.raw(), &mut length));
+        text(start, length)
+    }
+
+    pub fn ty(self) -> Type {
+        Type(llvm!(LLVMTypeOf(self.raw())))
+    }
+
+    /// `None` for what is not an instruction.
+    pub fn opcode(self) -> Option<Opcode> {
+        (!llvm!(LLVMIsAInstruction(self.raw())).is_null())
+            .then(|| llvm!(LLVMGetInstructionOpcode(self.raw())))
+    }
+
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
+    /// A call or an invoke.
+    pub fn is_call(self) -> bool {
+        matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke))
+    }
+
+    pub fn integer(self) -> Option<u64> {
+        let fits = !llvm!(LLVMIsAConstantInt(self.raw())).is_null() && self.ty().integer_bits() <= Some(64);
+        fits.then(|| llvm!(LLVMConstIntGetZExtValue(self.raw())))
+    }
+
+    /// One for each use, the latest first.
+    pub fn users(self) -> impl Iterator<Item = Self> {
+        let present = |each: LLVMUseRef| (!each.is_null()).then_some(each);
+        successors(present(llvm!(LLVMGetFirstUse(self.raw()))), move |&each| {
+            present(llvm!(LLVMGetNextUse(each)))
+        })
+        .map(|each| Self::must(llvm!(LLVMGetUser(each))))
+    }
+
+    pub fn replace_uses_with(self, other: Self) {
+        llvm!(LLVMReplaceAllUsesWith(self.raw(), other.raw()));
+    }
+
+    fn context(self) -> LLVMContextRef {
+        llvm!(LLVMGetValueContext(self.raw()))
+    }
+}
+
+/// Instructions; the operands also of constants.
+impl Value {
+    pub fn operand(self, index: usize) -> Self {
+        self.operands().nth(index).expect("the operand exists")
+    }
+
+    pub fn operands(self) -> impl Iterator<Item = Self> {
+        let count = llvm!(LLVMGetNumOperands(self.raw())) as u32;
+        (0..count).map(move |index| Self::must(llvm!(LLVMGetOperand(self.raw(), index))))
+    }
+
+    pub fn block(self) -> Block {
+        Block(llvm!(LLVMGetInstructionParent(self.raw())))
+    }
+
+    pub fn function(self) -> Self {
+        Self::must(llvm!(LLVMGetBasicBlockParent(self.block().0)))
+    }
+
+    pub fn next(self) -> Option<Self> {
+        Self::new(llvm!(LLVMGetNextInstruction(self.raw())))
+    }
+
+    pub fn previous(self) -> Option<Self> {
+        Self::new(llvm!(LLVMGetPreviousInstruction(self.raw())))
+    }
+
+    /// The rest of the block.
+    pub fn following(self) -> impl Iterator<Item = Self> {
+        successors(self.next(), |instruction| instruction.next())
+    }
+
+    pub fn erase(self) {
+        llvm!(LLVMInstructionEraseFromParent(self.raw()));
+    }
+
+    pub(super) fn metadata_kind(self, name: &str) -> u32 {
+        llvm!(LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32))
+    }
+
+    /// Of an alloca, whose operand is the number of these.
+    pub fn allocated_type(self) -> Type {
+        Type(llvm!(LLVMGetAllocatedType(self.raw())))
+    }
+
+    /// Of a `getelementptr`.
+    pub fn element_type(self) -> Type {
+        Type(llvm!(LLVMGetGEPSourceElementType(self.raw())))
+    }
+}
+
+/// Calls and invokes.
+impl Value {
+    /// The function that a direct call calls. `None` also for what is not a call.
+    pub fn callee(self) -> Option<Self> {
+        self.is_call()
+            .then(|| Self::must(llvm!(LLVMGetCalledValue(self.raw()))))
+            .filter(|callee| callee.is_function())
+    }
+
+    /// Whether this is a direct call of a function whose name starts so.
+    pub fn calls(self, prefix: &str) -> bool {
+        self.callee().is_some_and(|callee| callee.name().starts_with(prefix))
+    }
+
+    pub fn arguments(self) -> impl Iterator<Item = Self> {
+        self.operands().take(llvm!(LLVMGetNumArgOperands(self.raw())) as usize)
+    }
+
+    pub fn may_capture(self, argument: usize) -> bool {
+        llvm!(shim::typeart_may_capture(self.raw(), argument as u32))
+    }
+
+    /// Also of a function.
+    pub fn may_unwind(self) -> bool {
+        llvm!(shim::typeart_may_unwind(self.raw()))
+    }
+
+    pub fn only_reads_memory(self) -> bool {
+        llvm!(shim::typeart_only_reads(self.raw()))
+    }
+
+    /// False also for what is not a call.
+    pub fn is_tail_call(self) -> bool {
+        self.is(Opcode::LLVMCall) && llvm!(LLVMIsTailCall(self.raw())) != 0
+    }
+
+    /// Nothing may come between such a call and the return.
+    pub fn must_be_tail_call(self) -> bool {
+        self.is_tail_call()
+            && llvm!(LLVMGetTailCallKind(self.raw())) == LLVMTailCallKind::LLVMTailCallKindMustTail
+    }
+
+    /// Keeps the return address in the caller.
+    pub fn forbid_tail_call(self) {
+        llvm!(LLVMSetTailCallKind(self.raw(), LLVMTailCallKind::LLVMTailCallKindNoTail));
+    }
+
+    pub fn argument_has(self, argument: usize, attribute: &str) -> bool {
+        !llvm!(LLVMGetCallSiteEnumAttribute(self.raw(), argument as u32 + 1, attribute_kind(attribute)))
+            .is_null()
+    }
+
+    /// Attaches text to a call. The optimiser does not merge calls with different notes.
+    pub fn set_note(self, key: &str, note: &str) {
+        let (key_start, start) = (key.as_ptr().cast(), note.as_ptr().cast());
+        let note = llvm!(LLVMCreateStringAttribute(
+            self.context(),
+            key_start,
+            key.len() as u32,
+            start,
+            note.len() as u32
+        ));
+        llvm!(LLVMAddCallSiteAttribute(self.raw(), LLVMAttributeFunctionIndex, note));
+    }
+
+    pub fn note(self, key: &str) -> Option<Cow<'static, str>> {
+        let (index, mut length) = (LLVMAttributeFunctionIndex, 0);
+        let note =
+            llvm!(LLVMGetCallSiteStringAttribute(self.raw(), index, key.as_ptr().cast(), key.len() as u32));
+        (!note.is_null())
+            .then(|| text(llvm!(LLVMGetStringAttributeValue(note, &mut length)), length as usize))
+    }
+}
+
+/// Functions and global variables.
+impl Value {
+    pub fn is_declaration(self) -> bool {
+        llvm!(LLVMIsDeclaration(self.raw())) != 0
+    }
+
+    pub fn linkage(self) -> Linkage {
+        llvm!(LLVMGetLinkage(self.raw()))
+    }
+
+    /// Whether no other object can name it.
+    pub fn is_local(self) -> bool {
+        matches!(self.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
+    }
+
+    pub fn is_in_comdat(self) -> bool {
+        !llvm!(llvm_sys::comdat::LLVMGetComdat(self.raw())).is_null()
+    }
+
+    pub fn has_section(self) -> bool {
+        let section = llvm!(LLVMGetSection(self.raw()));
+        !section.is_null() && llvm!(*section) != 0
+    }
+
+    pub fn set_section(self, name: &str) {
+        llvm!(LLVMSetSection(self.raw(), c_string(name).as_ptr()));
+    }
+
+    pub fn value_type(self) -> Type {
+        Type(llvm!(LLVMGlobalGetValueType(self.raw())))
+    }
+
+    pub fn module(self) -> Module {
+        Module::new(llvm!(LLVMGetGlobalParent(self.raw())))
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        llvm!(LLVMIsThreadLocal(self.raw())) != 0
+    }
+
+    pub fn initializer(self) -> Option<Self> {
+        Self::new(llvm!(LLVMGetInitializer(self.raw())))
+    }
+
+    /// It must have no uses.
+    pub fn delete(self) {
+        if self.is_function() {
+            llvm!(LLVMDeleteFunction(self.raw()))
+        } else {
+            llvm!(LLVMDeleteGlobal(self.raw()))
+        }
+    }
+}
+
+/// Functions.
+impl Value {
+    pub fn blocks(self) -> impl Iterator<Item = Block> {
+        let present = |block: LLVMBasicBlockRef| (!block.is_null()).then_some(Block(block));
+        successors(present(llvm!(LLVMGetFirstBasicBlock(self.raw()))), move |block| {
+            present(llvm!(LLVMGetNextBasicBlock(block.0)))
+        })
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Self> {
+        self.blocks().flat_map(Block::instructions)
+    }
+
+    pub fn parameters(self) -> impl Iterator<Item = Self> {
+        (0..llvm!(LLVMCountParams(self.raw())))
+            .map(move |index| Self::must(llvm!(LLVMGetParam(self.raw(), index))))
+    }
+
+    pub fn has(self, attribute: &str) -> bool {
+        !llvm!(LLVMGetEnumAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, attribute_kind(attribute)))
+            .is_null()
+    }
+
+    pub fn add(self, attribute: &str) {
+        let attribute = llvm!(LLVMCreateEnumAttribute(self.context(), attribute_kind(attribute), 0));
+        llvm!(LLVMAddAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, attribute));
+    }
+
+    /// Lets the optimiser move the program's loads and stores past calls of this function.
+    pub fn only_takes_notes(self) {
+        llvm!(shim::typeart_only_takes_notes(self.raw()));
+    }
+
+    /// The loader calls a resolver before thread-local storage is set up.
+    pub fn resolves_ifunc(self) -> bool {
+        self.users().any(|user| !llvm!(LLVMIsAGlobalIFunc(user.raw())).is_null())
+    }
+
+    pub fn has_personality(self) -> bool {
+        llvm!(LLVMHasPersonalityFn(self.raw())) != 0
+    }
+
+    pub fn set_personality(self, personality: Self) {
+        llvm!(LLVMSetPersonalityFn(self.raw(), personality.raw()));
+    }
+
+    /// Makes every exception leave through a `resume`, except from calls in tail position.
+    pub fn unwind_through_resume(self, default_personality: Self) {
+        llvm!(shim::typeart_unwind_through_resume(self.raw(), default_personality.raw()));
+    }
+
+    /// Puts calls into tail position where a jump to a shared return stood in the way.
+    pub fn return_after_tail_calls(self) {
+        llvm!(shim::typeart_return_after_tail_calls(self.raw()));
+    }
+}
+
+impl Block {
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        successors(Value::new(llvm!(LLVMGetFirstInstruction(self.0))), |instruction| instruction.next())
+    }
+
+    pub fn terminator(self) -> Value {
+        Value::must(llvm!(LLVMGetBasicBlockTerminator(self.0)))
+    }
+
+    pub fn successors(self) -> impl Iterator<Item = Self> {
+        let terminator = self.terminator().raw();
+        (0..llvm!(LLVMGetNumSuccessors(terminator)))
+            .map(move |index| Self(llvm!(LLVMGetSuccessor(terminator, index))))
+    }
+
+    pub fn has_one_predecessor(self) -> bool {
+        Value::must(llvm!(LLVMBasicBlockAsValue(self.0))).users().take(2).count() == 1
+    }
+
+    pub fn is_entry(self) -> bool {
+        llvm!(LLVMGetPreviousBasicBlock(self.0)).is_null()
+    }
+}
