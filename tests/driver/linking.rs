@@ -26,9 +26,9 @@ fn linkers_and_their_modes() {
 #[test]
 fn link_time_optimisation() {
     let folder = project();
-    for flags in ["-flto -fuse-ld=lld", "-flto=thin -fuse-ld=lld", "-flto -ffat-lto-objects -fuse-ld=lld"] {
+    for flags in ["-flto", "-flto=thin", "-flto -ffat-lto-objects"] {
         folder.builds_typed(&format!(
-            "typeart-clang -O2 {flags} -c maker.c; typeart-clang -O2 {flags} asker.c maker.o -o app"
+            "typeart-clang -O2 {flags} -c maker.c; typeart-clang -O2 {flags} -fuse-ld=lld asker.c maker.o -o app"
         ));
         assert_eq!(folder.run("typeart inspect app | grep -c ' heap '"), "1\n", "{flags}");
     }
@@ -79,10 +79,13 @@ fn ld_run_path_still_counts() {
 #[test]
 fn what_the_runtime_cannot_serve_is_built_plain_with_one_line() {
     let folder = project();
-    folder.write("bare.c", r#"int table[4]; void _start(void) { __asm__("syscall" :: "a"(60), "D"(0)); }"#);
+    folder.write("bare.c", "int table[4]; void _start(void) {}");
     for (flags, cause) in [("-nostdlib -static", "C library"), ("-c --target=aarch64-linux-gnu", "aarch64")] {
         let message = folder.run(&format!("typeart-clang {flags} bare.c -o ours 2>&1"));
         assert!(message.lines().count() == 1 && message.contains(cause), "{message}");
         folder.run(&format!("clang-22 {flags} bare.c -o plain; cmp ours plain"));
     }
+    let late = folder.output("typeart-clang -c bare.c; typeart-clang -nostdlib -static bare.o");
+    let message = String::from_utf8_lossy(&late.stderr);
+    assert!(message.lines().next().unwrap().contains("TYPEART_WRAPPER=OFF"), "{message}");
 }

@@ -72,8 +72,10 @@ fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) 
         before.extend(include_flags(install));
     }
     if let Some(obstacle) = obstacle {
-        if line.generates_code() || line.is_freestanding() {
+        if line.generates_code() {
             warnings.push(format!("building without instrumentation: {obstacle}"));
+        } else if line.is_freestanding() && line.target() == Target::Host {
+            warnings.push(format!("{obstacle}: its objects must be compiled with TYPEART_WRAPPER=OFF"));
         }
     } else {
         if line.parses_source() && !line.has_our_plugins {
