@@ -2,6 +2,7 @@
 //!
 //! Each family of compilers has a module that finds the real program and makes a [`plan::Plan`].
 
+pub mod archiver;
 pub mod clang;
 pub mod install;
 mod launcher;
@@ -45,7 +46,11 @@ impl Language {
 /// status, signals and streams are the caller's to see.
 pub fn main(wrapper: Wrapper, language: Language) -> ExitCode {
     install::link_cxx_names();
-    run(wrapper, language, env::args_os().collect()).map_or_else(
+    finish(run(wrapper, language, env::args_os().collect()))
+}
+
+fn finish(result: Result<()>) -> ExitCode {
+    result.map_or_else(
         |error| {
             say("error", format_args!("{error:#}"));
             ExitCode::FAILURE

@@ -9,7 +9,9 @@ add_executable(asker asker.c)
 target_link_libraries(asker maker)
 target_precompile_headers(asker PRIVATE <stdio.h>)
 set_target_properties(asker PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-add_executable(cxx asker.cpp maker.cpp)
+add_library(archive STATIC maker.cpp)
+add_executable(cxx asker.cpp)
+target_link_libraries(cxx archive)
 install(TARGETS maker asker cxx LIBRARY DESTINATION lib)
 ";
 
@@ -24,9 +26,10 @@ fn cmake(settings: &str) {
 }
 
 #[test]
-fn cmake_compilers_with_ninja() {
+fn cmake_compilers_with_ninja_and_lto() {
     cmake(
-        "-G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=typeart-clang -DCMAKE_CXX_COMPILER=typeart-clang++",
+        "-G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON \
+        -DCMAKE_C_COMPILER=typeart-clang -DCMAKE_CXX_COMPILER=typeart-clang++",
     );
 }
 
