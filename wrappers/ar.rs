@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    typeart::driver::archiver::main("llvm-ar")
+    typeart::driver::companion::archiver("llvm-ar")
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    typeart::driver::archiver::main("llvm-ranlib")
+    typeart::driver::companion::archiver("llvm-ranlib")
 }

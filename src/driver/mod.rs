@@ -2,8 +2,8 @@
 //!
 //! Each family of compilers has a module that finds the real program and makes a [`plan::Plan`].
 
-pub mod archiver;
 pub mod clang;
+pub mod companion;
 pub mod install;
 mod launcher;
 pub mod mpi;

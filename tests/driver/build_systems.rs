@@ -68,6 +68,14 @@ fn ccache_hits_until_the_wrapper_changes() {
     folder.run(r#"grep -qF "$(cat "$(typeart config --libdir)/typeart/build-id")" typeart-clang"#);
 }
 
+/// The command is the one that CMake 3.28 and later run on each C++20 source.
+#[test]
+fn the_module_scanner_sees_our_headers_and_not_our_flags() {
+    let scan = "typeart-clang-scan-deps -format=p1689 -- $BIN/typeart-clang++ --typeart-filter -std=c++20 -x c++ \
+        -c -o asker.o -resource-dir $(clang-22 -print-resource-dir) -MT asker.ddi -MD -MF asker.d asker.cpp";
+    assert!(project().run(&format!("{scan}; cat asker.d")).contains("RuntimeInterface.h"));
+}
+
 #[test]
 fn meson() {
     let folder = project();
