@@ -6,7 +6,7 @@
 use crate::llvm::{Facts, Node, dwarf};
 use crate::marker::{Fact, Markers};
 use crate::naming;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use typeart_layout::{Bits, Builtin, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
 
 /// The C++ library's classes that are raw storage for their template argument.
@@ -75,7 +75,7 @@ fn scalar(facts: &Facts) -> Builtin {
     family.iter().copied().find(|builtin| builtin.size() == facts.size_bits / 8).unwrap_or(Unknown)
 }
 
-fn is_alias(facts: &Facts) -> bool {
+pub fn is_alias(facts: &Facts) -> bool {
     use dwarf::*;
     matches!(facts.tag, TYPEDEF | TEMPLATE_ALIAS | CONST | VOLATILE | RESTRICT | ATOMIC)
 }
@@ -128,6 +128,19 @@ impl Types {
     pub fn get(&self, ty: TypeRef) -> Option<&Type> {
         let TypeRef::Named(hash) = ty else { return None };
         self.described.get(&hash).map(|(ty, _)| ty)
+    }
+
+    /// The descriptors of `roots` and of all that they hold, each once and after those of its members.
+    pub fn closure(&self, roots: impl IntoIterator<Item = TypeRef>) -> Vec<&Type> {
+        fn visit<'a>(types: &'a Types, ty: TypeRef, seen: &mut HashSet<TypeRef>, all: &mut Vec<&'a Type>) {
+            if let Some(described) = types.get(ty).filter(|_| seen.insert(ty)) {
+                described.members.iter().for_each(|member| visit(types, member.ty, seen, all));
+                all.push(described);
+            }
+        }
+        let (mut seen, mut all) = (HashSet::new(), Vec::new());
+        roots.into_iter().for_each(|root| visit(self, root, &mut seen, &mut all));
+        all
     }
 
     pub fn size(&self, ty: TypeRef) -> u64 {

@@ -5,6 +5,7 @@
 //! turns the tags that are left into code, so memory that was optimised away costs nothing.
 
 mod describe;
+mod device;
 mod escape;
 mod global;
 mod heap;
@@ -83,6 +84,10 @@ fn pipeline_starts(module: Module) {
             guarded(module, || globals.collect(module, &markers));
         }
         pending = Some(Pending { options, unit, tags, globals });
+    }
+    if let Some(target) = device::Target::of(module).filter(|_| !module.has_flag(INSTRUMENTED)) {
+        module.set_flag(INSTRUMENTED);
+        guarded(module, || device::describe(module, target, &markers));
     }
     markers.erase(module);
     if let Some(pending) = &pending {

@@ -4,7 +4,7 @@ use crate::describe::{Types, underlying};
 use crate::llvm::{Builder, Facts, Linkage, Module, Node, Value, dwarf};
 use crate::marker::Markers;
 use crate::naming;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, Text, TypeRef};
 
@@ -133,30 +133,27 @@ impl Unit {
         }
     }
 
-    fn record_global(&self, name: &str, record: &Record) -> Value {
+    pub fn record_global(&self, name: &str, record: &Record) -> Value {
         let global = self.module.define_global(name, self.module.constant_bytes(&record.encode()), true, 1);
         global.set_section(SECTION);
         global
     }
 
-    /// Appends the type's descriptor after those of its members.
-    fn emit_type(&self, reference: TypeRef, seen: &mut HashSet<TypeRef>, emitted: &mut Vec<Value>) {
-        let (TypeRef::Named(hash), Some(ty)) = (reference, self.types.get(reference)) else { return };
-        if seen.insert(reference) {
-            ty.members.iter().for_each(|member| self.emit_type(member.ty, seen, emitted));
-            let global = self.record_global(&format!("__typeart_type_{hash}"), &Record::Type(ty.clone()));
+    /// The type's descriptor, of which a program keeps one copy.
+    pub fn emit_type(&self, ty: &layout::Type) -> Value {
+        let name = format!("__typeart_type_{}", ty.hash());
+        self.module.global(&name).unwrap_or_else(|| {
+            let global = self.record_global(&name, &Record::Type(ty.clone()));
             self.module.merge_by_name(global);
-            emitted.push(global);
-        }
+            global
+        })
     }
 
     /// Emits the header that `__typeart_register_unit` takes; docs/format.md gives its fields.
     pub fn emit(mut self) {
         let module = self.module;
-        let (mut seen, mut types) = (HashSet::new(), Vec::new());
-        for &ty in self.record.sites.iter().map(|site| &site.ty).chain(&self.exported) {
-            self.emit_type(ty, &mut seen, &mut types);
-        }
+        let roots = self.record.sites.iter().map(|site| site.ty).chain(self.exported.iter().copied());
+        let types: Vec<_> = self.types.closure(roots).into_iter().map(|ty| self.emit_type(ty)).collect();
         let site_count = self.record.sites.len();
         if site_count == 0 && types.is_empty() {
             return;

@@ -5,6 +5,9 @@
 pub const WRAPPED: &[&str] =
     &["free", "realloc", "munmap", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"];
 
+/// Names the folder in which the device compiles of one command leave their records for its host compiles.
+pub const DEVICE_FOLDER: &str = "__TYPEART_DEVICE_FOLDER";
+
 /// A shadow-stack entry is two words: the local's address, and `size << STACK_SIZE_SHIFT | site`.
 pub const STACK_SIZE_SHIFT: u32 = 24;
 /// The first word of the entry that opens a frame. The second is the address of its return address.

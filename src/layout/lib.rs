@@ -3,6 +3,7 @@
 
 pub mod abi;
 mod builtin;
+pub mod device;
 pub mod finding;
 pub mod mpi;
 mod record;
@@ -10,6 +11,7 @@ mod site;
 mod types;
 
 pub use builtin::Builtin;
+pub use device::Space;
 pub use record::{DecodeError, FORMAT_VERSION, Record, SECTION, records};
 pub use site::{Purpose, Shape, Site, Text, Unit};
 pub use types::{Bits, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};

@@ -4,6 +4,7 @@
 //! A record is the magic `TyA`, one byte of format version, the payload's length as a little-endian `u32`,
 //! and the payload: a [`Record`] in the `postcard` wire format.
 
+use crate::device::Device;
 use crate::{Type, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,7 @@ const MAGIC: &[u8; 3] = b"TyA";
 pub enum Record {
     Type(Type),
     Unit(Unit),
+    Device(Device),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

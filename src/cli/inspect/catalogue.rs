@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, HashMap};
+use typeart_layout::device::Device;
 use typeart_layout::{
     Kind, MAX_NESTING, Member, Purpose, Record, Role, Shape, Site, Type, TypeHash, TypeRef, Unit,
 };
@@ -14,16 +15,18 @@ pub struct Catalogue {
     pub types: Vec<(TypeHash, Type)>,
     positions: HashMap<TypeHash, usize>,
     units: Vec<Unit>,
+    pub devices: Vec<Device>,
 }
 
 impl Catalogue {
     pub fn new(records: Vec<Record>) -> Result<Self> {
         let mut all = BTreeMap::new();
-        let mut units = Vec::new();
+        let (mut units, mut devices) = (Vec::new(), Vec::new());
         for record in records {
             match record {
                 Record::Type(ty) => drop(all.insert(ty.hash(), ty)),
                 Record::Unit(unit) => units.push(unit),
+                Record::Device(device) => devices.push(device),
             }
         }
         let completions = completions(&all);
@@ -34,7 +37,7 @@ impl Catalogue {
         for (declaration, definition) in completions {
             positions.insert(declaration, positions[&definition]);
         }
-        let catalogue = Self { types, positions, units };
+        let catalogue = Self { types, positions, units, devices };
         let mut heights = vec![None; catalogue.types.len()];
         for position in 0..heights.len() {
             catalogue.height(position, 1, &mut heights)?;

@@ -11,7 +11,8 @@ const VERSION: u32 = 1;
 pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
     let types: Vec<_> = catalogue.types.iter().map(|(hash, ty)| self::ty(catalogue, *hash, ty)).collect();
     let sites: Vec<_> = catalogue.sites().map(|(unit, site)| self::site(catalogue, unit, site)).collect();
-    let listing = json!({"version": VERSION, "types": types, "sites": sites, "kernels": [], "variables": []});
+    let (kernels, variables) = (super::device::kernels(catalogue), super::device::variables(catalogue));
+    let listing = json!({"version": VERSION, "types": types, "sites": sites, "kernels": kernels, "variables": variables});
     writeln!(out, "{listing:#}")
 }
 

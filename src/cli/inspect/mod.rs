@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod container;
+mod device;
 mod json;
 mod table;
 mod yaml;

@@ -13,6 +13,7 @@ pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
         write_type(catalogue, ty, out)?;
         writeln!(out)?;
     }
+    super::device::write(catalogue, out)?;
     let mut sites: Vec<_> = catalogue.sites().collect();
     sites.sort_by_key(|(unit, site)| (unit.text(site.file), site.line, site.column));
     let mut rows: Vec<_> = (sites.into_iter())
@@ -35,7 +36,7 @@ pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
     write_rows(["site", "kind", "type", "name", "function"], &rows, 0, out)
 }
 
-fn name(catalogue: &Catalogue, ty: TypeRef) -> &str {
+pub fn name(catalogue: &Catalogue, ty: TypeRef) -> &str {
     if ty == TypeRef::Builtin(Builtin::Unknown) { "bytes" } else { catalogue.name(ty) }
 }
 
@@ -78,7 +79,7 @@ fn declarator(member: &Member) -> String {
 }
 
 /// The first `numbers` columns are set to the right.
-fn write_rows<const N: usize>(
+pub fn write_rows<const N: usize>(
     header: [&str; N],
     rows: &[[String; N]],
     numbers: usize,

@@ -149,6 +149,8 @@ private:
     function->addAttr(AsmLabelAttr::CreateImplicit(context, label));
     function->addAttr(NoThrowAttr::CreateImplicit(context));
     function->addAttr(NoProfileFunctionAttr::CreateImplicit(context));
+    if (context.getLangOpts().CUDAIsDevice)
+      function->addAttr(CUDADeviceAttr::CreateImplicit(context));
     if (kept)
       function->addAttr(UsedAttr::CreateImplicit(context));
     code.HandleTopLevelDecl(DeclGroupRef(function));

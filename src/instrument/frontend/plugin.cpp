@@ -5,6 +5,7 @@
 // otherwise at the end of the unit, when Sema has no more use for it.
 #include "rewriter.h"
 
+#include "clang/Basic/TargetInfo.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
 
@@ -100,12 +101,35 @@ private:
   llvm::DenseSet<const FunctionDecl*> reached, rewritten;
 };
 
-bool generatesHostCode(const CompilerInstance& compiler) {
+// Device code is only described, which takes no marker in any function.
+class DeviceConsumer : public ASTConsumer {
+public:
+  DeviceConsumer(CompilerInstance& compiler, std::string unitFacts) : compiler(compiler), unitFacts(std::move(unitFacts)) {}
+
+  void HandleTranslationUnit(ASTContext& context) override {
+    if (!compiler.getDiagnostics().hasErrorOccurred())
+      Markers(context, compiler.getASTConsumer(), "").state(unitFacts, {});
+  }
+
+private:
+  CompilerInstance& compiler;
+  std::string unitFacts;
+};
+
+// Whether the pass will run, and strip the debug information again.
+bool isDescribedDevice(const CompilerInstance& compiler) {
   const LangOptions& language = compiler.getLangOpts();
+  const llvm::Triple& triple = compiler.getTarget().getTriple();
+  return (language.CUDAIsDevice || language.OpenCL) && !compiler.getCodeGenOpts().DisableLLVMPasses &&
+         (triple.isNVPTX() || triple.isAMDGCN() || triple.isSPIRV());
+}
+
+bool isHost(const LangOptions& language) { return !language.isTargetDevice() && !language.OpenCL && !language.HLSL; }
+
+bool generatesCode(const CompilerInstance& compiler) {
   return llvm::is_contained({frontend::EmitAssembly, frontend::EmitBC, frontend::EmitLLVM, frontend::EmitLLVMOnly,
                              frontend::EmitCodeGenOnly, frontend::EmitObj},
-                            compiler.getFrontendOpts().ProgramAction) &&
-         !language.isTargetDevice() && !language.OpenCL && !language.HLSL;
+                            compiler.getFrontendOpts().ProgramAction);
 }
 
 // Returns the name of what the user asked for, for the pass to strip down to.
@@ -126,10 +150,12 @@ StringRef raiseDebugInfo(CodeGenOptions& options) {
 
 class Action : public PluginASTAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef /*file*/) override {
-    if (!generatesHostCode(compiler))
+    if (!generatesCode(compiler) || !(isHost(compiler.getLangOpts()) || isDescribedDevice(compiler)))
       return std::make_unique<ASTConsumer>();
     CodeGenOptions& options = compiler.getCodeGenOpts();
     const std::string facts = "unit." + raiseDebugInfo(options).str() + (options.DataSections ? "_sections" : "");
+    if (!isHost(compiler.getLangOpts()))
+      return std::make_unique<DeviceConsumer>(compiler, facts);
     return std::make_unique<Consumer>(compiler, facts);
   }
 

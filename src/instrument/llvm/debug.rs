@@ -19,6 +19,7 @@ pub mod dwarf {
     pub const POINTER: u32 = 0x0f;
     pub const REFERENCE: u32 = 0x10;
     pub const STRUCTURE: u32 = 0x13;
+    pub const SUBROUTINE: u32 = 0x15;
     pub const TYPEDEF: u32 = 0x16;
     pub const UNION: u32 = 0x17;
     pub const INHERITANCE: u32 = 0x1c;

@@ -13,6 +13,7 @@ macro_rules! llvm {
     };
 }
 
+mod annotation;
 mod builder;
 mod debug;
 mod module;

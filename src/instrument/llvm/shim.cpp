@@ -67,6 +67,13 @@ void describeFile(const DIFile* file, NodeFacts& facts) {
   }
 }
 
+// How many operations an expression has, apart from naming a device's address space.
+unsigned operations(const DIExpression* expression) {
+  unsigned space = 0;
+  const DIExpression* rest = DIExpression::extractAddressClass(expression, space);
+  return rest ? rest->getNumElements() : 0;
+}
+
 } // namespace
 
 extern "C" {
@@ -92,6 +99,7 @@ void typeart_node_facts(const Metadata* node, NodeFacts* result) {
     describeType(type, facts);
   } else if (const auto* function = dyn_cast<DISubprogram>(node)) {
     facts.base = function->getRawType();
+    facts.line = function->getLine();
   } else if (const auto* space = dyn_cast<DINamespace>(node)) {
     facts.flags = space->getExportSymbols() ? DINode::FlagExportSymbols : DINode::FlagZero;
   } else if (const auto* variable = dyn_cast<DIVariable>(node)) {
@@ -133,15 +141,15 @@ void typeart_local_variables(Function* function, VariableVisitor visit, void* st
         if (!record.isDbgDeclare() && !record.isDbgAssign())
           continue;
         const DIExpression* path = record.isDbgAssign() ? record.getAddressExpression() : record.getExpression();
-        if (record.getAddress() && !record.getExpression()->isFragment() && (path->getNumElements() == 0 || path->isDeref()))
-          visit(state, record.getAddress(), record.getVariable(), record.getDebugLoc().get(), path->getNumElements());
+        if (record.getAddress() && !record.getExpression()->isFragment() && (operations(path) == 0 || path->isDeref()))
+          visit(state, record.getAddress(), record.getVariable(), record.getDebugLoc().get(), operations(path));
       }
 }
 
 const Metadata* typeart_global_variable(const GlobalVariable* global) {
   SmallVector<DIGlobalVariableExpression*, 1> all;
   global->getDebugInfo(all);
-  return all.size() == 1 && all[0]->getExpression()->getNumElements() == 0 ? all[0]->getVariable() : nullptr;
+  return all.size() == 1 && operations(all[0]->getExpression()) == 0 ? all[0]->getVariable() : nullptr;
 }
 
 const Metadata* typeart_compile_unit(const Module* module) {

@@ -1,0 +1,115 @@
+//! The device stage: describes a device module's kernels and variables, and changes none of its code.
+//!
+//! What all targets share is read from debug information. A row of [`TARGETS`] then adds the target's own
+//! facts, and says where the records go.
+
+mod amdgpu;
+pub mod handover;
+pub mod kernel;
+mod nvptx;
+pub mod variable;
+
+use crate::describe::Types;
+use crate::llvm::{Module, Value};
+use crate::marker::Markers;
+use typeart_layout::Record;
+use typeart_layout::Space::{self, *};
+use typeart_layout::device::Device;
+
+pub struct Target {
+    /// The first part of the triple.
+    name: &'static str,
+    /// By LLVM's numbers.
+    spaces: &'static [(u32, Space)],
+    /// The calling convention that marks a kernel.
+    kernel_convention: u32,
+    /// Adds what only this target has. A kernel's or a variable's `symbol` finds it in the module.
+    refine: fn(Module, &mut Device, &mut Types),
+    /// Puts the encoded records where they are read from.
+    deliver: fn(Module, &Device, &[u8]),
+}
+
+const GPU_SPACES: &[(u32, Space)] = &[(0, Generic), (1, Global), (3, Shared), (4, Constant), (5, Private)];
+
+const TARGETS: &[Target] = &[
+    Target {
+        name: "nvptx64",
+        spaces: GPU_SPACES,
+        kernel_convention: 71,
+        refine: nvptx::refine,
+        deliver: handover::leave,
+    },
+    Target {
+        name: "amdgcn",
+        spaces: GPU_SPACES,
+        kernel_convention: 91,
+        refine: amdgpu::refine,
+        deliver: handover::leave,
+    },
+    Target {
+        name: "spirv64",
+        // 5 and 6 are Intel's device-only and host-only parts of the global space.
+        spaces: &[
+            (0, Private),
+            (1, Global),
+            (2, Constant),
+            (3, Shared),
+            (4, Generic),
+            (5, Global),
+            (6, Global),
+            (7, Input),
+        ],
+        kernel_convention: 76,
+        refine: |_, _, _| {},
+        deliver: handover::leave,
+    },
+];
+
+impl Target {
+    pub fn of(module: Module) -> Option<&'static Self> {
+        let triple = module.triple();
+        let is_offloaded = module.has_flag("openmp-device");
+        TARGETS.iter().find(|target| triple.split('-').next() == Some(target.name) && !is_offloaded)
+    }
+
+    /// What a pointer points into.
+    fn space_of(&self, pointer: Value) -> Option<Space> {
+        let number = pointer.ty().address_space()?;
+        self.spaces.iter().find(|(known, _)| *known == number).map(|&(_, space)| space)
+    }
+}
+
+pub fn describe(module: Module, target: &Target, markers: &Markers) {
+    let mut types = Types::new(markers);
+    let functions = module.definitions();
+    let kernels =
+        functions.iter().filter(|function| function.calling_convention() == target.kernel_convention);
+    let mut device = Device {
+        target: target.name.into(),
+        architecture: functions
+            .iter()
+            .find_map(|f| f.attribute_text("target-cpu"))
+            .unwrap_or_default()
+            .into(),
+        source: module.compile_unit().map_or(module.source_file(), |unit| unit.facts().file.get()).into(),
+        kernels: kernels.map(|&function| kernel::describe(function, target, &mut types)).collect(),
+        variables: module
+            .globals()
+            .filter_map(|global| variable::describe(global, target, &mut types))
+            .collect(),
+    };
+    (target.refine)(module, &mut device, &mut types);
+    let records = types.closure(device.types()).into_iter().cloned().map(Record::Type);
+    let encoded: Vec<_> = records.chain([Record::Device(device.clone())]).flat_map(|r| r.encode()).collect();
+    (target.deliver)(module, &device, &encoded);
+}
+
+/// The numbers in an attribute such as `"16,16,1"`.
+fn numbers(function: Value, attribute: &str) -> Option<Vec<u64>> {
+    function.attribute_text(attribute)?.split(',').map(|number| number.trim().parse().ok()).collect()
+}
+
+/// Dimensions that are left out are 1.
+fn shape(dimensions: &[u64]) -> [u64; 3] {
+    std::array::from_fn(|axis| dimensions.get(axis).copied().unwrap_or(1))
+}

@@ -1,0 +1,45 @@
+//! The variables of a device module.
+
+use super::{Target, kernel};
+use crate::describe::Types;
+use crate::llvm::Value;
+use crate::naming;
+use typeart_layout::device::Variable;
+use typeart_layout::{Space, TypeRef};
+
+/// `None` for a variable that the source does not name.
+pub fn from_debug_info(global: Value, space: Space, types: &mut Types) -> Option<Variable> {
+    let facts = global.described()?.facts();
+    let layout = types.layout(facts.base);
+    (!facts.name.get().is_empty()).then(|| Variable {
+        name: naming::qualified(&facts),
+        symbol: global.name().into(),
+        file: facts.file.get().into(),
+        line: facts.line,
+        function: naming::enclosing_function(&facts),
+        ty: layout.element,
+        count: layout.size.checked_div(layout.element_size),
+        space,
+        resource: kernel::resource(facts.base),
+    })
+}
+
+pub(super) fn describe(global: Value, target: &Target, types: &mut Types) -> Option<Variable> {
+    let space = target.space_of(global)?;
+    if !global.is_declaration() {
+        return from_debug_info(global, space, types);
+    }
+    // Shared memory that the launch sizes is only declared, and so has no debug information.
+    let symbol = global.name();
+    (space == Space::Shared).then(|| Variable {
+        name: naming::demangle(&symbol, false).unwrap_or_else(|| symbol.to_string()),
+        symbol: symbol.into(),
+        file: String::new(),
+        line: 0,
+        function: String::new(),
+        ty: TypeRef::BYTES,
+        count: None,
+        space,
+        resource: None,
+    })
+}

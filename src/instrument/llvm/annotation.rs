@@ -1,0 +1,87 @@
+//! How device targets annotate code: calling conventions, address spaces, attributes and metadata.
+
+use super::value::attribute_kind;
+use super::{Module, Type, Value, c_string, text};
+use llvm_sys::core::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMTypeKind};
+use std::borrow::Cow;
+use std::ptr::null_mut;
+
+impl Type {
+    /// `None` for what is not a pointer.
+    pub fn address_space(self) -> Option<u32> {
+        (llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMPointerTypeKind)
+            .then(|| llvm!(LLVMGetPointerAddressSpace(self.0)))
+    }
+}
+
+/// Functions. Parameters count from 0.
+impl Value {
+    pub fn calling_convention(self) -> u32 {
+        llvm!(LLVMGetFunctionCallConv(self.raw()))
+    }
+
+    fn text_at(self, index: u32, key: &str) -> Option<Cow<'static, str>> {
+        let mut length = 0;
+        let found =
+            llvm!(LLVMGetStringAttributeAtIndex(self.raw(), index, key.as_ptr().cast(), key.len() as u32));
+        (!found.is_null())
+            .then(|| text(llvm!(LLVMGetStringAttributeValue(found, &mut length)), length as usize))
+    }
+
+    pub fn attribute_text(self, key: &str) -> Option<Cow<'static, str>> {
+        self.text_at(LLVMAttributeFunctionIndex, key)
+    }
+
+    pub fn parameter_text(self, parameter: usize, key: &str) -> Option<Cow<'static, str>> {
+        self.text_at(parameter as u32 + 1, key)
+    }
+
+    pub fn parameter_alignment(self, parameter: usize) -> Option<u64> {
+        let found =
+            llvm!(LLVMGetEnumAttributeAtIndex(self.raw(), parameter as u32 + 1, attribute_kind("align")));
+        (!found.is_null()).then(|| llvm!(LLVMGetEnumAttributeValue(found)))
+    }
+
+    /// The operands of the node that is attached to a function under this name.
+    pub fn attachment(self, name: &str) -> Option<Vec<Option<Self>>> {
+        let (kind, mut count) = (self.metadata_kind(name), 0);
+        let all = llvm!(LLVMGlobalCopyAllMetadata(self.raw(), &mut count));
+        let found =
+            (0..count as u32).find(|&index| llvm!(LLVMValueMetadataEntriesGetKind(all, index)) == kind);
+        let node = found.map(|index| llvm!(LLVMValueMetadataEntriesGetMetadata(all, index)));
+        llvm!(LLVMDisposeValueMetadataEntries(all));
+        Some(Self::must(llvm!(LLVMMetadataAsValue(self.module().context(), node?))).node_operands())
+    }
+}
+
+/// Metadata.
+impl Value {
+    /// Empty for what is not a node.
+    pub fn node_operands(self) -> Vec<Option<Self>> {
+        if llvm!(LLVMIsAMDNode(self.raw())).is_null() {
+            return Vec::new();
+        }
+        let mut operands = vec![null_mut(); llvm!(LLVMGetMDNodeNumOperands(self.raw())) as usize];
+        llvm!(LLVMGetMDNodeOperands(self.raw(), operands.as_mut_ptr()));
+        operands.into_iter().map(Self::new).collect()
+    }
+
+    /// `None` for what is not a metadata string.
+    pub fn node_text(self) -> Option<Cow<'static, str>> {
+        let mut length = 0;
+        let start = llvm!(LLVMGetMDString(self.raw(), &mut length));
+        (!start.is_null()).then(|| text(start, length as usize))
+    }
+}
+
+impl Module {
+    /// The nodes of a named list.
+    pub fn named_nodes(self, name: &str) -> Vec<Value> {
+        let name = c_string(name);
+        let count = llvm!(LLVMGetNamedMetadataNumOperands(self.raw(), name.as_ptr()));
+        let mut nodes = vec![null_mut(); count as usize];
+        llvm!(LLVMGetNamedMetadataOperands(self.raw(), name.as_ptr(), nodes.as_mut_ptr()));
+        nodes.into_iter().filter_map(Value::new).collect()
+    }
+}
