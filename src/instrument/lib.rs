@@ -11,6 +11,7 @@ mod global;
 mod heap;
 mod llvm;
 mod marker;
+mod mpi;
 mod naming;
 mod stack;
 mod stats;
@@ -75,6 +76,8 @@ fn pipeline_starts(module: Module) {
         let (mut unit, mut tags) = (Unit::new(module, &markers), Tags::default());
         let mut globals = global::Candidates::new(&markers);
         let functions: Vec<_> = module.definitions().into_iter().filter(|&f| !marker::is_marker(f)).collect();
+        let mut mpi_calls = mpi::Calls::default();
+        guarded(module, || mpi_calls = mpi::Calls::find(module, &markers));
         guarded(module, || unit.export_definitions(&functions));
         guarded(module, || heap::tag(&functions, &markers, &options, &mut unit, &mut tags));
         if options.stack {
@@ -83,6 +86,7 @@ fn pipeline_starts(module: Module) {
         if options.global {
             guarded(module, || globals.collect(module, &markers));
         }
+        guarded(module, || mpi_calls.instrument(module, &mut unit));
         pending = Some(Pending { options, unit, tags, globals });
     }
     if let Some(target) = device::Target::of(module).filter(|_| !module.has_flag(INSTRUMENTED)) {

@@ -105,6 +105,11 @@ impl Builder {
         })
     }
 
+    /// An integer as 64 bits, with its sign.
+    pub fn signed_word(&self, value: Value) -> Value {
+        Value::must(llvm!(LLVMBuildIntCast2(self.raw, value.raw(), self.module.int(64).0, 1, UNNAMED)))
+    }
+
     /// Some value, even if this one is uninitialised.
     pub fn freeze(&self, value: Value) -> Value {
         Value::must(llvm!(LLVMBuildFreeze(self.raw, value.raw(), UNNAMED)))

@@ -188,6 +188,19 @@ impl Module {
             .unwrap_or_else(|| Value::must(llvm!(LLVMAddGlobal(self.0, ty.0, c_string(name).as_ptr()))))
     }
 
+    /// The address of a function or a variable, which is null if nothing in the program defines it.
+    pub fn weak_reference(self, name: &str, is_function: bool) -> Value {
+        let alias = || Value::new(llvm!(LLVMGetNamedGlobalAlias(self.0, name.as_ptr().cast(), name.len())));
+        self.function(name).or(self.global(name)).or_else(alias).unwrap_or_else(|| {
+            let declared = match is_function {
+                true => self.declare_function(name, self.void().function(&[])),
+                false => self.declare_global(name, self.int(8)),
+            };
+            llvm!(LLVMSetLinkage(declared.raw(), Linkage::LLVMExternalWeakLinkage));
+            declared
+        })
+    }
+
     pub fn declare_thread_local(self, name: &str, ty: Type) -> Value {
         let global = self.declare_global(name, ty);
         llvm!(LLVMSetThreadLocalMode(global.raw(), LLVMThreadLocalMode::LLVMInitialExecTLSModel));

@@ -147,8 +147,6 @@ pub enum Action {
     },
     RequestFree,
     RequestStatus,
-    AllocMem,
-    FreeMem,
     WinAllocate {
         shared: bool,
     },
@@ -220,13 +218,7 @@ impl Function {
         self.request.is_some()
             || matches!(
                 self.action,
-                Complete { .. }
-                    | Start { .. }
-                    | RequestStatus
-                    | AllocMem
-                    | WinAllocate { .. }
-                    | Session { .. }
-                    | Init
+                Complete { .. } | Start { .. } | RequestStatus | WinAllocate { .. } | Session { .. } | Init
             )
     }
 }

@@ -102,8 +102,6 @@ pub const ROWS: &[(&str, usize, Action)] = &[
     ("Win_attach", 3, Transfer(&[bytes(Use, 1)])),
     ("Win_allocate", 6, WinAllocate { shared: false }),
     ("Win_allocate_shared", 6, WinAllocate { shared: true }),
-    ("Alloc_mem", 3, AllocMem),
-    ("Free_mem", 1, FreeMem),
 
     ("File_read", 4, READ_FILE),
     ("File_read_all", 4, READ_FILE),

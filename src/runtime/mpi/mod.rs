@@ -8,15 +8,15 @@ mod communicator;
 mod constructor;
 mod datatype;
 mod library;
-mod memory;
 mod predefined;
 mod request;
+mod window;
 
 use crate::process::{self, OPTIONS};
 use crate::site::{Origin, Site, SiteId};
 use crate::table::Table;
 use crate::types::Type;
-use crate::{heap, matcher, report};
+use crate::{matcher, report};
 use communicator::Communicator;
 use library::{Handle, Library, SESSIONS, integer_at};
 use std::ffi::c_int;
@@ -56,7 +56,7 @@ impl Callee {
         let origin = site.site().origin;
         let function = Function::named(origin.name)?;
         let allocation = match function.action {
-            Action::AllocMem | Action::WinAllocate { .. } => {
+            Action::WinAllocate { .. } => {
                 let on_heap = Box::leak(Box::new(Origin { purpose: Purpose::Heap, name: "", ..*origin }));
                 Site::new(on_heap, Type::bytes()).add()?
             }
@@ -141,7 +141,6 @@ impl<'a> Call<'a> {
     fn enter(&self, scratch: &mut Scratch) {
         *scratch = [0; _];
         match self.function.action {
-            Action::FreeMem => heap::__typeart_forget(self.argument(0) as usize, self.site.get()),
             Action::Session { opens: false } => _ = SESSIONS.fetch_sub(1, Relaxed),
             _ if !OPTIONS.check => {}
             Action::Transfer(buffers) | Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
@@ -196,8 +195,7 @@ impl<'a> Call<'a> {
                 request::end_completion(self.completed(outcome, succeeded));
             }
             _ if !succeeded => {}
-            Action::AllocMem => memory::alloc_mem(self),
-            Action::WinAllocate { shared } => _ = memory::win_allocate(self, shared),
+            Action::WinAllocate { shared } => _ = window::allocate(self, shared),
             Action::Session { opens: true } => _ = SESSIONS.fetch_add(1, Relaxed),
             _ if !OPTIONS.check => {}
             Action::Init => {

@@ -1,4 +1,4 @@
-//! The memory that MPI allocates for the program. It is recorded as bytes, and then typed like the result
+//! The memory that MPI allocates for a window. It is recorded as bytes, and then typed like the result
 //! of any wrapper that writes a block's address through a parameter.
 
 use super::Call;
@@ -14,24 +14,6 @@ static OBITUARY: Obituary = Obituary::new(PMPI_Win_create_keyval, PMPI_Win_set_a
 extern "C" fn deleted(_: i64, _: c_int, start: i64) -> c_int {
     heap::__typeart_forget(start as usize, 0);
     0
-}
-
-/// The start and the size of what the call allocated.
-fn allocated(call: &Call, base: usize) -> Option<(i64, i64)> {
-    // SAFETY: MPI has just written an address there.
-    let start = unsafe { integer_at(call.pointer(base)?, 0, true) };
-    Some((start, call.argument(0))).filter(|&(start, size)| start != 0 && size > 0)
-}
-
-/// MPI may be instrumented itself, or take the memory from an instrumented allocator.
-fn is_tracked(start: i64) -> bool {
-    heap::BLOCKS.find(start as usize).is_some()
-}
-
-pub fn alloc_mem(call: &Call) {
-    if let Some((start, size)) = allocated(call, 2).filter(|&(start, _)| !is_tracked(start)) {
-        heap::record(start as usize, size as usize, call.allocation.get(), 0);
-    }
 }
 
 /// The segments of a shared window that adjoin this process's. A program may reach across them.
@@ -56,12 +38,14 @@ fn adjoining(call: &Call, window: Handle, (mut start, size): (i64, i64)) -> Opti
     Some((start, end - start))
 }
 
-pub fn win_allocate(call: &Call, shared: bool) -> Option<()> {
-    let own = allocated(call, 4)?;
-    // SAFETY: MPI has just written the window there.
-    let window = unsafe { call.library.handle_at(call.pointer(5)?, 0) };
+pub fn allocate(call: &Call, shared: bool) -> Option<()> {
+    // SAFETY: MPI has just written the address and the window there.
+    let (base, window) =
+        unsafe { (integer_at(call.pointer(4)?, 0, true), call.library.handle_at(call.pointer(5)?, 0)) };
+    let own = Some((base, call.argument(0))).filter(|&(start, size)| start != 0 && size > 0)?;
     let (start, size) = if shared { adjoining(call, window, own)? } else { own };
-    if is_tracked(start) {
+    // MPI may be instrumented itself, or take the memory from an instrumented allocator.
+    if heap::BLOCKS.find(start as usize).is_some() {
         return None;
     }
     // SAFETY: the window is new.

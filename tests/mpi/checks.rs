@@ -1,0 +1,113 @@
+//! What is reported and what is not. programs/twins.h says how the cases are written.
+
+use crate::{Folder, MPIS};
+use std::collections::{BTreeMap, BTreeSet};
+
+const TWINS: [&str; 5] = ["transfers.c", "collectives.c", "datatypes.c", "requests.c", "containers.cpp"];
+
+/// The file, line and kind of each line with one of these marks.
+fn marked(folder: &Folder, files: &[&str], marks: &[&str]) -> BTreeSet<(String, u64, String)> {
+    let mut found = BTreeSet::new();
+    for file in files {
+        for (number, line) in (1..).zip(std::fs::read_to_string(folder.path(file)).unwrap().lines()) {
+            let kinds = marks.iter().filter_map(|mark| line.split_once(&format!("// {mark}: ")));
+            found.extend(kinds.map(|(_, kind)| (file.to_string(), number, kind.into())));
+        }
+    }
+    found
+}
+
+fn counts(folder: &Folder, reports: &str) -> BTreeMap<(String, u64, String), u64> {
+    let mut counts = BTreeMap::new();
+    for finding in folder.findings(reports) {
+        let text = |key: &str| finding[key].as_str().unwrap().to_owned();
+        let site = (text("file"), finding["line"].as_u64().unwrap(), text("kind"));
+        *counts.entry(site).or_default() += finding["count"].as_u64().unwrap();
+    }
+    counts
+}
+
+fn twins(mpi: &str, level: &str) {
+    let folder = Folder::with(&[]);
+    folder.run(&Folder::script(
+        mpi,
+        &format!(
+            r#"cp "$PROGRAMS"/* .; mpicc.{mpi} -c plain.c
+            typeart-mpicc {level} -c main.c transfers.c collectives.c datatypes.c requests.c
+            typeart-mpicxx {level} containers.cpp *.o -o app"#
+        ),
+    ));
+    let correct = folder.outcome(mpi, "ranks ./app");
+    assert_eq!((correct.status, correct.errors.as_str()), (0, ""));
+
+    let faulty = folder.outcome(mpi, "TYPEART_REPORT=reports/ ranks ./app faulty");
+    let marks: &[_] = if mpi == "mpich" { &["expect", "expect in MPI 4"] } else { &["expect"] };
+    let (expected, reported) =
+        (marked(&folder, &TWINS, marks), counts(&folder, "reports").into_keys().collect());
+    let wrong: Vec<_> = expected.symmetric_difference(&reported).collect();
+    assert!(
+        wrong.is_empty() && faulty.status == 66,
+        "{wrong:?}, status {}\n{}",
+        faulty.status,
+        faulty.errors
+    );
+    let member = "MPI_Bcast uses 3 x a struct datatype, but the buffer holds float where MPI_INT is expected: \
+        member 'volume' at offset 24 of cell [typeart:type-mismatch]";
+    assert!(faulty.errors.contains(member), "{}", faulty.errors);
+}
+
+#[test]
+fn twins_with_open_mpi() {
+    ["-O0", "-O2"].iter().for_each(|level| twins("openmpi", level));
+}
+
+#[test]
+fn twins_with_mpich() {
+    ["-O0", "-O2"].iter().for_each(|level| twins("mpich", level));
+}
+
+#[test]
+fn random_datatypes_touch_what_mpi_says_they_touch() {
+    for mpi in MPIS {
+        let folder = Folder::with(&[]);
+        let script = r#"cp "$PROGRAMS"/random_datatypes.c .; typeart-mpicc -O1 random_datatypes.c -o app
+            TYPEART_OPTIONS='report=reports/;exit-code=0' ./app"#;
+        let printed = folder.run(&Folder::script(mpi, script));
+        let count =
+            |kind: &str| printed.lines().find_map(|line| line.strip_prefix(kind)?.trim().parse().ok());
+        let sites = marked(&folder, &["random_datatypes.c"], &["counted"]).into_iter();
+        let expected: BTreeMap<_, u64> = sites.map(|site| (site.clone(), count(&site.2).unwrap())).collect();
+        assert!(expected.values().all(|&count| count > 100), "{printed}");
+        assert_eq!(counts(&folder, "reports"), expected, "{mpi}");
+    }
+}
+
+const FAULT: &str = "#include <mpi.h>
+int run(void) {
+  float value = 0;
+  MPI_Init(0, 0);
+  MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  return MPI_Finalize();
+}
+";
+
+#[test]
+fn mpi_may_come_in_through_dlopen() {
+    let host = r#"#include <dlfcn.h>
+        int main(void) { return ((int (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW), "run"))(); }"#;
+    let folder = Folder::with(&[("plugin.c", FAULT), ("host.c", host)]);
+    for (mpi, compiler) in MPIS.into_iter().zip(["clang-22", "typeart-clang"]) {
+        let script =
+            format!("typeart-mpicc -shared -fPIC plugin.c -o plugin.so; {compiler} host.c -o host; ./host");
+        let run = folder.outcome(mpi, &script);
+        assert!(run.status == 66 && run.errors.starts_with("plugin.c:5:3: error: "), "{}", run.errors);
+    }
+}
+
+#[test]
+fn stubs_and_namesakes_build_and_run_unchecked() {
+    let stubs = "int MPI_Send(void* b, int n, int type, int to, int tag, int comm) { return 0; }
+        double MPI_Wait(double seconds) { return seconds; }
+        int main(void) { float one; return MPI_Send(&one, 9, 0x4c000405, 0, 0, 0x44000000) + MPI_Wait(0); }";
+    assert_eq!(Folder::with(&[("stubs.c", stubs)]).run("typeart-clang stubs.c -o app; ./app 2>&1"), "");
+}

@@ -1,0 +1,37 @@
+#include "twins.h"
+#include <array>
+#include <complex>
+#include <string>
+#include <vector>
+
+namespace {
+struct Empty {};
+struct Base : Empty { virtual ~Base() = default; double weight = 0; int id = 0; };
+struct Derived : Base { float in_the_padding = 0; };
+}
+
+// The containers make every call here an invoke.
+void containers() {
+  std::vector<double> values(8);
+  USE(values.data(), OR(9, 8), MPI_DOUBLE); // expect: buffer-overflow
+  std::vector<std::array<int, 3>> triples(4);
+  USE(triples.data(), 12, OR(MPI_FLOAT, MPI_INT)); // expect: type-mismatch
+  std::vector<std::complex<float>> waves(4);
+  USE(waves.data(), 2, OR(MPI_CXX_DOUBLE_COMPLEX, MPI_CXX_FLOAT_COMPLEX)); // expect: type-mismatch
+  std::vector<std::byte> storage(32);
+  USE(storage.data(), 4, MPI_DOUBLE);
+  std::string brief = "ab";
+  USE(brief.data(), 2, MPI_CHAR);
+  Derived object;
+  USE(&object.weight, 1, MPI_DOUBLE);
+  USE(&object.in_the_padding, 1, OR(MPI_INT, MPI_FLOAT)); // expect: type-mismatch
+
+  std::vector<MPI_Request> requests(1);
+  {
+    std::vector<int> message(1);
+    MPI_Isend(message.data(), 1, MPI_INT, 0, 0, SELF, &requests[0]); // expect: buffer-in-use
+    MPI_Recv(unknown(), 1, MPI_INT, 0, 0, SELF, IGNORE);
+    if (!faulty) MPI_Wait(&requests[0], IGNORE);
+  }
+  MPI_Waitall(1, requests.data(), MPI_STATUSES_IGNORE);
+}

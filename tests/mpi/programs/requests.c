@@ -1,0 +1,103 @@
+#include "twins.h"
+
+static void receive(void) { MPI_Recv(unknown(), 1, MPI_INT, 0, 0, SELF, IGNORE); }
+
+/* Each of these has its own variable, since what the pass can prove depends on all of its uses. */
+static void never_waited_for(void) {
+  int* block = NEW(int, 1);
+  MPI_Request request;
+  MPI_Isend(block, 1, MPI_INT, 0, 0, SELF, &request);
+  receive();
+  if (!faulty) MPI_Wait(&request, IGNORE);
+  free(block); // expect: buffer-in-use
+  if (faulty) MPI_Request_free(&request);
+}
+
+static void one_of_two(MPI_Request* requests) {
+  int *first = NEW(int, 1), *second = NEW(int, 1), index;
+  MPI_Isend(first, 1, MPI_INT, 0, 0, SELF, &requests[0]);
+  MPI_Isend(second, 1, MPI_INT, 0, 0, SELF, &requests[1]);
+  receive();
+  receive();
+  MPI_Waitany(2, requests, &index, IGNORE);
+  free(index ? second : first);
+  if (!faulty) MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  free(index ? first : second); // expect: buffer-in-use
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void persistent(void) {
+  int *block = NEW(int, 1), done = 0;
+  MPI_Request request;
+  MPI_Send_init(block, 1, MPI_INT, 0, 0, SELF, &request);
+  MPI_Start(&request);
+  receive();
+  while (!faulty && !done) MPI_Test(&request, &done, IGNORE);
+  free(block); // expect: buffer-in-use
+  MPI_Wait(&request, IGNORE);
+  MPI_Request_free(&request);
+}
+
+static void freed_by_a_library(void) {
+  int* block = NEW(int, 1);
+  MPI_Request request;
+  MPI_Isend(block, 1, MPI_INT, 0, 0, SELF, &request); // expect: buffer-in-use
+  receive();
+  if (!faulty) MPI_Wait(&request, IGNORE);
+  plain_free(block);
+  MPI_Wait(&request, IGNORE);
+}
+
+static void completed_unseen(void) {
+  int *block = NEW(int, 1), done = 0;
+  MPI_Request request;
+  MPI_Isend(block, 1, MPI_INT, 0, 0, SELF, &request);
+  receive();
+  plain_wait(request);
+  free(block);
+
+  MPI_Isend(block = NEW(int, 1), 1, MPI_INT, 0, 0, SELF, &request);
+  receive();
+  PMPI_Wait(&request, IGNORE);
+  free(block);
+  plain_isend(unknown(), &request);
+  receive();
+  MPI_Wait(&request, IGNORE);
+
+  MPI_Isend(block = NEW(int, 1), 1, MPI_INT, 0, 0, SELF, &request);
+  receive();
+  while (!done) MPI_Request_get_status(request, &done, IGNORE);
+  free(block);
+  MPI_Wait(&request, IGNORE);
+
+  MPI_Isend(block = NEW(int, 1), 1, MPI_INT, 0, 0, SELF, &request);
+  MPI_Request_free(&request);
+  receive();
+  free(block);
+}
+
+/* A tool's wrapper, which frees a buffer as soon as its request is complete. */
+static void* freed_by_tool;
+
+int MPI_Waitsome(int count, MPI_Request requests[], int* done, int indices[], MPI_Status statuses[]) {
+  int result = PMPI_Waitsome(count, requests, done, indices, statuses);
+  free(freed_by_tool);
+  return result;
+}
+
+static void completed_by_a_tool(void) {
+  MPI_Request request;
+  int done, index;
+  MPI_Isend(freed_by_tool = NEW(int, 1), 1, MPI_INT, 0, 0, SELF, &request);
+  receive();
+  MPI_Waitsome(1, &request, &done, &index, MPI_STATUSES_IGNORE);
+}
+
+void requests(void) {
+  never_waited_for();
+  one_of_two(NEW(MPI_Request, 2));
+  persistent();
+  freed_by_a_library();
+  completed_unseen();
+  completed_by_a_tool();
+}
