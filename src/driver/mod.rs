@@ -98,6 +98,7 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
         say("log", &plan.job);
     }
     if options.plan && is_last {
+        plan.job.variables.retain(|(name, _)| name != "TYPEART_PLAN");
         return Ok(writeln!(std::io::stdout(), "{}", plan.job)?);
     }
     Err(plan.job.exec())

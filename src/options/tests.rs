@@ -48,7 +48,7 @@ fn global_follows_stack_unless_it_is_set() {
 #[test]
 fn an_untidy_list_reads_as_a_clean_one() {
     let untidy =
-        read(&[("TYPEART_OPTIONS", "\u{feff}No-Heap ;;\r\n\r\n HALT_ON_ERROR = True\r\nreport = a=b \r")]);
+        read(&[("TYPEART_OPTIONS", "\u{feff}No-Heap ;;\r\n\r\n HALT_ON_ERROR = True\rreport = a=b \r")]);
     assert_eq!(untidy, read(&[("TYPEART_OPTIONS", "no-heap;halt-on-error;report=a=b")]));
     assert_eq!(untidy.report, Some("a=b".into()));
 }

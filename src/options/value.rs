@@ -17,7 +17,7 @@ pub(crate) fn trim(text: &[u8]) -> &OsStr {
 
 /// The items of a list, which `;` or line ends separate.
 pub(crate) fn items(list: &OsStr) -> impl Iterator<Item = &OsStr> {
-    list.as_bytes().split(|byte| b";\n".contains(byte)).map(trim).filter(|item| !item.is_empty())
+    list.as_bytes().split(|byte| b";\r\n".contains(byte)).map(trim).filter(|item| !item.is_empty())
 }
 
 fn utf8(text: &OsStr) -> Result<&str, String> {
