@@ -3,7 +3,7 @@
 use crate::index::Entry;
 use crate::site::{Origin, SiteId};
 use crate::types::{Form, Type};
-use crate::{globals, heap, ranges, stack};
+use crate::{arch, globals, heap, ranges, stack};
 use typeart_layout::{Kind, Purpose, Shape};
 
 /// Memory of one type: a heap block without its header, a variable or a registered range.
@@ -54,9 +54,25 @@ impl Block {
     }
 }
 
-/// A stack may itself be a heap block or a variable, so locals come first where that is likely.
+/// What a block says about a stack that lies in it is not true of the locals there.
 #[inline]
 pub fn find_allocation(address: usize) -> Option<Entry> {
+innermost(address).filter(|entry| !entry.holds(arch::stack_pointer()) && !entry.site.is_hidden())
+}
+
+/// Called before a thread leaves its stack for another. Forgets the block that this stack lies in.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_stack_switch() {
+match innermost(arch::stack_pointer()) {
+Some(host) if Block::of(host).is_on_heap() => _ = heap::BLOCKS.remove(host.start),
+Some(host) => host.site.hide(),
+None => {}
+}
+}
+
+/// A stack may itself be a heap block or a variable, so locals come first where that is likely.
+#[inline]
+fn innermost(address: usize) -> Option<Entry> {
     if stack::is_near(address)
         && let Some(local) = stack::find_own(address)
     {

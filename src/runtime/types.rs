@@ -147,7 +147,10 @@ impl Type {
     }
 
     pub fn is_raw_storage(&self) -> bool {
-        matches!(self.form, Form::Builtin(builtin) if builtin.is_raw_storage())
+        match self.form {
+Form::Builtin(builtin) => builtin.is_raw_storage(),
+Form::Named(kind) => kind == Kind::Enum && self.name == c"std::byte",
+}
     }
 
     pub fn is_record(&self) -> bool {

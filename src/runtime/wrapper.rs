@@ -219,8 +219,7 @@ extern "C" fn place(address: usize, size: usize, site: u32, caller: usize) {
     let Some(entry) = block::find_allocation(address) else { return };
     let block = Block::of(entry);
     let compatible = agrees(&block, address, ty);
-    // Storage that one placement new has typed may take its next object from code that is not seen, so
-    // only memory that was never given another type is filled: char buffers stay what they are.
+    // A char buffer stays what it is: its next object may be made by code that is not seen.
     if block.is_on_heap() && (block.start, block.size) == (address, size) && (block.ty.id == 0 || !compatible)
     {
         claim.retype(entry, size, caller);

@@ -161,7 +161,8 @@ pub fn pop_after_jumps(function: Value) {
         }) && !call.must_be_tail_call()
     };
     for call in function.instructions().filter(lands_jumps).collect::<Vec<_>>() {
-        let builder = Builder::after(call);
+ if call.calls("swapcontext") { Builder::before(call).call_void("__typeart_stack_switch", &[]); }
+ let builder = Builder::after(call);
         builder.call_void(
             "__typeart_stack_unwind",
             &[builder.call("llvm.stacksave.p0", builder.module.pointer(), &[])],
