@@ -224,8 +224,11 @@ impl Types {
                 (Kind::Enum, vec![integer.member(String::new(), 0)])
             }
             _ if !naming::is_record(facts) => return Layout::bytes(size),
-            _ if facts.has(dwarf::DECLARATION) && request.as_base && self.virtual_bases.contains_key(&request.node) => {
- // Its definition would put its virtual bases where the derived class keeps other things.
+            _ if facts.has(dwarf::DECLARATION)
+                && request.as_base
+                && self.virtual_bases.contains_key(&request.node) =>
+            {
+                // Its definition would put its virtual bases where the derived class keeps other things.
                 return Layout::bytes(size);
             }
             _ if facts.has(dwarf::DECLARATION) => (Kind::Declaration, Vec::new()),
@@ -354,7 +357,8 @@ impl Types {
     fn base(&mut self, node: Option<Node>, offset: u64) -> Option<Member> {
         let layout = self.through_aliases(node, true);
         let name = naming::qualified(&underlying(node)?.facts());
-        let is_empty = self.get(layout.element).is_some_and(|ty| ty.kind == Kind::Struct && ty.members.is_empty());
+        let is_empty =
+            self.get(layout.element).is_some_and(|ty| ty.kind == Kind::Struct && ty.members.is_empty());
         (!is_empty).then(|| Member { role: Role::Base, ..layout.member(name, offset) })
     }
 

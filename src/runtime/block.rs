@@ -57,17 +57,17 @@ impl Block {
 /// What a block says about a stack that lies in it is not true of the locals there.
 #[inline]
 pub fn find_allocation(address: usize) -> Option<Entry> {
-innermost(address).filter(|entry| !entry.holds(arch::stack_pointer()) && !entry.site.is_hidden())
+    innermost(address).filter(|entry| !entry.holds(arch::stack_pointer()) && !entry.site.is_hidden())
 }
 
 /// Called before a thread leaves its stack for another. Forgets the block that this stack lies in.
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_stack_switch() {
-match innermost(arch::stack_pointer()) {
-Some(host) if Block::of(host).is_on_heap() => _ = heap::BLOCKS.remove(host.start),
-Some(host) => host.site.hide(),
-None => {}
-}
+    match innermost(arch::stack_pointer()) {
+        Some(host) if Block::of(host).is_on_heap() => _ = heap::BLOCKS.remove(host.start),
+        Some(host) => host.site.hide(),
+        None => {}
+    }
 }
 
 /// A stack may itself be a heap block or a variable, so locals come first where that is likely.

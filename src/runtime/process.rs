@@ -132,6 +132,14 @@ pub fn stack_bounds() -> (usize, usize) {
     }
 }
 
+/// The calling thread's stack for signal handlers.
+pub fn signal_stack() -> std::ops::Range<usize> {
+    let mut stack = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: 0, ss_size: 0 };
+    // SAFETY: `stack` is writable, and nothing is changed.
+    unsafe { libc::sigaltstack(std::ptr::null(), &mut stack) };
+    stack.ss_sp.addr()..stack.ss_sp.addr() + stack.ss_size
+}
+
 /// Writes one line to standard error, without a lock or an allocation.
 fn say(prefix: &str, message: Arguments) {
     let _errno = KeepErrno::new();

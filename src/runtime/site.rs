@@ -107,8 +107,8 @@ struct Slot {
     ready: AtomicBool,
     /// Set once the site's variable has been seen to hold other types than its own.
     reused: AtomicBool,
-/// Set once the site's variable has been seen to hold a stack.
-hidden: AtomicBool,
+    /// Set once the site's variable has been seen to hold a stack.
+    hidden: AtomicBool,
     return_address: AtomicUsize,
 }
 
@@ -182,15 +182,15 @@ impl SiteId {
     }
 
     /// Makes every instance of a local or global variable unknown.
-pub fn hide(self) {
-self.slot().inspect(|slot| slot.hidden.store(true, Relaxed));
-}
+    pub fn hide(self) {
+        self.slot().inspect(|slot| slot.hidden.store(true, Relaxed));
+    }
 
-pub fn is_hidden(self) -> bool {
-self.slot().is_some_and(|slot| slot.hidden.load(Relaxed))
-}
+    pub fn is_hidden(self) -> bool {
+        self.slot().is_some_and(|slot| slot.hidden.load(Relaxed))
+    }
 
-pub fn is_reused(self) -> bool {
+    pub fn is_reused(self) -> bool {
         self.slot().is_some_and(|slot| slot.reused.load(Relaxed))
     }
 

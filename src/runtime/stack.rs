@@ -250,10 +250,10 @@ extern "C" fn __typeart_stack_pop(stack: &Stack, first: *const Local, pointer: u
 #[unsafe(no_mangle)]
 pub extern "C" fn __typeart_stack_unwind(pointer: usize) {
     let stack = own();
-    // A signal handler's stack may lie above the one that is jumped to.
-    let survives = |frame: usize| {
-        frame >= pointer && (stack.spans(frame) || frame - pointer < REACH && !stack.spans(pointer))
-    };
+    // A signal handler's stack may lie above the frame that is jumped to, even in the same stack.
+    let handlers = if arch::stack_pointer() > pointer { process::signal_stack() } else { 0..0 };
+    let is_beside = |frame: usize| stack.spans(frame) || (!stack.spans(pointer) && frame - pointer < REACH);
+    let survives = |frame: usize| frame >= pointer && is_beside(frame) && !handlers.contains(&frame);
     let frames =
         stack.locals().iter().enumerate().rev().filter_map(|(index, local)| Some((index, local.frame()?)));
     if let Some((outermost, _)) = frames.take_while(|&(_, frame)| !survives(frame)).last() {

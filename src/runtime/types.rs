@@ -148,9 +148,9 @@ impl Type {
 
     pub fn is_raw_storage(&self) -> bool {
         match self.form {
-Form::Builtin(builtin) => builtin.is_raw_storage(),
-Form::Named(kind) => kind == Kind::Enum && self.name == c"std::byte",
-}
+            Form::Builtin(builtin) => builtin.is_raw_storage(),
+            Form::Named(kind) => kind == Kind::Enum && self.name == c"std::byte",
+        }
     }
 
     pub fn is_record(&self) -> bool {

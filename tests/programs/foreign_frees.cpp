@@ -2,7 +2,7 @@
 // run: $PLAIN -shared -fPIC $SOURCE -DFOREIGN -o libforeign.so && cp libforeign.so liblate.so
 // run: $TYPEART -shared -fPIC $SOURCE -DCHECKER ./libforeign.so -o libchecker.so
 // run: $TYPEART $SOURCE -o instrumented && $PLAIN $SOURCE -o plain
-// run: $PLAIN $SOURCE -fno-pic -no-pie -Wl,-z,now,--no-as-needed ./libchecker.so -o linked
+// run: $PLAIN $SOURCE -fno-pic -no-pie -Wl,-z,now,--no-as-needed ./libchecker.so ./libforeign.so -o linked
 // run: ./instrumented; ./plain; ./linked
 // run: for allocator in libjemalloc.so.2 libtcmalloc_minimal.so.4; do
 // run:   for program in instrumented plain; do LD_PRELOAD=$allocator ./$program 2>errors; test ! -s errors; done
@@ -24,6 +24,7 @@ extern "C" void release(void* block, int way) {
 }
 #elif defined CHECKER
 #include "check.h"
+#include <initializer_list>
 extern "C" void release(void* block, int way);
 
 static double variable[2];
@@ -39,7 +40,7 @@ static double* allocate(int way) {
 struct Survivor { long id; };
 
 extern "C" int run(void (*from_program)(void*), void** left) {
-  const auto late = reinterpret_cast<decltype(&release)>(dlsym(dlopen("./liblate.so", RTLD_LAZY), "release"));
+  auto* late = reinterpret_cast<decltype(&release)>(dlsym(dlopen("./liblate.so", RTLD_LAZY), "release"));
   for (auto* foreign : {&release, late})
     for (int way = 0; way < 6; way++) {
       double *neighbour = allocate(way), *block = allocate(way);

@@ -31,6 +31,9 @@ const PRELUDE: &str = r#"
 enum class Colour : short { red };
 typedef float Lanes __attribute__((vector_size(16)));
 
+// A template argument loses its typedef, which is all that names a vector.
+static bool same(int a, int b) { return a == b || (typeart_is_vector_type(a) && typeart_is_vector_type(b)); }
+
 // Whether the layout of `id` leads, through members that hold `offset`, to `count` of `wanted` there.
 static bool leads_to(int id, size_t offset, int wanted, size_t count) {
   typeart_struct_layout layout;
@@ -38,7 +41,7 @@ static bool leads_to(int id, size_t offset, int wanted, size_t count) {
   for (size_t i = 0; i < layout.num_members; i++) {
     size_t inside = offset - layout.offsets[i], size = typeart_get_type_size(layout.member_types[i]);
     if (offset < layout.offsets[i] || inside >= size * layout.count[i]) continue;
-    if (inside == 0 && layout.member_types[i] == wanted && layout.count[i] == count) return true;
+    if (inside == 0 && same(layout.member_types[i], wanted) && layout.count[i] == count) return true;
     if (leads_to(layout.member_types[i], inside % size, wanted, count)) return true;
   }
   return false;
@@ -54,7 +57,7 @@ template <class Whole, class Member> void check_member(Whole& whole, Member& mem
   check(typeart_get_type(&member, &info) == TYPEART_OK, line, "status");
   check(info.base_type_info.type_id == TYPEART_ID_OF(Whole), line, "type of the block");
   // The answer is the outermost object at the address.
-  const bool is_member = info.type_id == wanted && info.count == count;
+  const bool is_member = same(info.type_id, wanted) && info.count == count;
   check(is_member || leads_to(info.type_id, 0, wanted, count) || in_union, line, "answer");
 }
 "#;

@@ -8,7 +8,6 @@
 #undef HEADER
 #include "check.h"
 #include <numeric>
-#include <string>
 #include <vector>
 
 inline float* from_header(size_t count) { return static_cast<float*>(malloc(count * 4)); }
@@ -18,7 +17,7 @@ struct Factory {
 constexpr int sum(int count) {
   std::vector<int> values(count, 0);
   std::iota(values.begin(), values.end(), 1);
-  return std::accumulate(values.begin(), values.end(), int(std::string("abc").size()));
+  return std::accumulate(values.begin(), values.end(), 3);
 }
 #elif defined MODULE
 UNIT module;

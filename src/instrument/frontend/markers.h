@@ -26,7 +26,7 @@ public:
       : context(context), code(code), unit(llvm::utohexstr(llvm::xxh3_64bits(unit))) {}
 
   static bool isMarker(const FunctionDecl* function) {
-    return function && function->getIdentifier() && function->getName() == identifier;
+    return function && function->getIdentifier() && function->getName().starts_with(identifier);
   }
 
   static bool isMarker(const Stmt* statement) {
@@ -125,9 +125,10 @@ private:
     FunctionDecl*& known = functions[{facts.str(), type.getAsOpaquePtr()}];
     if (known)
       return known;
-    const bool isConstexpr = context.getLangOpts().CPlusPlus11 && !kept;
+    const std::string unique = unit + "_" + std::to_string(functions.size());
+const bool isConstexpr = context.getLangOpts().CPlusPlus11 && !kept;
     FunctionDecl* function = FunctionDecl::Create(
-        context, context.getTranslationUnitDecl(), {}, {}, &context.Idents.get(identifier), type,
+        context, context.getTranslationUnitDecl(), {}, {}, &context.Idents.get(identifier.str() + unique), type,
         context.getTrivialTypeSourceInfo(type), SC_Static, false, /*isInlineSpecified=*/!kept, true,
         isConstexpr ? ConstexprSpecKind::Constexpr : ConstexprSpecKind::Unspecified);
     known = function;
@@ -145,7 +146,7 @@ private:
     function->setImplicit();
     function->setIsUsed();
     variables.front()->setIsUsed();
-    const std::string label = ("typeart." + facts + "." + unit + "_" + Twine(functions.size())).str();
+    const std::string label = ("typeart." + facts + "." + unique).str();
     function->addAttr(AsmLabelAttr::CreateImplicit(context, label));
     function->addAttr(NoThrowAttr::CreateImplicit(context));
     function->addAttr(NoProfileFunctionAttr::CreateImplicit(context));

@@ -133,6 +133,11 @@ pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
     };
     let (mut fixed, dynamic): (Vec<_>, Vec<_>) = locals.into_iter().partition(is_fixed);
     fixed.truncate(MAX_FRAME_ENTRIES - 1);
+    if fixed.iter().any(|(address, _)| address.is_argument()) {
+        // Unlike a local, a parameter in the caller's memory may be used by a tail call.
+        let may_stay = |call: &Value| call.is_tail_call() && !call.must_be_tail_call();
+        function.instructions().filter(may_stay).for_each(Value::forbid_tail_call);
+    }
     function.return_after_tail_calls();
     pop_on_unwind(function);
     let instructions: Vec<_> = function.instructions().collect();
@@ -161,8 +166,10 @@ pub fn pop_after_jumps(function: Value) {
         }) && !call.must_be_tail_call()
     };
     for call in function.instructions().filter(lands_jumps).collect::<Vec<_>>() {
- if call.calls("swapcontext") { Builder::before(call).call_void("__typeart_stack_switch", &[]); }
- let builder = Builder::after(call);
+        if call.calls("swapcontext") {
+            Builder::before(call).call_void("__typeart_stack_switch", &[]);
+        }
+        let builder = Builder::after(call);
         builder.call_void(
             "__typeart_stack_unwind",
             &[builder.call("llvm.stacksave.p0", builder.module.pointer(), &[])],
