@@ -58,6 +58,29 @@ pub fn thread_pointer() -> usize {
     pointer
 }
 
+/// An entry of glibc's table of the calling thread's thread-local blocks. Entry -1 is the table's length,
+/// and entry 0 its generation.
+///
+/// # Safety
+/// The index must not be above the length.
+unsafe fn thread_vector(index: isize) -> usize {
+    // SAFETY: the second word of the control block points to entry 0, and an entry is two words.
+    unsafe { (thread_pointer() as *const *const [usize; 2]).add(1).read().offset(index).read()[0] }
+}
+
+/// Up to which load or unload of a library the calling thread's blocks are current.
+pub fn thread_local_generation() -> usize {
+    // SAFETY: entry 0 always exists.
+    unsafe { thread_vector(0) }
+}
+
+/// The calling thread's block for a library, if it has allocated one.
+pub fn thread_local_block(module: usize) -> Option<usize> {
+    // SAFETY: the index is checked against the length.
+    let block = unsafe { (module <= thread_vector(-1)).then(|| thread_vector(module as isize)) };
+    block.filter(|&block| block != 0 && block != usize::MAX)
+}
+
 #[inline(always)]
 pub fn stack_pointer() -> usize {
     let pointer;

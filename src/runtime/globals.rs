@@ -3,7 +3,7 @@
 use crate::block::Block;
 use crate::index::{Entry, Index};
 use crate::site::SiteId;
-use crate::{arch, ranges, stack};
+use crate::{arch, interpose, ranges, stack};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
@@ -13,12 +13,22 @@ static THREAD_LOCALS: AtomicPtr<ThreadLocal> = AtomicPtr::new(null_mut());
 /// Returns the address of the calling thread's instance.
 pub type Locator = extern "C" fn() -> usize;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    /// The program's own variables lie this far below the pointer of every thread.
+    Below(usize),
+    /// A library's lie in a block that each thread allocates on first use. A query must not cause that, so
+    /// it does not call the locator.
+    InBlock { module: usize, offset: usize },
+}
+
 /// A node of a list that only grows.
 struct ThreadLocal {
-    /// A [`Locator`], or 0 while the library is not loaded.
-    locator: AtomicUsize,
-    /// How far below the thread pointer the variable lies, if that is the same in every thread. Else 0.
-    distance: usize,
+    /// Its [`Locator`], or 0 while the library is not loaded.
+    owner: AtomicUsize,
+    place: Place,
+    /// The loader's count when it loaded the library.
+    generation: AtomicUsize,
     size: usize,
     site: SiteId,
     next: *const ThreadLocal,
@@ -53,21 +63,28 @@ pub fn remove(entry: Entry) {
 }
 
 /// The caller holds the lock on units.
-pub fn add_thread_local(locator: Locator, size: usize, site: SiteId, in_program: bool) {
-    let unloaded = |node: &&ThreadLocal| node.site == site && node.locator.load(Ordering::Relaxed) == 0;
-    if let Some(node) = thread_locals().find(unloaded) {
-        node.locator.store(locator as usize, Ordering::Release);
-        return;
-    }
-    let distance = if in_program { arch::thread_pointer().wrapping_sub(locator()) } else { 0 };
-    let next = THREAD_LOCALS.load(Ordering::Relaxed);
-    let node = ThreadLocal { locator: AtomicUsize::new(locator as usize), distance, size, site, next };
-    THREAD_LOCALS.store(Box::leak(Box::new(node)), Ordering::Release);
+pub fn add_thread_local(locator: Locator, size: usize, site: SiteId) {
+    let address = locator();
+    let place = match interpose::thread_local_block(address) {
+        None => return,
+        Some((0, ..)) => Place::Below(arch::thread_pointer() - address),
+        Some((_, module, start)) => Place::InBlock { module, offset: address - start },
+    };
+    let unloaded =
+        |node: &&ThreadLocal| (node.site, node.place, node.owner.load(Ordering::Relaxed)) == (site, place, 0);
+    let node = thread_locals().find(unloaded).unwrap_or_else(|| {
+        let (owner, generation, next) = (0.into(), 0.into(), THREAD_LOCALS.load(Ordering::Relaxed));
+        let node = Box::leak(Box::new(ThreadLocal { owner, place, generation, size, site, next }));
+        THREAD_LOCALS.store(node, Ordering::Release);
+        node
+    });
+    node.generation.store(arch::thread_local_generation(), Ordering::Relaxed);
+    node.owner.store(locator as usize, Ordering::Release);
 }
 
 pub fn remove_thread_local(locator: Locator) {
     for node in thread_locals() {
-        let _ = node.locator.compare_exchange(locator as usize, 0, Ordering::Release, Ordering::Relaxed);
+        let _ = node.owner.compare_exchange(locator as usize, 0, Ordering::Release, Ordering::Relaxed);
     }
 }
 
@@ -78,16 +95,15 @@ pub fn find(address: usize) -> Option<Entry> {
 
 /// Finds the calling thread's variables, and other threads' instances of the program's own.
 pub fn find_thread_local(address: usize) -> Option<Entry> {
-    let owner = thread_locals().next().and_then(|_| stack::thread_pointer_above(address));
-    thread_locals().find_map(|node| {
+    let other = thread_locals().next().and_then(|_| stack::thread_pointer_above(address));
+    thread_locals().filter(|node| node.owner.load(Ordering::Acquire) != 0).find_map(|node| {
         let at = |start| Some(Entry { start, size: node.size, site: node.site }).filter(|e| e.holds(address));
-        if node.distance != 0 {
-            let below = |pointer: usize| at(pointer.wrapping_sub(node.distance));
-            return below(arch::thread_pointer()).or_else(|| below(owner?));
+        match node.place {
+            Place::Below(distance) => at(arch::thread_pointer() - distance).or_else(|| at(other? - distance)),
+            Place::InBlock { module, offset } => {
+                let is_current = arch::thread_local_generation() >= node.generation.load(Ordering::Relaxed);
+                at(arch::thread_local_block(module).filter(|_| is_current)? + offset)
+            }
         }
-        // SAFETY: the word is 0, which is `None`, or the locator of a loaded library.
-        let locator =
-            unsafe { std::mem::transmute::<usize, Option<Locator>>(node.locator.load(Ordering::Acquire)) };
-        at(locator?())
     })
 }

@@ -118,7 +118,7 @@ impl Units {
 unsafe extern "C" fn __typeart_register_unit(header: &Header) {
     let _errno = process::KeepErrno::new();
     process::start();
-    let in_program = header.variable_count != 0 && interpose::is_in_program(header.record.addr());
+
     let mut units = lock();
     // SAFETY: only the pass emits calls of this function.
     let sites = match unsafe { units.load(header) } {
@@ -132,7 +132,7 @@ unsafe extern "C" fn __typeart_register_unit(header: &Header) {
     // SAFETY: as above.
     for variable in unsafe { header.variables(sites) }.filter(|variable| variable.site != SiteId::UNTYPED) {
         match locator(&variable) {
-            Some(locator) => globals::add_thread_local(locator, variable.size, variable.site, in_program),
+            Some(locator) => globals::add_thread_local(locator, variable.size, variable.site),
             None => globals::add(variable),
         }
     }

@@ -141,7 +141,9 @@ void typeart_local_variables(Function* function, VariableVisitor visit, void* st
         if (!record.isDbgDeclare() && !record.isDbgAssign())
           continue;
         const DIExpression* path = record.isDbgAssign() ? record.getAddressExpression() : record.getExpression();
-        if (record.getAddress() && !record.getExpression()->isFragment() && (operations(path) == 0 || path->isDeref()))
+        // The store size of a vector with padding makes it a fragment of itself.
+        const auto fragment = record.getFragment();
+        if (record.getAddress() && (!fragment || fragment->OffsetInBits == 0) && (operations(path) == 0 || path->isDeref()))
           visit(state, record.getAddress(), record.getVariable(), record.getDebugLoc().get(), operations(path));
       }
 }

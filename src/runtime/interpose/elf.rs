@@ -15,6 +15,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub struct Object {
     base: usize,
     segments: &'static [Elf64_Phdr],
+    /// The loader's number for its thread-locals, and the calling thread's block of them.
+    thread_locals: (usize, usize),
 }
 
 /// Calls `visit` on the objects in load order until it returns true.
@@ -27,7 +29,8 @@ fn each_object<F: FnMut(Object) -> bool>(mut visit: F) {
         // SAFETY: the loader passes an object's description, and the closure below.
         unsafe {
             let segments = slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
-            (*visit.cast::<F>())(Object { base: (*info).dlpi_addr as usize, segments }).into()
+            let thread_locals = ((*info).dlpi_tls_modid, (*info).dlpi_tls_data.addr());
+            (*visit.cast::<F>())(Object { base: (*info).dlpi_addr as usize, segments, thread_locals }).into()
         }
     }
     // SAFETY: the closure outlives the call.
@@ -41,6 +44,22 @@ pub fn is_in_program(address: usize) -> bool {
         true
     });
     inside
+}
+
+/// For a thread-local of the calling thread: its object's position in load order, that object's number for
+/// thread-locals, and the start of its block.
+pub fn thread_local_block(address: usize) -> Option<(usize, usize, usize)> {
+    let (mut found, mut position) = (None, 0);
+    each_object(|object| {
+        let (module, start) = object.thread_locals;
+        let holds = |segment: &Elf64_Phdr| {
+            segment.p_type == elf::PT_TLS && (address.wrapping_sub(start) as u64) < segment.p_memsz
+        };
+        found = object.segments.iter().any(holds).then_some((position, module, start));
+        position += 1;
+        found.is_some()
+    });
+    found
 }
 
 /// The first definition of a function outside the runtime, or 0.

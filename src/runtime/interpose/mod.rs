@@ -14,7 +14,7 @@ use std::ffi::{CStr, c_int};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-pub use elf::is_in_program;
+pub use elf::{is_in_program, thread_local_block};
 
 static SANITIZER: AtomicBool = AtomicBool::new(false);
 static BLIND: AtomicBool = AtomicBool::new(false);
