@@ -2,6 +2,7 @@
 
 use crate::types::{Form, Type};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::{Builtin, Kind, Role};
 
 /// No offset is further from 0, so sums of a few offsets cannot overflow.
@@ -10,6 +11,8 @@ pub const REACH: i64 = 1 << 60;
 const MAX_DEPTH: u32 = 256;
 /// A part that occurs once is replaced by its own parts, if it has no more than these.
 const INLINED_PARTS: usize = 16;
+
+static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -143,6 +146,8 @@ pub struct Layout {
     pub(super) grain: i64,
     /// The number of parts at all levels.
     pub(super) weight: u64,
+    /// No layout with other scalars has the same. The top bit marks a scalar.
+    pub(super) identity: u64,
     depth: u32,
 }
 
@@ -163,6 +168,7 @@ impl Layout {
             dense: true,
             grain: 0,
             weight: 1,
+            identity: 1 << 63 | (scalar.size as u64) << 4 | scalar.class as u64,
             depth: 0,
         }
     }
@@ -213,6 +219,7 @@ impl Layout {
         layout.cohesion = if loose { Cohesion::Loose } else { Cohesion::Rigid };
         let in_reach = flat.iter().all(|part| part.offset.unsigned_abs() < REACH as u64);
         layout.parts = flat;
+        layout.identity = NEXT_IDENTITY.fetch_add(1, Relaxed);
         (in_reach && layout.depth <= MAX_DEPTH).then_some(layout)
     }
 

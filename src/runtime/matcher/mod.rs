@@ -4,6 +4,7 @@
 //! compares the types. Nothing here knows an API, or reads the memory that it is asked about.
 
 mod layout;
+mod memo;
 mod region;
 #[cfg(test)]
 mod tests;
@@ -39,6 +40,8 @@ pub struct Rules {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Mismatch(Clash),
+    /// The types agree, but a displacement is not a whole number of them. Only a caller can tell.
+    Shift(Clash),
     /// The only difference is the sign of an integer.
     Sign(Clash),
     Overflow {
@@ -71,11 +74,36 @@ pub fn expect_foreign_offsets() {
 }
 
 /// The run's offset counts from `address`.
-#[inline]
+#[inline(always)]
 pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
     if run.is_empty() {
         return Verdict::default();
     }
+    let (low, high) = run.span();
+    let start = address.wrapping_add_signed(low as isize);
+    let Some(block) = Block::find(start) else { return search(address, run, rules) };
+    if (high - low) as usize > block.start + block.size - start
+        || low == -layout::REACH
+        || high == layout::REACH
+    {
+        return search(address, run, rules);
+    }
+    let key = memo::Key::new(&block, start - block.start, run, rules);
+    if key.has_matched() {
+        return Verdict { block: Some(block), fault: None };
+    }
+    let offset = start as i64 - (low - run.offset);
+    let verdict = in_block(block, Run { offset, ..run }, rules);
+    if verdict.fault.is_none() {
+        key.note_match();
+    } else if address.wrapping_sub(block.start) >= block.size {
+        return search(address, run, rules);
+    }
+    verdict
+}
+
+#[inline(never)]
+fn search(address: usize, run: Run, rules: Rules) -> Verdict {
     let address = (address as i64).clamp(-layout::REACH, layout::REACH);
     let run = Run { offset: run.offset.clamp(-layout::REACH, layout::REACH) + address, ..run };
     let mut search = Search { address, rules, loose: run.item.cohesion == Cohesion::Loose, pieces: 0 };
@@ -176,7 +204,7 @@ impl Search {
 }
 
 /// Judges a run with an absolute offset whose first scalar starts in `block`.
-#[inline]
+#[inline(never)]
 fn in_block(block: Block, run: Run, rules: Rules) -> Verdict {
     let run = Run { offset: run.offset - block.start as i64, ..run };
     let (region, (low, high)) = (Region::of(&block, rules.strict), run.span());

@@ -5,7 +5,7 @@ use super::communicator::{Communicator, Peers};
 use super::datatype::{self, Datatype};
 use super::library::{Handle, MESSAGE_NO_PROC, NO_OP, integer_at};
 use crate::block::Block;
-use crate::matcher::{self, Cohesion, Layout, Rules, Run, Verdict};
+use crate::matcher::{self, Cohesion, Fault, Layout, Part, Rules, Run, Verdict};
 use crate::process::OPTIONS;
 use crate::report;
 use typeart_layout::mpi::{Access, Action, Amount, Argument, Buffer, When};
@@ -130,6 +130,7 @@ impl Use<'_> {
     }
 
     /// A buffer with a slot for each peer, given by its displacement and its count in elements.
+    #[inline(never)]
     fn slots(&self, slot: impl Fn(usize) -> (i64, i64)) -> Option<Block> {
         let peers = self.peers()?;
         // Slots that follow one another are joined, which usually leaves one.
@@ -163,6 +164,7 @@ impl Use<'_> {
     }
 
     /// The same with a datatype for each slot, and displacements in bytes.
+    #[inline(never)]
     fn typed_slots(&self, counts: Argument) -> Option<Block> {
         let (peers, datatypes) = (self.peers()?, self.call.pointer(self.buffer.datatype?)?);
         let mut parts = Vec::new();
@@ -174,13 +176,21 @@ impl Use<'_> {
                 parts.push(datatype.part(self.element(counts + 1, slot, self.is_neighbourhood()), count));
             }
         }
-        let layout = parts
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .and_then(|parts| Layout::of(parts, Cohesion::Loose));
-        self.judge(layout.as_ref().map(|layout| Run::once(0, layout)), || {
-            format!("data for {}", self.group(&peers))
-        })
+        let parts: Option<Vec<Part>> = parts.into_iter().collect();
+        let verdict_at = |offset: fn(&Part) -> i64| {
+            let moved = |part: &Part| Part { offset: offset(part), ..part.clone() };
+            let layout =
+                parts.as_ref().and_then(|parts| Layout::of(parts.iter().map(moved), Cohesion::Loose));
+            self.verdict(layout.as_ref().map(|layout| Run::once(0, layout)))
+        };
+        let mut verdict = verdict_at(|part| part.offset)?;
+        let aligned = |part: &Part| part.offset - part.offset.checked_rem(part.stride).unwrap_or(0);
+        if let Some(Fault::Mismatch(clash)) = verdict.fault
+            && verdict_at(aligned)?.fault.is_none()
+        {
+            verdict.fault = Some(Fault::Shift(clash));
+        }
+        self.report(verdict, || format!("data for {}", self.group(&peers)))
     }
 
     fn group(&self, peers: &Peers) -> String {
@@ -190,14 +200,23 @@ impl Use<'_> {
     }
 
     /// `run` is `None` for a datatype that cannot be checked.
-    #[inline]
-    fn judge(&self, run: Option<Run>, amount: impl FnOnce() -> String) -> Option<Block> {
-        if run.is_some_and(|run| run.is_empty()) {
+    #[inline(always)]
+    fn verdict(&self, run: Option<Run>) -> Option<Verdict> {
+        let Some(run) = run else { return Some(Verdict::default()) };
+        if run.is_empty() {
             return None;
         }
-        let (address, rules) =
-            (self.call.argument(self.buffer.address), Rules { strict: OPTIONS.strict, puns: false });
-        let verdict = run.map_or(Verdict::default(), |run| matcher::check(address as usize, run, rules));
+        let rules = Rules { strict: OPTIONS.strict, puns: false };
+        Some(matcher::check(self.call.argument(self.buffer.address) as usize, run, rules))
+    }
+
+    #[inline(always)]
+    fn judge(&self, run: Option<Run>, amount: impl FnOnce() -> String) -> Option<Block> {
+        self.report(self.verdict(run)?, amount)
+    }
+
+    #[inline(always)]
+    fn report(&self, verdict: Verdict, amount: impl FnOnce() -> String) -> Option<Block> {
         report::count(&verdict);
         report::fault(self.call.origin, &verdict, || {
             let verb = match self.buffer.access {

@@ -203,7 +203,9 @@ impl<'a> Call<'a> {
                 warn_if_incomplete(self.library);
             }
             // SAFETY: MPI has just read the requests.
-            Action::Start { .. } => unsafe { request::start(self.requests()) },
+            Action::Start { .. } => unsafe {
+                request::start(self.requests().step_by(self.library.abi.handle_bytes))
+            },
             Action::RequestStatus if self.result(1, 0) != Some(0) => {
                 request::found_complete(Handle(self.argument(0)))
             }

@@ -10,13 +10,15 @@
 use super::library::{Handle, integer_at};
 use crate::block::Block;
 use crate::site::{Origin, SiteId};
+use crate::table::Table;
 use crate::{heap, report};
-use std::collections::{BTreeMap, BTreeSet};
+use foldhash::fast::FixedState;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use typeart_layout::finding::Kind;
+use typeart_layout::finding::{Kind, Severity};
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -40,19 +42,21 @@ struct Suspect {
 
 /// Keyed by the address of the variable.
 pub struct Requests {
-    requests: BTreeMap<usize, Request>,
-    /// Pairs of a block and a variable.
-    users: BTreeSet<(usize, usize)>,
+    requests: HashMap<usize, Request, FixedState>,
     suspects: BTreeMap<usize, Suspect>,
 }
 
-static REQUESTS: Mutex<Requests> =
-    Mutex::new(Requests { requests: BTreeMap::new(), users: BTreeSet::new(), suspects: BTreeMap::new() });
+static REQUESTS: Mutex<Requests> = Mutex::new(Requests {
+    requests: HashMap::with_hasher(FixedState::with_seed(0)),
+    suspects: BTreeMap::new(),
+});
 
 // These are written under the lock, and let most calls and frees go by without it.
 static KNOWN: AtomicUsize = AtomicUsize::new(0);
 static SUSPECTS: AtomicUsize = AtomicUsize::new(0);
-static USERS_BY_HASH: [AtomicU32; 1 << 12] = [const { AtomicU32::new(0) }; _];
+/// How many requests use the blocks that start in each granule.
+static USERS: Table<AtomicU32> = Table::new();
+const GRANULE: usize = 16;
 
 /// How many calls are completing requests right now. A tool's `MPI_Wait` may free a buffer before it returns.
 static COMPLETING: AtomicUsize = AtomicUsize::new(0);
@@ -62,9 +66,11 @@ pub fn lock() -> MutexGuard<'static, Requests> {
     REQUESTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[inline]
-fn users_like(block: usize) -> &'static AtomicU32 {
-    &USERS_BY_HASH[block.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - USERS_BY_HASH.len().ilog2())]
+fn count_users(request: &Request, change: i32) {
+    let blocks = request.blocks.iter().filter(|&&block| block != 0);
+    for users in blocks.filter_map(|block| USERS.get_or_map(block / GRANULE)) {
+        users.store(users.load(Relaxed).wrapping_add_signed(change), Relaxed);
+    }
 }
 
 fn update(change: impl FnOnce(&mut Requests)) {
@@ -81,19 +87,22 @@ fn update_known(change: impl FnOnce(&mut Requests)) {
 }
 
 impl Requests {
-    fn remove(&mut self, variable: usize) -> Option<Request> {
-        self.suspects.remove(&variable);
-        let request = self.requests.remove(&variable)?;
-        for block in request.blocks.into_iter().filter(|&block| self.users.remove(&(block, variable))) {
-            users_like(block).store(users_like(block).load(Relaxed) - 1, Relaxed);
+    #[inline]
+    fn clear_suspect(&mut self, variable: usize) {
+        if !self.suspects.is_empty() {
+            self.suspects.remove(&variable);
         }
-        Some(request)
+    }
+
+    fn remove(&mut self, variable: usize) {
+        self.clear_suspect(variable);
+        self.requests.remove(&variable).inspect(|request| count_users(request, -1));
     }
 
     fn complete(&mut self, variable: usize) {
         match self.requests.get_mut(&variable) {
             Some(request) if request.persistent => request.active = false,
-            _ => _ = self.remove(variable),
+            _ => self.remove(variable),
         }
     }
 }
@@ -105,27 +114,21 @@ pub fn create(variable: usize, request: Request) {
     }
     heap::observe_frees(freeing);
     update(|all| {
-        all.remove(variable);
-        all.requests.insert(variable, request);
-        for block in
-            request.blocks.into_iter().filter(|&block| block != 0 && all.users.insert((block, variable)))
-        {
-            users_like(block).store(users_like(block).load(Relaxed) + 1, Relaxed);
-        }
+        all.clear_suspect(variable);
+        count_users(&request, 1);
+        all.requests.insert(variable, request).inspect(|replaced| count_users(replaced, -1));
     });
 }
 
 pub fn forget(variable: usize) {
-    update_known(|all| _ = all.remove(variable));
+    update_known(|all| all.remove(variable));
 }
 
 /// Once MPI is finalised, it touches no buffer.
 pub fn forget_all() {
     update_known(|all| {
         all.suspects.clear();
-        while let Some(&variable) = all.requests.keys().next() {
-            all.remove(variable);
-        }
+        all.requests.drain().for_each(|(_, request)| count_users(&request, -1));
     });
 }
 
@@ -140,9 +143,10 @@ impl Request {
 
 /// # Safety
 /// The variables must be readable.
-pub unsafe fn start(variables: Range<usize>) {
+pub unsafe fn start(variables: impl Iterator<Item = usize>) {
     update_known(|all| {
-        for (&variable, request) in all.requests.range_mut(variables) {
+        for variable in variables {
+            let Some(request) = all.requests.get_mut(&variable) else { continue };
             // SAFETY: the caller's promise.
             request.active = request.persistent && unsafe { request.is_in(variable) };
         }
@@ -189,14 +193,14 @@ pub fn found_complete(handle: Handle) {
 }
 
 fn freeing(block: &Block, freed_at: Option<SiteId>) {
-    if users_like(block.start).load(Relaxed) == 0 {
+    if USERS.get(block.start / GRANULE).is_none_or(|users| users.load(Relaxed) == 0) {
         return;
     }
     let mut proven = Vec::new();
     update(|all| {
-        while let Some(&(_, variable)) = all.users.range((block.start, 0)..=(block.start, usize::MAX)).next()
+        for (variable, request) in all.requests.extract_if(|_, request| request.blocks.contains(&block.start))
         {
-            let Some(request) = all.remove(variable) else { break };
+            count_users(&request, -1);
             let suspect = Suspect { request, block: *block, freed_at };
             let is_live = || {
                 Block::find(variable)
@@ -219,7 +223,7 @@ impl Suspect {
         let free = self.freed_at.map(|site| site.site().origin).filter(|origin| !origin.file.is_empty());
         // A container's free is at one place in the C++ library for the whole program.
         let own_free = free.filter(|origin| !origin.file.contains("/include/c++/"));
-        report::emit(Kind::BufferInUse, own_free.unwrap_or(call), || {
+        report::emit(Kind::BufferInUse, Severity::Error, own_free.unwrap_or(call), || {
             let other = match own_free {
                 Some(_) => Some(report::note(call, format!("{} was called here", call.name))),
                 None => free.map(|free| report::note(free, "it is freed here".into())),

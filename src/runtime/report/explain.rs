@@ -4,7 +4,7 @@ use super::{emit, note};
 use crate::block::Block;
 use crate::matcher::{Clash, Fault, Held, Verdict};
 use crate::site::Origin;
-use typeart_layout::finding::{Kind, Note};
+use typeart_layout::finding::{Kind, Note, Severity};
 use typeart_layout::{Purpose, Shape};
 
 /// Says what a block is and where it comes from.
@@ -30,9 +30,9 @@ fn difference(block: &Block, clash: Clash, action: &str) -> String {
     let held = Held::at(block, clash.offset);
     let mut text = match held.inside {
         0 => format!("the buffer holds {}", held.ty),
-        _ => format!("that cuts through a {}", held.ty),
+        _ => format!("that cuts through one {}", held.ty),
     };
-    if !action.contains(&format!(" x {}", clash.wanted.name)) {
+    if held.inside == 0 && !action.contains(&format!(" x {}", clash.wanted.name)) {
         text += &format!(" where {} is expected", clash.wanted.name);
     }
     if block.ty.is_record() {
@@ -48,7 +48,7 @@ fn excess(block: &Block, low: i64, high: i64) -> String {
     match low {
         ..0 => format!("that reaches {} bytes before the start of the buffer", -low),
         _ if low > size => format!("that starts {} bytes past the end of the buffer", low - size),
-        _ => format!("that spans {} bytes and the buffer has only {} left", high - low, size - low),
+        _ => format!("the buffer has only {} of the {} bytes needed", size - low, high - low),
     }
 }
 
@@ -57,15 +57,18 @@ fn excess(block: &Block, low: i64, high: i64) -> String {
 #[inline]
 pub fn fault(at: &'static Origin, verdict: &Verdict, action: impl FnOnce() -> String) {
     let Some(fault) = verdict.fault else { return };
-    let kind = match fault {
-        Fault::Mismatch(_) => Kind::TypeMismatch,
-        Fault::Sign(_) => Kind::Signedness,
-        Fault::Overflow { .. } | Fault::Null => Kind::BufferOverflow,
+    let (kind, severity) = match fault {
+        Fault::Mismatch(_) => (Kind::TypeMismatch, Severity::Error),
+        Fault::Shift(_) => (Kind::TypeMismatch, Severity::Warning),
+        Fault::Sign(_) => (Kind::Signedness, Severity::Warning),
+        Fault::Overflow { .. } | Fault::Null => (Kind::BufferOverflow, Severity::Error),
     };
-    emit(kind, at, || {
+    emit(kind, severity, at, || {
         let action = action();
         let problem = match (fault, &verdict.block) {
-            (Fault::Mismatch(clash) | Fault::Sign(clash), Some(block)) => difference(block, clash, &action),
+            (Fault::Mismatch(clash) | Fault::Shift(clash) | Fault::Sign(clash), Some(block)) => {
+                difference(block, clash, &action)
+            }
             (Fault::Overflow { low, high }, Some(block)) => excess(block, low, high),
             _ => "the buffer is a null pointer".into(),
         };

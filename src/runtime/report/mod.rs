@@ -28,7 +28,7 @@ const NO_RANK: u32 = u32::MAX;
 static RANK: AtomicU32 = AtomicU32::new(NO_RANK);
 
 /// A header's code has a site in every unit that includes it, so sites are told apart by their position.
-type Key = (u32, u32, Kind, &'static str);
+type Key = (u32, u32, Kind, Severity, &'static str);
 
 pub struct Reports {
     /// `None` for a suppressed site. A finding's count is what the file does not have yet.
@@ -108,10 +108,17 @@ pub fn note(origin: &Origin, message: String) -> Note {
 }
 
 /// `describe` gives the message and the notes. It is called only the first time, and not under a lock.
+/// The option `strict` makes a warning an error.
 #[cold]
-pub fn emit(kind: Kind, at: &'static Origin, describe: impl FnOnce() -> (String, Vec<Note>)) {
+pub fn emit(
+    kind: Kind,
+    severity: Severity,
+    at: &'static Origin,
+    describe: impl FnOnce() -> (String, Vec<Note>),
+) {
     let _errno = KeepErrno::new();
-    let key = (at.line, at.column, kind, at.file);
+    let severity = if OPTIONS.strict { Severity::Error } else { severity };
+    let key = (at.line, at.column, kind, severity, at.file);
     let repeats = |reports: &mut Reports| {
         reports.seen.get_mut(&key).map(|seen| seen.iter_mut().for_each(|it| it.count += 1)).is_some()
     };
@@ -119,8 +126,6 @@ pub fn emit(kind: Kind, at: &'static Origin, describe: impl FnOnce() -> (String,
         return;
     }
     let (message, notes) = describe();
-    let severity =
-        if kind == Kind::Signedness && !OPTIONS.strict { Severity::Warning } else { Severity::Error };
     let mut finding = Finding {
         version: finding::VERSION,
         kind: kind.name().into(),

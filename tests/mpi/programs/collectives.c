@@ -33,6 +33,8 @@ void collectives(void) {
   MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_INT, short_in, counts, displacements, MPI_INT, WORLD); // expect: buffer-overflow
   MPI_Datatype types[] = {MPI_INT, OR(MPI_FLOAT, MPI_INT)}, own[] = {types[rank], types[rank]};
   MPI_Alltoallw(out, counts, bytes, types, unknown(), counts, bytes, own, WORLD); // expect: type-mismatch
+  MPI_Datatype ints[] = {MPI_INT, MPI_INT};
+  MPI_Alltoallw(out, counts, OR(displacements, bytes), ints, in, counts, bytes, ints, WORLD); // expect: type-mismatch
   MPI_Iallreduce(out, in, 4, OR(MPI_UNSIGNED, MPI_INT), MPI_SUM, WORLD, &request); // expect: signedness
   MPI_Wait(&request, IGNORE);
   MPI_Scan(out, short_in, 4, MPI_INT, MPI_SUM, WORLD); // expect: buffer-overflow
