@@ -93,6 +93,12 @@ int main(void) {
   struct { void* (*allocate)(size_t); } volatile table = {xmalloc};
   HOLDS((short*)table.allocate(n * 2), "10 x short");
 
+  void* (*volatile hook)(size_t) = malloc;
+  void* (*volatile resize_hook)(void*, size_t) = realloc;
+  short* hooked = hook(n * 2);
+  HOLDS(hooked, "10 x short");
+  HOLDS(hooked = resize_hook(hooked, n * 200), "1000 x short");
+
   float* out;
   allocate_into((void**)&out, n * 4);
   HOLDS(out, "10 x float");

@@ -24,6 +24,8 @@ public:
   void rewrite(Stmt* statement) {
     if (!statement || isa<UnaryExprOrTypeTraitExpr, ConstantExpr, CXXNoexceptExpr, RequiresExpr>(statement))
       return;
+    if (const auto* call = dyn_cast<CallExpr>(statement); call && call->isUnevaluatedBuiltinCall(context))
+      return;
     if (auto* declarations = dyn_cast<DeclStmt>(statement))
       rewriteDeclarations(declarations);
     else if (auto* lambda = dyn_cast<LambdaExpr>(statement))

@@ -118,6 +118,26 @@ impl Row {
     }
 }
 
+/// The allocator that an indirect call has the signature of, with its size arguments.
+pub fn called_through_pointer(call: Value) -> Option<(&'static str, &'static [usize])> {
+    let is_indirect =
+        call.callee().is_none() && !call.called_value().is_constant() && !call.is_inline_assembly();
+    if !is_indirect || !call.ty().is_pointer() || call.argument_has(0, "dereferenceable") {
+        return None;
+    }
+    let kinds: Vec<_> = call
+        .arguments()
+        .map(|value| (value.ty().is_pointer(), value.ty().integer_bits() == Some(64)))
+        .collect();
+    let name = match kinds[..] {
+        [(_, true)] => "malloc",
+        [(_, true), (_, true)] => "calloc",
+        [(true, _), (_, true)] => "realloc",
+        _ => return None,
+    };
+    Some((name, Row::named(name)?.size))
+}
+
 /// A function that the option `allocator` names.
 pub enum Pool<'a> {
     Allocate(&'a Allocator),

@@ -10,7 +10,7 @@ mod size;
 
 pub use record::instrument;
 
-use crate::llvm::{Builder, Opcode, Value};
+use crate::llvm::{Builder, Opcode, Predicate, Value};
 use crate::marker::{Fact, Markers};
 use crate::tag::{Tag, Tags};
 use crate::unit::Unit;
@@ -55,6 +55,7 @@ pub fn tag(functions: &[Value], markers: &Markers, options: &Options, unit: &mut
                 stage.allocator(instruction, row);
             } else if !instruction.must_be_tail_call() {
                 stage.wrapper(instruction);
+                stage.through_pointer(instruction);
             }
         }
     }
@@ -176,6 +177,20 @@ impl Stage<'_> {
             Action::Free => self.tags.attach_to_free(call, site),
             _ => self.tags.attach(&Builder::after(call), call, Tag::Block(site)),
         }
+    }
+
+    /// Libraries keep `malloc` in a table of hooks. The block is recorded ahead of any claim on it.
+    fn through_pointer(&mut self, call: Value) {
+        let Some((name, factors)) = allocators::called_through_pointer(call) else { return };
+        let point = Builder::point_after(call);
+        let (builder, arguments) =
+            (Builder::before(point), call.arguments().map(Value::ty).collect::<Vec<_>>());
+        let allocator = builder.module.declare_function(name, call.ty().function(&arguments));
+        let builder =
+            Builder::unlikely(builder.compare(Predicate::LLVMIntEQ, call.called_value(), allocator), point);
+        let site = self.unit.site(Purpose::Heap, call.location(), "");
+        let size = record::product(&builder, factors.iter().map(|&index| call.operand(index)));
+        record::note(&builder, "__typeart_record", &[call, size, self.unit.id(&builder, &site)]);
     }
 
     /// A call of `alloca`, as opposed to a variable.

@@ -41,8 +41,12 @@ impl Builder {
 
     /// Where the instruction's result is known: for an invoke, on its normal edge.
     pub fn after(instruction: Value) -> Self {
-        Self::before(Value::must(llvm!(shim::typeart_point_after(instruction.raw()))))
-            .at_position_of(instruction)
+        Self::before(Self::point_after(instruction)).at_position_of(instruction)
+    }
+
+    /// The instruction that [`Self::after`] inserts before.
+    pub fn point_after(instruction: Value) -> Value {
+        Value::must(llvm!(shim::typeart_point_after(instruction.raw())))
     }
 
     fn at_position_of(self, instruction: Value) -> Self {

@@ -153,9 +153,15 @@ impl Value {
 impl Value {
     /// The function that a direct call calls. `None` also for what is not a call.
     pub fn callee(self) -> Option<Self> {
-        self.is_call()
-            .then(|| Self::must(llvm!(LLVMGetCalledValue(self.raw()))))
-            .filter(|callee| callee.is_function())
+        self.is_call().then(|| self.called_value()).filter(|callee| callee.is_function())
+    }
+
+    pub fn called_value(self) -> Self {
+        Self::must(llvm!(LLVMGetCalledValue(self.raw())))
+    }
+
+    pub fn is_inline_assembly(self) -> bool {
+        !llvm!(LLVMIsAInlineAsm(self.called_value().raw())).is_null()
     }
 
     /// Whether this is a direct call of a function whose name starts so.
