@@ -19,6 +19,7 @@ fn linkers_and_their_modes() {
     folder.builds_typed(
         "typeart-clang -nostdlib -no-pie -Wl,-r maker.o -o part.o; typeart-clang asker.o part.o -o app",
     );
+    folder.builds_typed("typeart-clang -no-pie -static-libgcc asker.o maker.o -Wl,-static -o app");
     folder.builds_typed("ar rcs liball.a asker.o maker.o; typeart-clang -L. -lall -o app");
     folder.builds_typed("typeart-clang++ -static -o app -x c++ -- asker.c maker.c");
 }

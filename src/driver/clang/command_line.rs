@@ -42,6 +42,9 @@ pub struct CommandLine {
     is_relocatable: bool,
     is_shared: bool,
     is_static: bool,
+    /// The linker takes only archives from here on. If the line ends so, that holds for the C library too.
+    takes_archives: bool,
+    pushed_states: Vec<bool>,
     omits_libc: bool,
     names_libc: bool,
 }
@@ -105,6 +108,10 @@ impl CommandLine {
         match option.split('=').next() {
             Some("r" | "i" | "Ur" | "relocatable") => self.is_relocatable = true,
             Some("shared" | "Bshareable") => self.is_shared = true,
+            Some("static" | "Bstatic" | "dn" | "non_shared") => self.takes_archives = true,
+            Some("Bdynamic" | "dy" | "call_shared") => self.takes_archives = false,
+            Some("push-state") => self.pushed_states.push(self.takes_archives),
+            Some("pop-state") => self.takes_archives = self.pushed_states.pop().unwrap_or_default(),
             Some("rpath" | "R") => self.has_run_path = true,
             Some("lc") => self.names_libc = true,
             _ => self.names_libc |= ["libc.a", "libc.so"].iter().any(|libc| Path::new(word).ends_with(libc)),
@@ -146,7 +153,8 @@ impl CommandLine {
     /// `None` unless a program or a shared library is made.
     pub fn linkage(&self) -> Option<Linkage> {
         let has_input = self.has_link_input || self.has_code && !self.has_header_units;
-        let linkage = if self.is_static && !self.is_shared { Linkage::Static } else { Linkage::Dynamic };
+        let is_static = self.is_static || self.takes_archives && !self.omits_libc;
+        let linkage = if is_static && !self.is_shared { Linkage::Static } else { Linkage::Dynamic };
         (has_input && self.phase == Phase::Link && !self.is_relocatable).then_some(linkage)
     }
 

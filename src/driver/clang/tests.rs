@@ -83,8 +83,16 @@ fn each_command_gets_only_what_it_needs() {
                 "-nostdlib a.o -lc",
             ],
         ),
-        ("shared", &["-static -shared a.o", "a.o -Wl,-Bstatic", "a.o -Wl,-rpath,r"]),
-        ("static", &["-static a.o", "-static-pie a.o", "-static -nodefaultlibs a.o -l c"]),
+        (
+            "shared",
+            &[
+                "-static -shared a.o",
+                "a.o -Wl,-Bstatic,-lm,-Bdynamic",
+                "a.o -Wl,--push-state,-Bstatic,--pop-state",
+                "a.o -Wl,-rpath,r",
+            ],
+        ),
+        ("static", &["-static a.o", "-static-pie a.o", "a.o -Wl,-static", "-static -nodefaultlibs a.o -l c"]),
         ("warning", &["-nostdlib a.c", "-nostdlib a.o", "-m32 a.c", "--target=x86_64-linux-musl -c a.c"]),
         ("", &["-m32 a.o", "-m32 -E a.c", "-nostdlib -r a.o"]),
     ];
