@@ -59,6 +59,7 @@ fn survive_fork() {
         after();
         stack::forget_other_threads();
         report::forget_parent();
+        mpi::forget_requests();
     }
     // SAFETY: the handlers stay loaded. Those registered later run first, so locks are taken in the order
     // in which they nest.

@@ -105,9 +105,22 @@ fn mpi_may_come_in_through_dlopen() {
 }
 
 #[test]
+fn mpi_may_be_an_archive() {
+    let source = format!("{FAULT}int main(void) {{ return run(); }}");
+    let script =
+        "typeart-clang $(pkg-config --cflags mpich) a.c -l:libmpich.a -lhwloc -lucp -lucs -lm -o app; ./app";
+    let run = Folder::with(&[("a.c", &source)]).outcome("mpich", script);
+    assert!(run.status == 66 && run.errors.starts_with("a.c:5:3: error: "), "{}", run.errors);
+}
+
+#[test]
 fn stubs_and_namesakes_build_and_run_unchecked() {
     let stubs = "int MPI_Send(void* b, int n, int type, int to, int tag, int comm) { return 0; }
         double MPI_Wait(double seconds) { return seconds; }
         int main(void) { float one; return MPI_Send(&one, 9, 0x4c000405, 0, 0, 0x44000000) + MPI_Wait(0); }";
-    assert_eq!(Folder::with(&[("stubs.c", stubs)]).run("typeart-clang stubs.c -o app; ./app 2>&1"), "");
+    assert_eq!(
+        Folder::with(&[("stubs.c", stubs)])
+            .run("ar rc libmpi.a; typeart-clang stubs.c -L. -lmpi -o app; ./app 2>&1"),
+        ""
+    );
 }

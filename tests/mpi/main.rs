@@ -5,6 +5,7 @@ mod merging;
 mod options;
 #[path = "../support/mod.rs"]
 mod support;
+mod table;
 
 use serde_json::Value;
 use support::Folder;

@@ -47,6 +47,7 @@ pub struct CommandLine {
     pushed_states: Vec<bool>,
     omits_libc: bool,
     names_libc: bool,
+    names_mpi: bool,
 }
 
 impl CommandLine {
@@ -103,6 +104,8 @@ impl CommandLine {
 
     fn note_linker_word(&mut self, word: &str) {
         self.has_link_input = true;
+        let file = word.rsplit(['/', ':']).next().unwrap_or(word);
+        self.names_mpi |= word.starts_with("-lmpi") || (file.starts_with("libmpi") && file.ends_with(".a"));
         // GNU ld takes a long option with one dash or two.
         let option = word.strip_prefix('-').map_or("", |name| name.trim_start_matches('-'));
         match option.split('=').next() {
@@ -156,6 +159,11 @@ impl CommandLine {
         let is_static = self.is_static || self.takes_archives && !self.omits_libc;
         let linkage = if is_static && !self.is_shared { Linkage::Static } else { Linkage::Dynamic };
         (has_input && self.phase == Phase::Link && !self.is_relocatable).then_some(linkage)
+    }
+
+    /// A program whose MPI library may be an archive.
+    pub fn may_embed_mpi(&self) -> bool {
+        self.names_mpi && !self.is_shared
     }
 
     /// A program with no C library. A shared library gets one from the program that loads it, and libtool

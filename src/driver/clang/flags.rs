@@ -42,6 +42,13 @@ pub fn run_path(path: OsString) -> [OsString; 4] {
     ["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), path]
 }
 
+/// The checks refer to `PMPI_` functions weakly, which takes nothing from an archive. So this asks for their
+/// `MPI_` aliases, which is no error if a library lacks them.
+pub fn mpi_functions() -> OsString {
+    let aliases = typeart_layout::mpi::SYMBOLS.iter().filter_map(|name| name.strip_prefix('P'));
+    aliases.fold("-Wl".to_owned(), |flag, name| flag + ",-u," + name).into()
+}
+
 /// The flags that go before the user's, and those that go after.
 ///
 /// The shared runtime is named with `-L` and `-l` because CMake and libtool copy just those from the output of

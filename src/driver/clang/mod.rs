@@ -85,6 +85,7 @@ fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) 
             let (search, libraries) = link_flags(install, linkage);
             before.extend(search);
             after.extend(libraries);
+            after.extend(line.may_embed_mpi().then(flags::mpi_functions));
             // The linker ignores LD_RUN_PATH once it is given any path, such as ours.
             if let Some(path) = setup.run_path.filter(|_| linkage == Linkage::Dynamic && !line.has_run_path) {
                 after.extend(flags::run_path(path));

@@ -99,7 +99,7 @@ impl Run<'_> {
     }
 
     /// The range that `low..high` of an item sweeps over the run, cut off at [`REACH`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn sweep(&self, low: i64, high: i64) -> (i64, i64) {
         let last = (self.count - 1).saturating_mul(self.stride);
         let end = |within: i64, step: i64| {
@@ -109,7 +109,7 @@ impl Run<'_> {
     }
 
     /// From the first byte that the run touches to just after its last.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self) -> (i64, i64) {
         self.sweep(self.item.low, self.item.high)
     }

@@ -4,7 +4,7 @@
 
 use super::{Rules, Run};
 use crate::block::Block;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::Shape;
 
@@ -25,8 +25,14 @@ impl Key {
         let place = if is_array { (within(offset), 0) } else { (offset, block.size) };
         let count = if is_array && run.stride == element as i64 { run.count.min(2) } else { run.count };
         let modes = block.shape as u8 | u8::from(rules.strict) << 4 | u8::from(rules.puns) << 5;
-        let question = (block.ty.id, modes, place, run.item.identity, count, run.stride);
-        Self(foldhash::fast::FixedState::with_seed(0).hash_one(question) | 1)
+        let ty = (block.ty.id as u64) << 8 | u64::from(modes);
+        let pairs =
+            [(ty, run.item.identity), (place.0 as u64, place.1 as u64), (count as u64, run.stride as u64)];
+        let mut hasher = foldhash::fast::FixedState::with_seed(0).build_hasher();
+        for (high, low) in pairs {
+            hasher.write_u128(u128::from(high) << 64 | u128::from(low));
+        }
+        Self(hasher.finish() | 1)
     }
 
     #[inline(always)]

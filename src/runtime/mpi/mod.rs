@@ -33,6 +33,8 @@ pub fn lock_all() -> Locks {
     (datatype::lock(), request::lock())
 }
 
+pub use request::forget_all as forget_requests;
+
 /// What a site's name says.
 struct Callee {
     function: Function,

@@ -124,7 +124,7 @@ pub fn forget(variable: usize) {
     update_known(|all| all.remove(variable));
 }
 
-/// Once MPI is finalised, it touches no buffer.
+/// MPI touches no buffer once it is finalised, nor any in the child of a `fork`.
 pub fn forget_all() {
     update_known(|all| {
         all.suspects.clear();

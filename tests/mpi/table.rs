@@ -1,0 +1,70 @@
+//! The table of MPI functions against the prototypes of an MPI 4 header.
+
+use crate::Folder;
+use typeart_layout::mpi::{Action, Amount, Function, When};
+
+/// They have a pointer and a datatype, and the pointer is not a buffer.
+fn has_no_buffer(name: &str) -> bool {
+    name.starts_with("MPI_T_") || name.starts_with("MPI_Type_")
+}
+
+fn check(name: &str, parameters: &[&str]) {
+    let has = |text: &str| parameters.iter().any(|parameter| parameter.contains(text));
+    let returns_request = parameters.len() > 1 && parameters.last().unwrap().contains("Request *");
+    let Some(function) = Function::named(name) else {
+        let is_due = returns_request || (has("void *") && has("MPI_Datatype") && !has_no_buffer(name));
+        return assert!(!is_due, "{name} is not in the table");
+    };
+    let count = parameters.iter().filter(|&&parameter| parameter != "void").count();
+    assert!(function.takes(count) && function.request.is_some() == returns_request, "{name}");
+    let is = |index: usize, texts: &[&str]| {
+        assert!(texts.iter().any(|text| parameters[index].contains(text)), "{name}: {}", parameters[index]);
+    };
+    function.requests(count).inspect(|&index| is(index, &["Request"]));
+    let buffers = match function.action {
+        Action::Transfer(buffers) => buffers,
+        Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
+            is(function.arguments - 1, &["MPI_Comm"]);
+            buffers
+        }
+        _ => &[],
+    };
+    for buffer in buffers {
+        is(buffer.address, &["void *"]);
+        buffer.datatype.inspect(|&index| is(index, &["MPI_Datatype"]));
+        match buffer.amount {
+            Amount::One => {}
+            Amount::Varying(counts) | Amount::Typed(counts) => {
+                is(counts, &["counts["]);
+                is(counts + 1, &["displs["]);
+            }
+            Amount::Count(count)
+            | Amount::Each(count)
+            | Amount::Partitions { count, .. }
+            | Amount::Total { count, .. }
+            | Amount::Share { count, .. } => is(count, &["count", "size"]),
+        }
+        match buffer.when {
+            When::Peer(rank) | When::EitherPeer(_, rank) => is(rank, &["dest", "source", "rank", "root"]),
+            When::Root(root) | When::Member(root) => is(root, &["root"]),
+            When::Operand { operation, .. } => is(operation, &["MPI_Op"]),
+            When::Message(message) => is(message, &["MPI_Message"]),
+            When::Always | When::NotFirstRank | When::HasDestinations => {}
+        }
+    }
+}
+
+#[test]
+fn every_function_with_a_buffer_has_a_row_that_fits_it() {
+    let header =
+        Folder::with(&[("a.c", "#include <mpi.h>\n")]).run("mpicc.mpich -E -P a.c").replace('\n', " ");
+    let prototypes: Vec<_> = header
+        .split(';')
+        .filter_map(|text| text.trim().strip_prefix("int ")?.split_once(')')?.0.split_once('('))
+        .filter(|(name, _)| name.starts_with("MPI_"))
+        .collect();
+    assert!(prototypes.len() > 500);
+    for (name, parameters) in prototypes {
+        check(name, &parameters.split(',').map(str::trim).collect::<Vec<_>>());
+    }
+}
