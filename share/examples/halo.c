@@ -14,11 +14,14 @@ int main(int argc, char** argv) {
   float ghosts[EDGE];
 
   /* The field was float once. */
-  if (rank == 0) MPI_Send(field, EDGE, MPI_FLOAT, 1, 0, MPI_COMM_WORLD);
+  if (rank == 0)
+    MPI_Send(field, EDGE, MPI_FLOAT, 1, 0, MPI_COMM_WORLD);
   /* Room for one more than there is. */
-  if (rank == 1) MPI_Recv(ghosts, EDGE + 1, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank == 1)
+    MPI_Recv(ghosts, EDGE + 1, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 
-  if (rank == 1) printf("received %g\n", ghosts[0]);
+  if (rank == 1)
+    printf("received %g\n", ghosts[0]);
   free(field);
   MPI_Finalize();
 }

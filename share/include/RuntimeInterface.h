@@ -41,15 +41,13 @@ typedef struct typeart_struct_layout_t {
 typeart_status typeart_get_type(const void* addr, int* type_id, size_t* count) TYPEART_VERSIONED(get_type);
 typeart_status typeart_get_type_length(const void* addr, size_t* count) TYPEART_VERSIONED(get_type_length);
 typeart_status typeart_get_type_id(const void* addr, int* type_id) TYPEART_VERSIONED(get_type_id);
-typeart_status typeart_get_containing_type(const void* addr, int* type_id, size_t* count,
-                                           const void** base_address, size_t* byte_offset)
-    TYPEART_VERSIONED(get_containing_type);
+typeart_status typeart_get_containing_type(const void* addr, int* type_id, size_t* count, const void** base_address,
+                                           size_t* byte_offset) TYPEART_VERSIONED(get_containing_type);
 typeart_status typeart_resolve_type_addr(const void* addr, typeart_struct_layout* layout)
     TYPEART_VERSIONED(resolve_type_addr);
 typeart_status typeart_get_subtype(const void* base_addr, size_t offset, const typeart_struct_layout* layout,
-                                   int* subtype_id, const void** subtype_base_addr,
-                                   size_t* subtype_byte_offset, size_t* subtype_count)
-    TYPEART_VERSIONED(get_subtype);
+                                   int* subtype_id, const void** subtype_base_addr, size_t* subtype_byte_offset,
+                                   size_t* subtype_count) TYPEART_VERSIONED(get_subtype);
 #else
 #define TYPEART_VERSIONED(name)
 
@@ -72,8 +70,8 @@ typeart_status typeart_get_type(const void* addr, typeart_type_info* type_info);
 
 /* From an answer of typeart_get_type: the start and element type of the whole block, the count from the
    element that holds the address, and the address's offset in that element. */
-typeart_status typeart_get_containing_type(typeart_type_info type_info,
-                                           typeart_base_type_info* containing_type, size_t* byte_offset);
+typeart_status typeart_get_containing_type(typeart_type_info type_info, typeart_base_type_info* containing_type,
+                                           size_t* byte_offset);
 
 /* Goes one level into an object at `base_addr`, whose layout comes from typeart_resolve_type_id: the start
    and type of the member that holds `offset`, the count from the element that holds it, and the offset in
@@ -90,8 +88,7 @@ typeart_status typeart_get_return_address(const void* addr, const void** return_
    typeart_get_return_address. The caller frees the three strings. */
 typeart_status typeart_get_source_location(const void* addr, char** file, char** function, char** line);
 
-typeart_status typeart_resolve_type_id(int type_id, typeart_struct_layout* layout)
-    TYPEART_VERSIONED(resolve_type_id);
+typeart_status typeart_resolve_type_id(int type_id, typeart_struct_layout* layout) TYPEART_VERSIONED(resolve_type_id);
 
 /* "typeart_unknown_struct" if no type has the id. */
 const char* typeart_get_type_name(int type_id) TYPEART_VERSIONED(get_type_name);

@@ -45,16 +45,16 @@ public:
     std::vector<Expr*> arguments{value};
     const SourceLocation location = value->getExprLoc();
     for (const QualType pointer : ArrayRef(parameters).drop_front())
-      arguments.push_back(new (context) CXXScalarValueInitExpr(
-          pointer, context.getTrivialTypeSourceInfo(pointer, location), location));
+      arguments.push_back(
+          new (context) CXXScalarValueInitExpr(pointer, context.getTrivialTypeSourceInfo(pointer, location), location));
     if (count) {
       parameters.push_back(count->getType());
       arguments.push_back(count);
     }
     FunctionDecl* function = define(facts, parameters, /*kept=*/false);
     Expr* callee = DeclRefExpr::Create(context, {}, {}, function, false, location, function->getType(), VK_LValue);
-    callee = ImplicitCastExpr::Create(context, context.getPointerType(function->getType()),
-                                      CK_FunctionToPointerDecay, callee, nullptr, VK_PRValue, {});
+    callee = ImplicitCastExpr::Create(context, context.getPointerType(function->getType()), CK_FunctionToPointerDecay,
+                                      callee, nullptr, VK_PRValue, {});
     return CallExpr::Create(context, callee, arguments, type, VK_PRValue, location, {});
   }
 
@@ -95,7 +95,8 @@ public:
     std::string facts = "bases.";
     std::vector<QualType> types{context.getCanonicalTagType(record)};
     for (const CXXBaseSpecifier& base : record->vbases()) {
-      const CharUnits offset = context.getASTRecordLayout(record).getVBaseClassOffset(base.getType()->getAsCXXRecordDecl());
+      const CharUnits offset =
+          context.getASTRecordLayout(record).getVBaseClassOffset(base.getType()->getAsCXXRecordDecl());
       facts += std::to_string(offset.getQuantity()) + "_";
       types.push_back(base.getType());
     }
@@ -126,7 +127,7 @@ private:
     if (known)
       return known;
     const std::string unique = unit + "_" + std::to_string(functions.size());
-const bool isConstexpr = context.getLangOpts().CPlusPlus11 && !kept;
+    const bool isConstexpr = context.getLangOpts().CPlusPlus11 && !kept;
     FunctionDecl* function = FunctionDecl::Create(
         context, context.getTranslationUnitDecl(), {}, {}, &context.Idents.get(identifier.str() + unique), type,
         context.getTrivialTypeSourceInfo(type), SC_Static, false, /*isInlineSpecified=*/!kept, true,
@@ -139,7 +140,8 @@ const bool isConstexpr = context.getLangOpts().CPlusPlus11 && !kept;
       variables.back()->setScopeInfo(0, variables.size() - 1);
     }
     function->setParams(variables);
-    Expr* value = DeclRefExpr::Create(context, {}, {}, variables.front(), false, SourceLocation(), parameters.front(), VK_LValue);
+    Expr* value =
+        DeclRefExpr::Create(context, {}, {}, variables.front(), false, SourceLocation(), parameters.front(), VK_LValue);
     value = ImplicitCastExpr::Create(context, parameters.front(), CK_LValueToRValue, value, nullptr, VK_PRValue, {});
     Stmt* body = ReturnStmt::Create(context, {}, value, nullptr);
     function->setBody(CompoundStmt::Create(context, body, {}, {}, {}));

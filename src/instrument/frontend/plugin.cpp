@@ -104,7 +104,8 @@ private:
 // Device code is only described, which takes no marker in any function.
 class DeviceConsumer : public ASTConsumer {
 public:
-  DeviceConsumer(CompilerInstance& compiler, std::string unitFacts) : compiler(compiler), unitFacts(std::move(unitFacts)) {}
+  DeviceConsumer(CompilerInstance& compiler, std::string unitFacts)
+      : compiler(compiler), unitFacts(std::move(unitFacts)) {}
 
   void HandleTranslationUnit(ASTContext& context) override {
     if (!compiler.getDiagnostics().hasErrorOccurred())
@@ -159,7 +160,9 @@ class Action : public PluginASTAction {
     return std::make_unique<Consumer>(compiler, facts);
   }
 
-  bool ParseArgs(const CompilerInstance& /*compiler*/, const std::vector<std::string>& /*arguments*/) override { return true; }
+  bool ParseArgs(const CompilerInstance& /*compiler*/, const std::vector<std::string>& /*arguments*/) override {
+    return true;
+  }
   ActionType getActionType() override { return AddBeforeMainAction; }
 };
 

@@ -39,8 +39,9 @@ public:
 
   void rewriteVariable(VarDecl* variable) {
     markers.stateVirtualBases(variable->getType());
-    const bool isConstant = variable->isConstexpr() || (variable->hasGlobalStorage() &&
-                            (!context.getLangOpts().CPlusPlus || variable->hasConstantInitialization()));
+    const bool isConstant =
+        variable->isConstexpr() ||
+        (variable->hasGlobalStorage() && (!context.getLangOpts().CPlusPlus || variable->hasConstantInitialization()));
     if (!variable->hasInit() || isConstant)
       return;
     rewrite(variable->getInit());
@@ -91,8 +92,9 @@ private:
       markArguments(call);
     else if (auto* creation = dyn_cast<CXXNewExpr>(statement))
       markPlacement(creation);
-    const bool branches = isa<IfStmt, SwitchStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt, CXXTryStmt,
-                              AbstractConditionalOperator>(statement);
+    const bool branches =
+        isa<IfStmt, SwitchStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt, CXXTryStmt, AbstractConditionalOperator>(
+            statement);
     const bool exposes = exposesAddresses(statement);
     for (Stmt*& child : statement->children()) {
       const size_t entered = sizes.enterBranch();
@@ -144,7 +146,8 @@ private:
     if (!call->getBuiltinCallee() || !call->getDirectCallee()->getIdentifier())
       return false;
     const StringRef name = call->getDirectCallee()->getName();
-    const bool allocates = name.contains("alloc") || name.contains("memalign") || name.contains("new") || name.contains("dup");
+    const bool allocates =
+        name.contains("alloc") || name.contains("memalign") || name.contains("new") || name.contains("dup");
     return !allocates || name.contains("with_align");
   }
 
@@ -209,7 +212,8 @@ private:
     Expr*& address = creation->getPlacementArgs()[0];
     const QualType type = creation->getAllocatedType(), own = address->IgnoreParenCasts()->getType();
     // Containers construct each element through a pointer that already has its type.
-    if (Markers::isMarker(address) || (own->isPointerType() && context.hasSameUnqualifiedType(own->getPointeeType(), type)))
+    if (Markers::isMarker(address) ||
+        (own->isPointerType() && context.hasSameUnqualifiedType(own->getPointeeType(), type)))
       return;
     const QualType size = context.getSizeType();
     Expr* count = creation->getArraySize().value_or(nullptr);
@@ -245,7 +249,8 @@ private:
       return markTemporary(*value->child_begin());
     const auto* temporary = dyn_cast<MaterializeTemporaryExpr>(value);
     const auto* literal = dyn_cast<CompoundLiteralExpr>(value);
-    const bool isLocal = temporary ? temporary->getStorageDuration() <= SD_Automatic : literal && !literal->isFileScope();
+    const bool isLocal =
+        temporary ? temporary->getStorageDuration() <= SD_Automatic : literal && !literal->isFileScope();
     const CXXRecordDecl* record = value->getType()->getAsCXXRecordDecl();
     if (isLocal && !(record && record->isEmpty()) && !value->getType()->isVariablyModifiedType() && !inLibrary(value) &&
         marked.insert(value).second)

@@ -152,7 +152,8 @@ private:
     const auto* variable = dyn_cast<VarDecl>(name);
     if (const auto known = values.find(variable); known != values.end())
       return known->second;
-    if (variable && variable->getType().isConstQualified() && !isa<ParmVarDecl>(variable) && variable->getAnyInitializer())
+    if (variable && variable->getType().isConstQualified() && !isa<ParmVarDecl>(variable) &&
+        variable->getAnyInitializer())
       return of(variable->getAnyInitializer(), depth);
     return {{'n', {}}};
   }

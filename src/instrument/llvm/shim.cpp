@@ -143,7 +143,8 @@ void typeart_local_variables(Function* function, VariableVisitor visit, void* st
         const DIExpression* path = record.isDbgAssign() ? record.getAddressExpression() : record.getExpression();
         // The store size of a vector with padding makes it a fragment of itself.
         const auto fragment = record.getFragment();
-        if (record.getAddress() && (!fragment || fragment->OffsetInBits == 0) && (operations(path) == 0 || path->isDeref()))
+        if (record.getAddress() && (!fragment || fragment->OffsetInBits == 0) &&
+            (operations(path) == 0 || path->isDeref()))
           visit(state, record.getAddress(), record.getVariable(), record.getDebugLoc().get(), operations(path));
       }
 }
@@ -244,7 +245,8 @@ Instruction* typeart_point_after_allocas(Function* function) {
 
 // Returns the terminator of a new block that runs, rarely, if the condition holds.
 Instruction* typeart_branch_unlikely(Value* condition, Instruction* before) {
-  return SplitBlockAndInsertIfThen(condition, before, false, MDBuilder(before->getContext()).createUnlikelyBranchWeights());
+  return SplitBlockAndInsertIfThen(condition, before, false,
+                                   MDBuilder(before->getContext()).createUnlikelyBranchWeights());
 }
 
 // Makes every exception leave the function through a resume instruction.

@@ -44,6 +44,7 @@ symbols! {
     PMPI_Type_get_envelope PMPI_Type_get_envelope_c PMPI_Type_get_contents PMPI_Type_get_contents_c
     PMPI_Type_get_extent PMPI_Type_get_true_extent PMPI_Type_get_name PMPI_Type_free
     PMPI_Type_create_keyval PMPI_Type_set_attr PMPI_Win_create_keyval PMPI_Win_set_attr PMPI_Win_shared_query
+    ompi_request_empty
 }
 
 /// The position of an argument, from 0.

@@ -66,6 +66,8 @@ pub const ROWS: &[(&str, usize, Action)] = &[
     ("Psend", 7, Transfer(&partitioned(Read))),
     ("Precv", 7, Transfer(&partitioned(Write))),
     ("Buffer_attach", 2, Transfer(&[bytes(Use, 0)])),
+    ("Comm_attach_buffer", 3, Transfer(&[bytes(Use, 1)])),
+    ("Session_attach_buffer", 3, Transfer(&[bytes(Use, 1)])),
 
     ("Barrier", 1, Collective(&[])),
     ("Bcast", 5, Collective(&[triple(Use, 0, Peer(3))])),
@@ -145,6 +147,10 @@ pub const ROWS: &[(&str, usize, Action)] = &[
     ("Startall", 2, Start { many: true }),
     ("Request_free", 1, RequestFree),
     ("Request_get_status", 2, RequestStatus),
+    // These leave a request in its variable, but its buffers are the program's again.
+    ("Request_get_status_all", 3, Complete { many: true, outcome: Outcome::AllIf { flag: 2 } }),
+    ("Request_get_status_any", 4, Complete { many: true, outcome: Outcome::One { index: 2 } }),
+    ("Request_get_status_some", 4, Complete { many: true, outcome: Outcome::Some { count: 2 } }),
 
     ("Get_address", 2, GetAddress),
     ("Address", 2, GetAddress),

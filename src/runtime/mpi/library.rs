@@ -108,6 +108,15 @@ impl<'a> Library<'a> {
         }
     }
 
+    /// Whether this is a handle that MPI gives to all requests that complete at once.
+    pub fn is_shared_request(self, handle: Handle) -> bool {
+        match self.abi.handle_bytes {
+            8 => handle.0 == self.address(ompi_request_empty) as i64,
+            // MPICH calls such objects built in.
+            _ => handle.0 >> 30 == 1,
+        }
+    }
+
     /// # Safety
     /// `array` must have a handle at this index.
     pub unsafe fn handle_at(self, array: i64, index: usize) -> Handle {

@@ -72,7 +72,6 @@ impl Callee {
 
 struct Call<'a> {
     library: Library<'a>,
-    site: SiteId,
     callee: &'static Callee,
     shape: u64,
     arguments: &'a [i64],
@@ -100,7 +99,7 @@ impl<'a> Call<'a> {
                 (SiteId::passed(*words.add(frame::SITE) as u32), *words.add(frame::SHAPE) as u64);
             let arguments = std::slice::from_raw_parts(words.add(frame::ARGUMENTS), shape as u8 as usize);
             let callee = Callee::at(site).filter(|callee| callee.function.takes(arguments.len()))?;
-            Some((Self { library, site, callee, shape, arguments }, &mut *words.add(frame::SCRATCH).cast()))
+            Some((Self { library, callee, shape, arguments }, &mut *words.add(frame::SCRATCH).cast()))
         }
     }
 
@@ -129,6 +128,10 @@ impl<'a> Call<'a> {
         let count = if many { self.argument(0).max(0) as usize } else { 1 };
         let bytes = count.saturating_mul(self.library.abi.handle_bytes);
         self.pointer(index).map_or(0..0, |first| first as usize..(first as usize).saturating_add(bytes))
+    }
+
+    fn is_private(&self) -> bool {
+        self.shape & frame::PRIVATE_REQUEST != 0
     }
 
     fn learn_rank(&self) {
@@ -160,7 +163,7 @@ impl<'a> Call<'a> {
                 // SAFETY: MPI is about to read the requests.
                 scratch[0] = unsafe { request::begin_completion(self.requests()) }.into()
             }
-            Action::RequestFree => request::forget(self.requests().start),
+            Action::RequestFree => request::free(self.requests().start, self.is_private()),
             Action::GetAddress => matcher::expect_foreign_offsets(),
             Action::Finalize => {
                 self.learn_rank();
@@ -194,7 +197,7 @@ impl<'a> Call<'a> {
     fn leave(&self, scratch: &Scratch, succeeded: bool) {
         match self.function.action {
             Action::Complete { outcome, .. } if scratch[0] != 0 => {
-                request::end_completion(self.completed(outcome, succeeded));
+                request::end_completion(self.completed(outcome, succeeded), self.is_private());
             }
             _ if !succeeded => {}
             Action::WinAllocate { shared } => _ = window::allocate(self, shared),
@@ -216,13 +219,15 @@ impl<'a> Call<'a> {
                     && let Some(variable) = self.requests().next()
                 {
                     self.learn_rank();
+                    // SAFETY: MPI has just written the request.
+                    let handle = unsafe { self.library.handle_at(variable as i64, 0) };
                     let request = request::Request {
-                        // SAFETY: MPI has just written the request.
-                        handle: unsafe { self.library.handle_at(variable as i64, 0) },
+                        handle,
+                        shared: self.library.is_shared_request(handle),
                         wide: self.library.abi.handle_bytes == 8,
                         origin: self.origin,
                         blocks: *scratch,
-                        private: self.shape & frame::PRIVATE_REQUEST != 0,
+                        private: self.is_private(),
                         persistent: kind == Request::Persistent,
                         active: kind == Request::Active,
                     };

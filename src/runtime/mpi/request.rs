@@ -5,7 +5,8 @@
 //!
 //! - At once, if the pass saw that only instrumented MPI calls can reach the variable.
 //! - Otherwise if the variable still holds the handle at the free, and the program later waits for, tests or
-//!   cancels that handle in that variable.
+//!   cancels that handle in that variable. A shared handle proves nothing once another request has been
+//!   completed, since the program may have moved its requests about.
 
 use super::library::{Handle, integer_at};
 use crate::block::Block;
@@ -23,6 +24,8 @@ use typeart_layout::finding::{Kind, Severity};
 #[derive(Clone, Copy)]
 pub struct Request {
     pub handle: Handle,
+    /// Other requests may have the same handle.
+    pub shared: bool,
     pub wide: bool,
     pub origin: &'static Origin,
     /// The starts of its heap blocks, or 0.
@@ -42,12 +45,16 @@ struct Suspect {
 
 /// Keyed by the address of the variable.
 pub struct Requests {
-    requests: HashMap<usize, Request, FixedState>,
+    /// Each with the value that `completions` had when it was made.
+    requests: HashMap<usize, (Request, u64), FixedState>,
+    /// Counts the calls that completed requests in variables that are not private.
+    completions: u64,
     suspects: BTreeMap<usize, Suspect>,
 }
 
 static REQUESTS: Mutex<Requests> = Mutex::new(Requests {
     requests: HashMap::with_hasher(FixedState::with_seed(0)),
+    completions: 0,
     suspects: BTreeMap::new(),
 });
 
@@ -96,12 +103,12 @@ impl Requests {
 
     fn remove(&mut self, variable: usize) {
         self.clear_suspect(variable);
-        self.requests.remove(&variable).inspect(|request| count_users(request, -1));
+        self.requests.remove(&variable).inspect(|(request, _)| count_users(request, -1));
     }
 
     fn complete(&mut self, variable: usize) {
         match self.requests.get_mut(&variable) {
-            Some(request) if request.persistent => request.active = false,
+            Some((request, _)) if request.persistent => request.active = false,
             _ => self.remove(variable),
         }
     }
@@ -110,25 +117,29 @@ impl Requests {
 /// A new request takes the place of whatever its variable held.
 pub fn create(variable: usize, request: Request) {
     if request.blocks == [0; 2] {
-        return forget(variable);
+        return update_known(|all| all.remove(variable));
     }
     heap::observe_frees(freeing);
     update(|all| {
         all.clear_suspect(variable);
         count_users(&request, 1);
-        all.requests.insert(variable, request).inspect(|replaced| count_users(replaced, -1));
+        let replaced = all.requests.insert(variable, (request, all.completions));
+        replaced.inspect(|(replaced, _)| count_users(replaced, -1));
     });
 }
 
-pub fn forget(variable: usize) {
-    update_known(|all| all.remove(variable));
+pub fn free(variable: usize, private: bool) {
+    update_known(|all| {
+        all.completions += u64::from(!private);
+        all.remove(variable);
+    });
 }
 
 /// MPI touches no buffer once it is finalised, nor any in the child of a `fork`.
 pub fn forget_all() {
     update_known(|all| {
         all.suspects.clear();
-        all.requests.drain().for_each(|(_, request)| count_users(&request, -1));
+        all.requests.drain().for_each(|(_, (request, _))| count_users(&request, -1));
     });
 }
 
@@ -146,7 +157,7 @@ impl Request {
 pub unsafe fn start(variables: impl Iterator<Item = usize>) {
     update_known(|all| {
         for variable in variables {
-            let Some(request) = all.requests.get_mut(&variable) else { continue };
+            let Some((request, _)) = all.requests.get_mut(&variable) else { continue };
             // SAFETY: the caller's promise.
             request.active = request.persistent && unsafe { request.is_in(variable) };
         }
@@ -177,10 +188,13 @@ pub unsafe fn begin_completion(variables: Range<usize>) -> bool {
     true
 }
 
-pub fn end_completion(completed: impl Iterator<Item = usize>) {
+pub fn end_completion(completed: impl Iterator<Item = usize>, private: bool) {
     let mut completed = completed.peekable();
     if completed.peek().is_some() {
-        update(|all| completed.for_each(|variable| all.complete(variable)));
+        update(|all| {
+            all.completions += u64::from(!private);
+            completed.for_each(|variable| all.complete(variable));
+        });
     }
     COMPLETING.fetch_sub(1, Relaxed);
 }
@@ -188,7 +202,7 @@ pub fn end_completion(completed: impl Iterator<Item = usize>) {
 /// `MPI_Request_get_status` has found a request complete, and names no variable.
 pub fn found_complete(handle: Handle) {
     update_known(|all| {
-        all.requests.values_mut().filter(|request| request.handle == handle).for_each(|it| it.active = false);
+        all.requests.values_mut().filter(|it| it.0.handle == handle).for_each(|it| it.0.active = false);
     });
 }
 
@@ -198,7 +212,7 @@ fn freeing(block: &Block, freed_at: Option<SiteId>) {
     }
     let mut proven = Vec::new();
     update(|all| {
-        for (variable, request) in all.requests.extract_if(|_, request| request.blocks.contains(&block.start))
+        for (variable, (request, made)) in all.requests.extract_if(|_, it| it.0.blocks.contains(&block.start))
         {
             count_users(&request, -1);
             let suspect = Suspect { request, block: *block, freed_at };
@@ -206,10 +220,11 @@ fn freeing(block: &Block, freed_at: Option<SiteId>) {
                 Block::find(variable)
                     .is_some_and(|it| it.start + it.size - variable >= 4 << u8::from(request.wide))
             };
+            let may_have_moved = request.shared && made != all.completions;
             if request.active && request.private && COMPLETING.load(Relaxed) == 0 {
                 proven.push(suspect);
             // SAFETY: the variable lies in a live block.
-            } else if request.active && is_live() && unsafe { request.is_in(variable) } {
+            } else if request.active && !may_have_moved && is_live() && unsafe { request.is_in(variable) } {
                 all.suspects.insert(variable, suspect);
             }
         }

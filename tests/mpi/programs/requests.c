@@ -15,8 +15,8 @@ static void never_waited_for(void) {
 
 static void one_of_two(MPI_Request* requests) {
   int *first = NEW(int, 1), *second = NEW(int, 1), index;
-  MPI_Isend(first, 1, MPI_INT, 0, 0, SELF, &requests[0]);
-  MPI_Isend(second, 1, MPI_INT, 0, 0, SELF, &requests[1]);
+  MPI_Issend(first, 1, MPI_INT, 0, 0, SELF, &requests[0]);
+  MPI_Issend(second, 1, MPI_INT, 0, 0, SELF, &requests[1]);
   receive();
   receive();
   MPI_Waitany(2, requests, &index, IGNORE);
@@ -24,6 +24,19 @@ static void one_of_two(MPI_Request* requests) {
   if (!faulty) MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   free(index ? first : second); // expect: buffer-in-use
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+/* Short sends complete at once, and then all have one handle. */
+static void in_a_queue(MPI_Request* queue) {
+  int* blocks[4];
+  for (int i = 0; i < 4; i++) MPI_Isend(blocks[i] = NEW(int, 1), 1, MPI_INT, other, 0, WORLD, &queue[i]);
+  for (int i = 0; i < 4; i++) MPI_Recv(unknown(), 1, MPI_INT, other, 0, WORLD, IGNORE);
+  for (int i = 0; i < 2; i++) {
+    MPI_Wait(&queue[0], IGNORE);
+    free(blocks[i]);
+    for (int j = 0; j < 3; j++) queue[j] = queue[j + 1];
+  }
+  MPI_Waitall(2, queue, MPI_STATUSES_IGNORE);
 }
 
 static void persistent(void) {
@@ -96,6 +109,7 @@ static void completed_by_a_tool(void) {
 void requests(void) {
   never_waited_for();
   one_of_two(NEW(MPI_Request, 2));
+  in_a_queue(NEW(MPI_Request, 4));
   persistent();
   freed_by_a_library();
   completed_unseen();
