@@ -143,6 +143,11 @@ impl Types {
         all
     }
 
+    /// Adds a type that holds only built-ins.
+    pub fn add_flat(&mut self, ty: Type) {
+        self.described.insert(ty.hash(), (ty, 1));
+    }
+
     pub fn size(&self, ty: TypeRef) -> u64 {
         match ty {
             TypeRef::Builtin(builtin) => builtin.size(),

@@ -4,6 +4,7 @@
 //! information, tags what is to be tracked, and strips what the user did not ask for. After the optimiser it
 //! turns the tags that are left into code, so memory that was optimised away costs nothing.
 
+mod call;
 mod describe;
 mod device;
 mod escape;
@@ -13,6 +14,7 @@ mod llvm;
 mod marker;
 mod mpi;
 mod naming;
+mod opencl;
 mod stack;
 mod stats;
 mod tag;
@@ -78,6 +80,8 @@ fn pipeline_starts(module: Module) {
         let functions: Vec<_> = module.definitions().into_iter().filter(|&f| !marker::is_marker(f)).collect();
         let mut mpi_calls = mpi::Calls::default();
         guarded(module, || mpi_calls = mpi::Calls::find(module, &markers));
+        let mut opencl_calls = opencl::Calls::default();
+        guarded(module, || opencl_calls = opencl::Calls::find(module, &markers, &mut unit));
         guarded(module, || unit.export_definitions(&functions));
         guarded(module, || heap::tag(&functions, &markers, &options, &mut unit, &mut tags));
         if options.stack {
@@ -86,7 +90,8 @@ fn pipeline_starts(module: Module) {
         if options.global {
             guarded(module, || globals.collect(module, &markers));
         }
-        guarded(module, || mpi_calls.instrument(module, &mut unit));
+        guarded(module, || mpi_calls.instrument(&mut unit));
+        guarded(module, || opencl_calls.instrument(&mut unit));
         pending = Some(Pending { options, unit, tags, globals });
     }
     if let Some(target) = device::Target::of(module).filter(|_| !module.has_flag(INSTRUMENTED)) {

@@ -1,11 +1,11 @@
 //! The call stage for MPI: hands the arguments of each known call to the runtime, with the call's site.
 //! `typeart_layout::mpi` has the table of functions and the form of a frame.
 
+use crate::call::{self, Frames};
 use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::marker::Markers;
 use crate::unit::Unit;
 use std::collections::{HashMap, HashSet};
-use typeart_layout::Purpose;
 use typeart_layout::mpi::{Function, SYMBOLS, frame};
 
 struct Call {
@@ -21,9 +21,7 @@ pub struct Calls(Vec<Call>);
 /// `None` also for a namesake with another signature.
 fn function_of(call: Value) -> Option<Function> {
     let function = Function::named(&call.callee()?.name())?;
-    let is_word =
-        |value: Value| value.ty().is_pointer() || matches!(value.ty().integer_bits(), Some(32 | 64));
-    let fits = function.takes(call.arguments().count()) && call.arguments().all(is_word);
+    let fits = function.takes(call.arguments().count()) && call::takes_words(call);
     (fits && call.ty().integer_bits() == Some(32)).then_some(function)
 }
 
@@ -64,10 +62,7 @@ fn base_of(mut pointer: Value, markers: &Markers) -> Value {
 impl Calls {
     pub fn find(module: Module, markers: &Markers) -> Self {
         let mut private = HashMap::new();
-        let callees = module.functions().filter(|callee| callee.name().starts_with("MPI_"));
-        let users =
-            callees.flat_map(|callee| callee.users().filter(move |user| user.callee() == Some(callee)));
-        let calls = users.filter_map(|instruction| {
+        let calls = call::of_prefix(module, "MPI_").filter_map(|instruction| {
             let function = function_of(instruction)?;
             let local = requests_of(instruction).map(|index| base_of(instruction.operand(index), markers));
             let is_private = local
@@ -84,36 +79,16 @@ impl Calls {
         Self(calls.collect())
     }
 
-    pub fn instrument(&self, module: Module, unit: &mut Unit) {
-        let Some(most) = self.0.iter().map(|call| call.instruction.arguments().count()).max() else { return };
-        let library = library(module);
-        let mut frames = HashMap::new();
+    pub fn instrument(&self, unit: &mut Unit) {
+        let Some(mut frames) = Frames::new("mpi", SYMBOLS, self.0.iter().map(|call| call.instruction)) else {
+            return;
+        };
         for &Call { instruction: call, needs_leave, flags } in &self.0 {
-            let before = Builder::before(call);
-            let words = *frames
-                .entry(call.function())
-                .or_insert_with(|| before.local(module.int(64).array(frame::ARGUMENTS + most)));
-            let store = |index: usize, value| before.store(value, before.offset(words, 8 * index as u64));
-            let name = call.callee().map(Value::name).unwrap_or_default();
-            let site = unit.site(Purpose::Call, call.location(), &name);
-            store(frame::LIBRARY, library);
-            store(frame::SITE, before.word(unit.id(&before, &site)));
-            store(frame::SHAPE, module.word(call.arguments().count() as u64 | flags));
-            for (index, argument) in call.arguments().enumerate() {
-                let word = if argument.ty().is_pointer() { argument } else { before.signed_word(argument) };
-                store(frame::ARGUMENTS + index, word);
-            }
-            before.call_void("__typeart_mpi_enter", &[words]);
+            let words = frames.fill(call, &call::site(call, unit), flags, unit);
+            Builder::before(call).call_void("__typeart_mpi_enter", &[words]);
             if needs_leave {
                 Builder::after(call).call_void("__typeart_mpi_leave", &[words, call]);
             }
         }
     }
-}
-
-/// The references are weak, so that the program links with any MPI, and with stubs in its place.
-fn library(module: Module) -> Value {
-    let addresses = SYMBOLS.iter().map(|name| module.weak_reference(name, name.starts_with("PMPI_")));
-    let words: Vec<_> = std::iter::once(module.word(SYMBOLS.len() as u64)).chain(addresses).collect();
-    module.define_global("__typeart_mpi_library", module.constant_structure(&words), false, 8)
 }

@@ -37,3 +37,33 @@ impl Evidence {
         [Self::Element, Self::Total, Self::Rest].into_iter().find(|&e| e as u32 == code).unwrap_or(Self::None)
     }
 }
+
+/// The 64-bit words in which instrumented code hands a call of an API to the runtime.
+pub mod frame {
+    /// The address of the unit's table: a length, then the address of each of the API's `SYMBOLS` or null.
+    pub const LIBRARY: usize = 0;
+    pub const SITE: usize = 1;
+    /// The number of arguments in the low byte, and flags above it.
+    pub const SHAPE: usize = 2;
+    /// Words that the runtime keeps from `enter` to `leave`.
+    pub const SCRATCH: usize = 3;
+    pub const SCRATCH_WORDS: usize = 2;
+    /// Integers are sign-extended.
+    pub const ARGUMENTS: usize = SCRATCH + SCRATCH_WORDS;
+
+    /// The request goes to a local that only instrumented MPI calls can see.
+    pub const PRIVATE_REQUEST: u64 = 1 << 8;
+}
+
+macro_rules! symbols {
+    ($($name:ident)*) => {
+        /// What the runtime needs of the API's library, which it does not link. New ones go at the end.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(non_camel_case_types)]
+        pub enum Symbol { $($name,)* }
+
+        /// Those in lower case are variables, and the others are functions.
+        pub const SYMBOLS: &[&str] = &[$(stringify!($name),)*];
+    };
+}
+pub(crate) use symbols;

@@ -46,6 +46,7 @@ pub enum Property {
     Number(u64),
     Numbers(Vec<u64>),
     Text(String),
+    Texts(Vec<String>),
 }
 
 /// By the names that `typeart inspect` shows. A later release can add names without a new format.
@@ -144,6 +145,8 @@ pub struct Variable {
     pub count: Option<u64>,
     pub space: Space,
     pub resource: Option<Resource>,
+    /// Such as `storage_class`.
+    pub properties: Properties,
 }
 
 /// One translation unit, compiled for one device. The records of its types come before it.

@@ -6,8 +6,10 @@ mod builtin;
 pub mod device;
 pub mod finding;
 pub mod mpi;
+pub mod opencl;
 mod record;
 mod site;
+pub mod spirv;
 mod types;
 
 pub use builtin::Builtin;

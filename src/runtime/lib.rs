@@ -15,6 +15,7 @@ mod index;
 mod interpose;
 mod matcher;
 mod mpi;
+mod opencl;
 mod process;
 mod ranges;
 mod report;

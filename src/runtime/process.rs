@@ -2,7 +2,7 @@
 
 use crate::block::Block;
 use crate::index::Entry;
-use crate::{arch, heap, interpose, mpi, report, stack, unit};
+use crate::{arch, heap, interpose, mpi, opencl, report, stack, unit};
 use std::cell::RefCell;
 use std::fmt::Arguments;
 use std::io::{Cursor, Write};
@@ -46,11 +46,18 @@ pub extern "C" fn start() {
 
 /// Holds the runtime's locks across `fork`, so that the child finds them free.
 fn survive_fork() {
-    type Locks = (MutexGuard<'static, unit::Units>, mpi::Locks, MutexGuard<'static, report::Reports>);
+    type Locks = (
+        MutexGuard<'static, unit::Units>,
+        mpi::Locks,
+        MutexGuard<'static, opencl::State>,
+        MutexGuard<'static, report::Reports>,
+    );
     thread_local!(static HELD: RefCell<std::mem::ManuallyDrop<Option<Locks>>> =
         const { RefCell::new(std::mem::ManuallyDrop::new(None)) });
     extern "C" fn before() {
-        HELD.with_borrow_mut(|held| **held = Some((unit::lock(), mpi::lock_all(), report::lock())));
+        HELD.with_borrow_mut(|held| {
+            **held = Some((unit::lock(), mpi::lock_all(), opencl::state(), report::lock()))
+        });
     }
     extern "C" fn after() {
         HELD.with_borrow_mut(|held| **held = None);
@@ -58,6 +65,7 @@ fn survive_fork() {
     extern "C" fn in_child() {
         after();
         stack::forget_other_threads();
+        opencl::forget_parent();
         report::forget_parent();
         mpi::forget_requests();
     }

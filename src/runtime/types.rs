@@ -228,7 +228,15 @@ impl Registry {
 
     /// The types of the members must have been added before.
     pub fn add(&mut self, described: layout::Type) {
-        let hash = described.hash();
+        self.add_as(described.hash(), described);
+    }
+
+    /// Adds a device's type, which must not complete a declaration of the host's.
+    pub fn add_foreign(&mut self, described: layout::Type) {
+        self.add_as(described.hash(), layout::Type { key: String::new(), ..described });
+    }
+
+    fn add_as(&mut self, hash: TypeHash, described: layout::Type) {
         if self.by_hash.contains_key(&hash) {
             return;
         }

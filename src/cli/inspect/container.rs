@@ -10,7 +10,7 @@ use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
-use typeart_layout::{Record, SECTION};
+use typeart_layout::{Record, SECTION, spirv};
 use typeart_options::Options;
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
@@ -21,7 +21,8 @@ pub fn records(path: &Path) -> Result<Vec<Record>> {
         return in_archive(&archive, &file, path);
     }
     ensure!(FileKind::parse(&file).ok() != Some(FileKind::Archive), "the archive is damaged");
-    in_object(&file)?.context("not an ELF object, LLVM bitcode, an archive, a shared library or a program")
+    in_object(&file)?
+        .context("not an ELF object, LLVM bitcode, SPIR-V, an archive, a shared library or a program")
 }
 
 /// Reads on demand, since the records are a tiny part of a large program.
@@ -50,9 +51,14 @@ fn in_object<'a>(file: impl ReadRef<'a>) -> Result<Option<Vec<Record>>> {
     match file.read_bytes_at(0, 4) {
         Ok(BITCODE_MAGIC) => {
             let bitcode = file.len().and_then(|size| file.read_bytes_at(0, size));
-            in_elf(&*compile(bitcode.ok().context("cannot read the bitcode")?)?).map(Some)
+            in_bitcode(bitcode.ok().context("cannot read the bitcode")?)
         }
         Ok(b"\x7fELF") => in_elf(file).map(Some),
+        Ok(magic) if spirv::is_module(magic) => {
+            let size =
+                file.len().ok().filter(|&size| size <= spirv::MAX_BYTES).ok_or(spirv::Error::TooLarge)?;
+            Ok(Some(spirv::records(file.read_bytes_at(0, size).ok().context("cannot read the module")?)?))
+        }
         _ => Ok(None),
     }
 }
@@ -67,15 +73,27 @@ fn in_elf<'a>(file: impl ReadRef<'a>) -> Result<Vec<Record>> {
     Ok(records)
 }
 
+/// Clang compiles bitcode for the target that it is told, whatever the module says. The module's own is in
+/// its string table, among the names of its symbols.
+fn in_bitcode(bitcode: &[u8]) -> Result<Option<Vec<Record>>> {
+    const SPIRV: &str = "spirv64";
+    let on_host = compile(bitcode, "x86_64-linux-gnu").and_then(|object| in_object(&*object));
+    let has_records = matches!(&on_host, Ok(Some(records)) if !records.is_empty());
+    if has_records || !bitcode.windows(SPIRV.len()).any(|text| text == SPIRV.as_bytes()) {
+        return on_host;
+    }
+    compile(bitcode, SPIRV).map_or(on_host, |module| in_object(&*module))
+}
+
 /// An object built with `-flto` is bitcode, and this program links no LLVM to read that with.
-fn compile(bitcode: &[u8]) -> Result<Vec<u8>> {
+fn compile(bitcode: &[u8], target: &str) -> Result<Vec<u8>> {
     let options = Options::from_env(|name| std::env::var_os(name))?;
     let clang = clang::find(Language::C, &options).context("reading LLVM bitcode takes Clang")?;
     let mut input = tempfile::tempfile()?;
     input.write_all(bitcode)?;
     input.rewind()?;
     let arguments = ["-w", "-fno-crash-diagnostics", "-fPIC", "-c", "-x", "ir", "-", "-o", "-"];
-    let output = Command::new(clang).args(arguments).stdin(input).output()?;
+    let output = Command::new(clang).args(["-target", target]).args(arguments).stdin(input).output()?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);
         bail!(

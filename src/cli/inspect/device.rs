@@ -52,6 +52,7 @@ fn property(property: &Property) -> Value {
         Property::Number(number) => json!(number),
         Property::Numbers(numbers) => json!(numbers),
         Property::Text(text) => json!(text),
+        Property::Texts(texts) => json!(texts),
     }
 }
 
@@ -101,7 +102,7 @@ pub fn kernels(catalogue: &Catalogue) -> Value {
 
 pub fn variables(catalogue: &Catalogue) -> Value {
     let variable = |Listed { item, device, architectures }: Listed<Variable>| {
-        json!({
+        let object = json!({
             "name": item.name,
             "symbol": item.symbol,
             "target": device.target,
@@ -114,7 +115,8 @@ pub fn variables(catalogue: &Catalogue) -> Value {
             "file": item.file,
             "line": item.line,
             "function": item.function,
-        })
+        });
+        with(object, &item.properties)
     };
     all_variables(catalogue).into_iter().map(variable).collect()
 }

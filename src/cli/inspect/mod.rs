@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Objects, LLVM bitcode, archives, shared libraries or programs; several are listed as one
+    /// Objects, LLVM bitcode, SPIR-V modules, archives, shared libraries or programs; several are listed as one
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Print JSON

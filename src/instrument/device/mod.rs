@@ -4,9 +4,11 @@
 //! facts, and says where the records go.
 
 mod amdgpu;
+mod builtin;
 pub mod handover;
 pub mod kernel;
 mod nvptx;
+mod spirv;
 pub mod variable;
 
 use crate::describe::Types;
@@ -48,20 +50,10 @@ const TARGETS: &[Target] = &[
     },
     Target {
         name: "spirv64",
-        // 5 and 6 are Intel's device-only and host-only parts of the global space.
-        spaces: &[
-            (0, Private),
-            (1, Global),
-            (2, Constant),
-            (3, Shared),
-            (4, Generic),
-            (5, Global),
-            (6, Global),
-            (7, Input),
-        ],
+        spaces: &spirv::SPACES,
         kernel_convention: 76,
-        refine: |_, _, _| {},
-        deliver: handover::leave,
+        refine: spirv::refine,
+        deliver: spirv::embed,
     },
 ];
 
@@ -69,7 +61,8 @@ impl Target {
     pub fn of(module: Module) -> Option<&'static Self> {
         let triple = module.triple();
         let is_offloaded = module.has_flag("openmp-device");
-        TARGETS.iter().find(|target| triple.split('-').next() == Some(target.name) && !is_offloaded)
+        // A version may follow the name, as in `spirv64v1.2`.
+        TARGETS.iter().find(|target| triple.starts_with(target.name) && !is_offloaded)
     }
 
     /// What a pointer points into.

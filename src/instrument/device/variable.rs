@@ -21,6 +21,7 @@ pub fn from_debug_info(global: Value, space: Space, types: &mut Types) -> Option
         count: layout.size.checked_div(layout.element_size),
         space,
         resource: kernel::resource(facts.base),
+        properties: Default::default(),
     })
 }
 
@@ -41,5 +42,6 @@ pub(super) fn describe(global: Value, target: &Target, types: &mut Types) -> Opt
         count: None,
         space,
         resource: None,
+        properties: Default::default(),
     })
 }

@@ -66,6 +66,8 @@ const OTHERS: &[(&str, Action, &[usize])] = &[
     ("omp_free", Free, &[]),
     ("MPI_Alloc_mem", AllocateThrough(2), &[0]),
     ("MPI_Free_mem", Free, &[]),
+    // The call stage sees its frees.
+    ("clSVMAlloc", Allocate, &[2]),
 ];
 
 /// What may follow the first parameter in the symbol of a replaceable `operator new` or `operator delete`.

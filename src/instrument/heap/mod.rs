@@ -10,6 +10,7 @@ mod size;
 
 pub use record::instrument;
 
+use crate::describe::Types;
 use crate::llvm::{Builder, Opcode, Predicate, Value};
 use crate::marker::{Fact, Markers};
 use crate::tag::{Tag, Tags};
@@ -80,14 +81,27 @@ fn cookie(call: Value) -> u32 {
     cookies.max().unwrap_or(0)
 }
 
+/// `None` if the formula is too long.
+fn size_of(argument: Value, markers: &Markers, types: &mut Types) -> Option<Size> {
+    let Some(marker) = markers.of(argument) else { return Some(Size::unknown()) };
+    let Fact::Size(formula) = &marker.fact else { return Some(Size::unknown()) };
+    Size::parse(formula, |number| types.layout(marker.types.get(number).copied().flatten()).element)
+}
+
+/// The type that a size gives to memory for which the program gets no pointer.
+pub fn type_of_size(size: Value, markers: &Markers, types: &mut Types) -> Option<(TypeRef, Shape)> {
+    decide(None, size_of(size, markers, types).as_ref(), types).ok()
+}
+
+/// The type that a call's result is converted to a pointer to.
+pub fn type_of_conversion(call: Value, markers: &Markers, types: &mut Types) -> Option<(TypeRef, Shape)> {
+    let Pointee::Typed(ty) = Flow::new(call.function(), markers).of_result(call, types) else { return None };
+    Some((ty, Shape::Array))
+}
+
 impl Stage<'_> {
-    /// `None` if the formula is too long.
     fn size(&mut self, argument: Value) -> Option<Size> {
-        let Some(marker) = self.markers.of(argument) else { return Some(Size::unknown()) };
-        let Fact::Size(formula) = &marker.fact else { return Some(Size::unknown()) };
-        Size::parse(formula, |number| {
-            self.unit.types.layout(marker.types.get(number).copied().flatten()).element
-        })
+        size_of(argument, self.markers, &mut self.unit.types)
     }
 
     fn product(&mut self, factors: &[Value]) -> Option<Size> {

@@ -5,6 +5,7 @@ use super::{Module, Type, Value, c_string, text};
 use llvm_sys::core::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMTypeKind};
 use std::borrow::Cow;
+use std::ffi::CStr;
 use std::ptr::null_mut;
 
 impl Type {
@@ -12,6 +13,33 @@ impl Type {
     pub fn address_space(self) -> Option<u32> {
         (llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMPointerTypeKind)
             .then(|| llvm!(LLVMGetPointerAddressSpace(self.0)))
+    }
+
+    /// The name of an opaque type such as `target("spirv.Image", ...)`.
+    pub fn target_name(self) -> Option<Cow<'static, str>> {
+        (llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMTargetExtTypeKind)
+            .then(|| llvm!(CStr::from_ptr(LLVMGetTargetExtTypeName(self.0))).to_string_lossy())
+    }
+
+    /// For `half`, `float` and `double`.
+    pub fn float_bits(self) -> Option<u32> {
+        match llvm!(LLVMGetTypeKind(self.0)) {
+            LLVMTypeKind::LLVMHalfTypeKind => Some(16),
+            LLVMTypeKind::LLVMFloatTypeKind => Some(32),
+            LLVMTypeKind::LLVMDoubleTypeKind => Some(64),
+            _ => None,
+        }
+    }
+
+    /// What arrays and vectors are made of in the end, and how many of those.
+    pub fn scalars(self) -> (Self, u64) {
+        let length = match llvm!(LLVMGetTypeKind(self.0)) {
+            LLVMTypeKind::LLVMArrayTypeKind => llvm!(LLVMGetArrayLength2(self.0)),
+            LLVMTypeKind::LLVMVectorTypeKind => llvm!(LLVMGetVectorSize(self.0)).into(),
+            _ => return (self, 1),
+        };
+        let (scalar, each) = Self(llvm!(LLVMGetElementType(self.0))).scalars();
+        (scalar, each.saturating_mul(length))
     }
 }
 
@@ -76,6 +104,16 @@ impl Value {
 }
 
 impl Module {
+    /// Appends a node with one string to a named list.
+    pub fn add_named_text(self, name: &str, text: &str) {
+        llvm!({
+            let mut string = LLVMMDStringInContext2(self.context(), text.as_ptr().cast(), text.len());
+            let node =
+                LLVMMetadataAsValue(self.context(), LLVMMDNodeInContext2(self.context(), &mut string, 1));
+            LLVMAddNamedMetadataOperand(self.raw(), c_string(name).as_ptr(), node);
+        });
+    }
+
     /// The nodes of a named list.
     pub fn named_nodes(self, name: &str) -> Vec<Value> {
         let name = c_string(name);

@@ -7,36 +7,9 @@
 
 mod table;
 
-/// The words of a frame.
-pub mod frame {
-    /// The address of the unit's table: a length, then the address of each of [`super::SYMBOLS`] or null.
-    pub const LIBRARY: usize = 0;
-    pub const SITE: usize = 1;
-    /// The number of arguments in the low byte, and flags above it.
-    pub const SHAPE: usize = 2;
-    /// Words that the runtime keeps from `enter` to `leave`.
-    pub const SCRATCH: usize = 3;
-    pub const SCRATCH_WORDS: usize = 2;
-    /// Integers are sign-extended.
-    pub const ARGUMENTS: usize = SCRATCH + SCRATCH_WORDS;
+pub use crate::abi::frame;
 
-    /// The request goes to a local that only instrumented MPI calls can see.
-    pub const PRIVATE_REQUEST: u64 = 1 << 8;
-}
-
-macro_rules! symbols {
-    ($($name:ident)*) => {
-        /// What the runtime needs of the MPI library, which it does not link. New ones go at the end.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[allow(non_camel_case_types)]
-        pub enum Symbol { $($name,)* }
-
-        /// Those in lower case are Open MPI's variables, and the others are functions.
-        pub const SYMBOLS: &[&str] = &[$(stringify!($name),)*];
-    };
-}
-
-symbols! {
+crate::abi::symbols! {
     ompi_mpi_comm_world ompi_mpi_comm_null ompi_mpi_datatype_null ompi_mpi_op_no_op ompi_message_no_proc
     PMPI_Initialized PMPI_Finalized
     PMPI_Comm_rank PMPI_Comm_size PMPI_Comm_remote_size PMPI_Comm_test_inter

@@ -224,7 +224,6 @@ impl Layout {
     }
 
     /// The scalars of one object of a type. Unions, bit-fields and opaque types are bytes.
-    #[allow(dead_code, reason = "for APIs whose parameters have types")]
     pub fn of_type(ty: &'static Type) -> Option<Self> {
         let size = ty.size as i64;
         if let Some(scalar) = Scalar::of(ty) {

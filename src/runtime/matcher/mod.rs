@@ -205,7 +205,7 @@ impl Search {
 
 /// Judges a run with an absolute offset whose first scalar starts in `block`.
 #[inline(never)]
-fn in_block(block: Block, run: Run, rules: Rules) -> Verdict {
+pub fn in_block(block: Block, run: Run, rules: Rules) -> Verdict {
     let run = Run { offset: run.offset - block.start as i64, ..run };
     let (region, (low, high)) = (Region::of(&block, rules.strict), run.span());
     let mut walk = Walk::new(rules, run.item);

@@ -16,6 +16,9 @@ pub fn allocation(block: &Block) -> Note {
         Shape::Flexible => format!("a {} of {} bytes", block.ty.name(), block.size),
         _ => format!("{} x {}", block.count(), block.ty.name()),
     };
+    if origin.purpose == Purpose::Call {
+        return note(origin, format!("the buffer is {contents} since this call of {}", origin.name));
+    }
     let place = match origin.purpose {
         _ if origin.file.is_empty() => "from an unknown place",
         Purpose::Stack => "declared here on the stack",
@@ -26,10 +29,10 @@ pub fn allocation(block: &Block) -> Note {
     note(origin, format!("{name} is {contents}, {place}"))
 }
 
-fn difference(block: &Block, clash: Clash, action: &str) -> String {
+fn difference(subject: &str, block: &Block, clash: Clash, action: &str) -> String {
     let held = Held::at(block, clash.offset);
     let mut text = match held.inside {
-        0 => format!("the buffer holds {}", held.ty),
+        0 => format!("{subject} holds {}", held.ty),
         _ => format!("that cuts through one {}", held.ty),
     };
     if held.inside == 0 && !action.contains(&format!(" x {}", clash.wanted.name)) {
@@ -43,12 +46,12 @@ fn difference(block: &Block, clash: Clash, action: &str) -> String {
     text
 }
 
-fn excess(block: &Block, low: i64, high: i64) -> String {
+fn excess(subject: &str, block: &Block, low: i64, high: i64) -> String {
     let size = block.size as i64;
     match low {
-        ..0 => format!("that reaches {} bytes before the start of the buffer", -low),
-        _ if low > size => format!("that starts {} bytes past the end of the buffer", low - size),
-        _ => format!("the buffer has only {} of the {} bytes needed", size - low, high - low),
+        ..0 => format!("that reaches {} bytes before the start of {subject}", -low),
+        _ if low > size => format!("that starts {} bytes past the end of {subject}", low - size),
+        _ => format!("{subject} has only {} of the {} bytes needed", size - low, high - low),
     }
 }
 
@@ -56,6 +59,17 @@ fn excess(block: &Block, low: i64, high: i64) -> String {
 /// `MPI_Send reads 8 x MPI_INT`.
 #[inline]
 pub fn fault(at: &'static Origin, verdict: &Verdict, action: impl FnOnce() -> String) {
+    fault_in("the buffer", at, verdict, || (action(), Vec::new()));
+}
+
+/// The same with other words for the memory, and with more notes.
+#[inline]
+pub fn fault_in(
+    subject: &str,
+    at: &'static Origin,
+    verdict: &Verdict,
+    action: impl FnOnce() -> (String, Vec<Note>),
+) {
     let Some(fault) = verdict.fault else { return };
     let (kind, severity) = match fault {
         Fault::Mismatch(_) => (Kind::TypeMismatch, Severity::Error),
@@ -64,14 +78,14 @@ pub fn fault(at: &'static Origin, verdict: &Verdict, action: impl FnOnce() -> St
         Fault::Overflow { .. } | Fault::Null => (Kind::BufferOverflow, Severity::Error),
     };
     emit(kind, severity, at, || {
-        let action = action();
+        let (action, notes) = action();
         let problem = match (fault, &verdict.block) {
             (Fault::Mismatch(clash) | Fault::Shift(clash) | Fault::Sign(clash), Some(block)) => {
-                difference(block, clash, &action)
+                difference(subject, block, clash, &action)
             }
-            (Fault::Overflow { low, high }, Some(block)) => excess(block, low, high),
-            _ => "the buffer is a null pointer".into(),
+            (Fault::Overflow { low, high }, Some(block)) => excess(subject, block, low, high),
+            _ => format!("{subject} is a null pointer"),
         };
-        (format!("{action}, but {problem}"), verdict.block.iter().map(allocation).collect())
+        (format!("{action}, but {problem}"), verdict.block.iter().map(allocation).chain(notes).collect())
     });
 }

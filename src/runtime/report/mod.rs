@@ -6,7 +6,7 @@ mod file;
 mod stats;
 mod suppressions;
 
-pub use explain::{allocation, fault};
+pub use explain::{allocation, fault, fault_in};
 pub use stats::count;
 
 use crate::process::{self, KeepErrno, OPTIONS};
