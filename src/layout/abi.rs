@@ -10,8 +10,9 @@ pub const DEVICE_FOLDER: &str = "__TYPEART_DEVICE_FOLDER";
 
 /// A shadow-stack entry is two words: the local's address, and `size << STACK_SIZE_SHIFT | site`.
 pub const STACK_SIZE_SHIFT: u32 = 24;
-/// The first word of the entry that opens a frame. The second is the address of its return address.
-pub const FRAME_MARK: u64 = 1;
+/// Set in the second word of a frame's first entry. If that is no local, it has size and site 0, and the
+/// address of the function's return address.
+pub const OPENS_FRAME: u64 = 1 << 23;
 /// The most entries that a function reserves on entry, its mark included.
 pub const MAX_FRAME_ENTRIES: usize = 4096;
 

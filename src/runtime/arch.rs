@@ -2,6 +2,7 @@
 
 use std::arch::{asm, global_asm};
 use std::cell::Cell;
+use std::sync::atomic::AtomicU32;
 
 pub const RECENT_BLOCKS: usize = 16;
 
@@ -87,6 +88,42 @@ pub fn stack_pointer() -> usize {
     // SAFETY: reads a register.
     unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nostack, nomem, preserves_flags)) };
     pointer
+}
+
+pub const SCANNED_WORDS: usize = 32;
+
+/// Bit `i` is set if word `i` is not zero. A loop would mispredict its end, which costs more than the rest of
+/// a query.
+#[inline(always)]
+pub fn nonzero_words(words: &[AtomicU32; SCANNED_WORDS]) -> u32 {
+    let (low, high): (u32, u32);
+    macro_rules! zeros_of_sixteen {
+        ($mask:ident, $offset:literal) => {
+            // SAFETY: every x86-64 has SSE2. The loads stay within the array, and read each aligned word in one
+            // piece, as relaxed atomic loads would; Rust has no atomic vector load to say so with.
+            unsafe {
+                asm!(
+                    "movdqu {a}, [{words} + {offset}]",
+                    "movdqu {b}, [{words} + {offset} + 16]",
+                    "movdqu {c}, [{words} + {offset} + 32]",
+                    "movdqu {d}, [{words} + {offset} + 48]",
+                    // Packing saturates, so what is not zero stays so.
+                    "packssdw {a}, {b}",
+                    "packssdw {c}, {d}",
+                    "packsswb {a}, {c}",
+                    "pxor {b}, {b}",
+                    "pcmpeqb {a}, {b}",
+                    "pmovmskb {mask:e}, {a}",
+                    words = in(reg) words, offset = const $offset, mask = lateout(reg) $mask,
+                    a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
+                    options(nostack, readonly, preserves_flags),
+                )
+            }
+        };
+    }
+    zeros_of_sixteen!(low, 0);
+    zeros_of_sixteen!(high, 64);
+    !(low | high << 16)
 }
 
 /// The stack pointer that `longjmp` will restore.

@@ -19,19 +19,22 @@ pub struct Block {
 }
 
 impl Block {
-    #[inline]
+    #[inline(always)]
     pub fn find(address: usize) -> Option<Self> {
-        let entry = ranges::find(address).or_else(|| find_allocation(address))?;
+        // A small block is too small to be a stack.
+        let entry = ranges::find(address)
+            .or_else(|| heap::BLOCKS.find_small(address))
+            .or_else(|| find_allocation(address))?;
         Some(Self::of(entry)).filter(|block| block.start <= address)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(entry: Entry) -> Self {
-        let site = entry.site.site();
+        let (site, is_reused) = entry.site.site_and_reuse();
         let header = entry.size.min(site.header as usize);
         let (ty, size) = (site.ty.actual(), entry.size - header);
         let plausible = match site.shape {
-            _ if ty.size == 0 || entry.site.is_reused() => false,
+            _ if ty.size == 0 || is_reused => false,
             // A presumed struct that does not divide the block is a header before something else.
             Shape::Presumed if ty.is_record() => size.is_multiple_of(ty.size),
             Shape::Flexible => ty.tail().is_some_and(|(offset, _)| offset <= size),
@@ -55,7 +58,7 @@ impl Block {
 }
 
 /// What a block says about a stack that lies in it is not true of the locals there.
-#[inline]
+#[inline(never)]
 pub fn find_allocation(address: usize) -> Option<Entry> {
     innermost(address).filter(|entry| !entry.holds(arch::stack_pointer()) && !entry.site.is_hidden())
 }

@@ -13,7 +13,10 @@ use typeart_layout::Shape;
 
 pub static BLOCKS: Index = Index::new();
 
-/// Whether anything beyond the index needs to hear of blocks that come and go.
+/// For each of the first sites: whether its caller is noted and nothing is traced, so that only the index needs
+/// to hear of its blocks.
+static ROUTINE: [AtomicBool; 1 << 20] = [const { AtomicBool::new(false) }; _];
+/// Whether anything beyond the index needs to hear of blocks that go.
 static WATCHED: AtomicBool = AtomicBool::new(false);
 static OBSERVER: OnceLock<fn(&Block, Option<SiteId>)> = OnceLock::new();
 
@@ -21,6 +24,11 @@ pub fn watch() {
     if !WATCHED.load(Relaxed) {
         WATCHED.store(true, Relaxed);
     }
+}
+
+#[inline(always)]
+pub fn is_watched() -> bool {
+    WATCHED.load(Relaxed)
 }
 
 /// From now on, calls `observer` before each block is freed or reallocated, with the site of that call if
@@ -51,17 +59,33 @@ extern "C" fn __typeart_clock() -> u64 {
 }
 
 export_with_caller!(__typeart_record(start: usize, size: usize, site: u32), "rcx" => record);
-pub extern "C" fn record(start: usize, size: usize, site: u32, caller: usize) {
+#[inline(always)]
+pub extern "C" fn record(start: usize, size: usize, id: u32, caller: usize) {
+    let is_routine = ROUTINE.get(id as usize).is_some_and(|routine| routine.load(Relaxed));
+    match SiteId::from_low_bits(id.into()) {
+        Some(site) if is_routine && start != 0 && BLOCKS.insert_small(Entry { start, size, site }) => {
+            note_recent(start)
+        }
+        _ => record_any(start, size, id, caller),
+    }
+}
+
+#[inline(never)]
+extern "C" fn record_any(start: usize, size: usize, site: u32, caller: usize) {
     if start == 0 {
         return;
     }
     let site = SiteId::passed(site);
-    site.note_caller(caller);
+    match ROUTINE.get(site.get() as usize) {
+        Some(routine) if routine.load(Relaxed) => {}
+        routine => {
+            site.note_caller(caller);
+            process::trace_block("record", Entry { start, size, site });
+            routine.inspect(|routine| routine.store(!process::is_tracing(), Relaxed));
+        }
+    }
     note_recent(start);
     BLOCKS.insert(Entry { start, size, site });
-    if WATCHED.load(Relaxed) {
-        process::trace_block("record", Entry { start, size, site });
-    }
 }
 
 export_with_caller!(__typeart_record_string(text: *const c_char, site: u32), "rdx" => record_string);
@@ -92,7 +116,17 @@ extern "C" fn retag(start: usize, site: u32, caller: usize) {
 
 #[inline(always)]
 fn forget(start: usize, site: u32) -> Option<Entry> {
-    if WATCHED.load(Relaxed) { forget_watched(start, site) } else { BLOCKS.remove(start) }
+    match start {
+        0 => None,
+        _ if is_watched() => forget_watched(start, site),
+        _ => BLOCKS.remove(start),
+    }
+}
+
+/// The usual case of forgetting a block, which makes no call. False if this is not it.
+#[inline(always)]
+pub fn forget_small(start: usize) -> bool {
+    !is_watched() && BLOCKS.remove_small(start).is_some()
 }
 
 #[cold]
@@ -118,8 +152,7 @@ pub fn gone(entry: Entry, site: u32) {
 /// For a free that is seen without its site.
 #[inline(always)]
 pub fn forget_foreign(start: usize) {
-    let releasing = &thread().releasing;
-    if start != 0 && start != releasing.get() {
+    if start != thread().releasing.get() {
         forget(start, 0);
     }
 }
@@ -127,22 +160,6 @@ pub fn forget_foreign(start: usize) {
 #[unsafe(no_mangle)]
 pub extern "C" fn __typeart_forget(start: usize, site: u32) {
     forget(start, site);
-}
-
-/// Stands in for a direct call of `free` or `operator delete`, which take up to three words.
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_release(
-    start: usize,
-    b: usize,
-    c: usize,
-    site: u32,
-    free: extern "C" fn(usize, usize, usize),
-) {
-    forget(start, site);
-    let releasing = &thread().releasing;
-    releasing.set(start);
-    free(start, b, c);
-    releasing.set(0);
 }
 
 /// The record of a block during its `realloc`. Site 0 means that there was none.
@@ -178,6 +195,9 @@ extern "C" fn __typeart_restore(
 // A reallocation whose site names no type keeps the type along with the contents.
 export_with_caller!(__typeart_record_resized(start: usize, size: usize, site: u32, held_site: usize), "r8" => resized);
 extern "C" fn resized(start: usize, size: usize, site: u32, held_site: usize, caller: usize) {
+    if held_site == 0 || held_site == site as usize {
+        return record(start, size, site, caller);
+    }
     let old = SiteId::passed(held_site as u32).site();
     let new = SiteId::passed(site);
     let fills = old.shape == Shape::Flexible || size.is_multiple_of(old.ty.size.max(1));

@@ -23,6 +23,8 @@ mod resolve;
 mod site;
 mod stack;
 mod table;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unit;
 mod wrapper;

@@ -177,6 +177,10 @@ pub fn out_of_room() {
     }
 }
 
+pub fn is_tracing() -> bool {
+    TRACING.load(Relaxed)
+}
+
 pub fn trace(message: Arguments) {
     if TRACING.load(Relaxed) {
         say("", message);

@@ -19,7 +19,7 @@ pub enum Miss {
     Misaligned,
 }
 
-#[inline]
+#[inline(always)]
 pub fn resolve(block: &Block, address: usize) -> Result<Run, Miss> {
     let offset = address - block.start;
     if offset == 0 {
@@ -34,20 +34,39 @@ pub fn resolve(block: &Block, address: usize) -> Result<Run, Miss> {
     in_array(block.ty, block.count(), offset)
 }
 
-fn in_array(ty: &'static Type, count: usize, offset: usize) -> Result<Run, Miss> {
-    let index = offset.checked_div(ty.size).filter(|&index| index < count).ok_or(Miss::Outside)?;
-    match offset % ty.size {
-        0 => Ok(Run { ty, count: count - index }),
-        inside => in_object(ty, inside).ok_or(Miss::Misaligned),
+#[inline(always)]
+fn in_array(mut ty: &'static Type, mut count: usize, mut offset: usize) -> Result<Run, Miss> {
+    let mut beyond = Miss::Outside;
+    loop {
+        let index = offset.checked_div(ty.size).filter(|&index| index < count).ok_or(beyond)?;
+        let inside = offset % ty.size;
+        if inside == 0 {
+            return Ok(Run { ty, count: count - index });
+        }
+        if !ty.is_disjoint {
+            return in_object(ty, inside).ok_or(Miss::Misaligned);
+        }
+        let member = before(ty, inside).last().ok_or(Miss::Misaligned)?;
+        (ty, count, offset, beyond) = (member.ty(), member.count, inside - member.offset, Miss::Misaligned);
     }
 }
 
+/// The members that start at or before `offset`.
+#[inline(always)]
+fn before(ty: &Type, offset: usize) -> &[Member] {
+    &ty.members[..ty.members.partition_point(|member| member.offset <= offset)]
+}
+
+/// For a type in which several members, or none that is known, may hold the offset.
+#[inline(never)]
 fn in_object(ty: &'static Type, offset: usize) -> Option<Run> {
     let untyped = Run { ty: Type::bytes(), count: ty.size - offset };
     let in_member = |member: &Member| in_array(member.ty(), member.count, offset - member.offset).ok();
-    let before = &ty.members[..ty.members.partition_point(|member| member.offset <= offset)];
-    let mut runs =
-        before.iter().rev().filter(|member| offset - member.offset < member.size()).filter_map(in_member);
+    let mut runs = before(ty, offset)
+        .iter()
+        .rev()
+        .filter(|member| offset - member.offset < member.size())
+        .filter_map(in_member);
     match ty.form {
         Form::Named(Kind::Declaration) => Some(untyped),
         // Which member of a union is in use is not known, so they have to agree.

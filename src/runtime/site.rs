@@ -151,10 +151,18 @@ impl SiteId {
 
     #[inline]
     pub fn site(self) -> &'static Site {
+        self.site_and_reuse().0
+    }
+
+    /// The site, and whether [`Self::mark_reused`] was called.
+    #[inline(always)]
+    pub fn site_and_reuse(self) -> (&'static Site, bool) {
         match self.slot() {
             // SAFETY: a ready slot is initialised and never written again.
-            Some(slot) if slot.ready.load(Acquire) => unsafe { (*slot.site.get()).assume_init_ref() },
-            _ => &UNTYPED,
+            Some(slot) if slot.ready.load(Acquire) => {
+                (unsafe { (*slot.site.get()).assume_init_ref() }, slot.reused.load(Relaxed))
+            }
+            _ => (&UNTYPED, false),
         }
     }
 
@@ -188,10 +196,6 @@ impl SiteId {
 
     pub fn is_hidden(self) -> bool {
         self.slot().is_some_and(|slot| slot.hidden.load(Relaxed))
-    }
-
-    pub fn is_reused(self) -> bool {
-        self.slot().is_some_and(|slot| slot.reused.load(Relaxed))
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Each thread's shadow stack of the locals whose address escapes.
 //!
-//! A function reserves its entries on entry: a mark with the position of its frame, then one for each
-//! local. It fills an entry while the local is in scope, clears it afterwards, and restores the top when it
+//! A function reserves its entries on entry, one for each local. The first opens the frame and tells its
+//! position: it is a local that lives as long as the call, or else a mark without a site. A function fills an entry while the local is in scope, clears it afterwards, and restores the top when it
 //! returns or unwinds. `longjmp`, and exceptions that pass through C, pop and clear frames here instead. So
 //! an entry with an address is a live local, even if coroutines have left the top out of order; they can
 //! only lose entries. The exception is a coroutine that is abandoned, so an entry away from its thread's
@@ -18,7 +18,7 @@ use std::ptr::{self, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
-use typeart_layout::abi::{FRAME_MARK, MAX_FRAME_ENTRIES, STACK_SIZE_SHIFT};
+use typeart_layout::abi::{MAX_FRAME_ENTRIES, OPENS_FRAME, STACK_SIZE_SHIFT};
 
 const FIRST_THREAD_BYTES: usize = 64 << 20;
 const OTHER_THREAD_BYTES: usize = 4 << 20;
@@ -37,11 +37,12 @@ impl Local {
         let word = self.size_and_site.load(Acquire);
         let entry =
             Entry { start, size: word >> STACK_SIZE_SHIFT, site: SiteId::from_low_bits(word as u64)? };
-        (start > FRAME_MARK as usize && self.address.load(Relaxed) == start).then_some(entry)
+        (start != 0 && self.address.load(Relaxed) == start).then_some(entry)
     }
 
     fn frame(&self) -> Option<usize> {
-        (self.address.load(Relaxed) == FRAME_MARK as usize).then(|| self.size_and_site.load(Relaxed))
+        let address = self.address.load(Relaxed);
+        (address != 0 && self.size_and_site.load(Relaxed) as u64 & OPENS_FRAME != 0).then_some(address)
     }
 }
 

@@ -1,8 +1,10 @@
 //! A sparse array with 2^47 slots, in three levels that are mapped on first use and never unmapped.
 
-use crate::process;
+use crate::{arch, process};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering};
+// The index takes its atomics from here, so that the model checker can swap them along with the table.
+pub use std::sync::atomic::{AtomicU32, AtomicU64};
 
 pub const INDEX_BITS: u32 = 47;
 const LEVEL_BITS: u32 = 18;
@@ -89,5 +91,30 @@ impl<T: Zeroed> Table<T> {
             }
             last = low - 1;
         }
+    }
+}
+
+impl Table<AtomicU32> {
+    pub const WINDOW: usize = arch::SCANNED_WORDS;
+
+    /// The last slot that is not zero, of the [`Self::WINDOW`] that end with `last`.
+    #[inline(always)]
+    pub fn last_in_window(&self, last: usize) -> Option<(usize, u32)> {
+        let Some(first) = (last % LEVEL).checked_sub(Self::WINDOW - 1) else {
+            return self.last_by_steps(last);
+        };
+        let window = self.leaf(last)?[first..].first_chunk()?;
+        let offset = arch::nonzero_words(window).checked_ilog2()? as usize;
+        match window[offset].load(Ordering::Acquire) {
+            0 => self.last_by_steps(last),
+            word => Some((last - (Self::WINDOW - 1) + offset, word)),
+        }
+    }
+
+    #[cold]
+    fn last_by_steps(&self, last: usize) -> Option<(usize, u32)> {
+        self.scan_down(last.saturating_sub(Self::WINDOW - 1), last, |index, word| {
+            Some((index, word.load(Ordering::Acquire))).filter(|&(_, word)| word != 0)
+        })
     }
 }

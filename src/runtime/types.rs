@@ -51,6 +51,8 @@ pub struct Type {
     pub size: usize,
     /// In order of offset. They may overlap.
     pub members: Vec<Member>,
+    /// A struct whose members each have bytes of their own.
+    pub is_disjoint: bool,
     pub columns: Columns,
     name: &'static CStr,
     depth: u32,
@@ -98,6 +100,7 @@ impl Type {
             form: Form::Builtin(builtin),
             size: builtin.size() as usize,
             members: Vec::new(),
+            is_disjoint: false,
             columns: Columns {
                 members: Vec::new(),
                 offsets: Vec::new(),
@@ -278,6 +281,9 @@ impl Registry {
             id: self.next_id,
             form: Form::Named(described.kind),
             size: described.size as usize,
+            is_disjoint: described.kind == Kind::Struct
+                && members.iter().all(|member| member.size() != 0)
+                && members.is_sorted_by(|a, b| a.offset.saturating_add(a.size()) <= b.offset),
             columns: Columns::of(&members),
             name: Box::leak(CString::new(described.name).unwrap_or_default().into_boxed_c_str()),
             depth: members.iter().map(|member| member.declared.depth + 1).max().unwrap_or(0),

@@ -168,6 +168,10 @@ impl Module {
         self.function(name).unwrap_or_else(|| {
             let function = Value::must(llvm!(LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0)));
             function.add("nounwind");
+            if name.starts_with("__typeart_") && self.triple().starts_with("x86_64") {
+                // Saves the jump through the PLT.
+                function.add("nonlazybind");
+            }
             function
         })
     }

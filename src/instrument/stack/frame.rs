@@ -5,15 +5,16 @@
 
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::unit::Unit;
+use std::collections::HashSet;
 use typeart_layout::Site;
-use typeart_layout::abi::{FRAME_MARK, MAX_FRAME_ENTRIES, STACK_SIZE_SHIFT};
+use typeart_layout::abi::{MAX_FRAME_ENTRIES, OPENS_FRAME, STACK_SIZE_SHIFT};
 
 const ENTRY_BYTES: u64 = 16;
 
 struct Frame {
     module: Module,
     stack: Value,
-    /// The mark. The entries of the fixed locals follow it.
+    /// The entry that opens the frame. Those of the fixed locals follow it.
     first: Value,
     count: u64,
 }
@@ -25,26 +26,26 @@ impl Frame {
         let thread = module.declare_thread_local("__typeart_thread", pointer);
         let stack = builder.load(pointer, builder.call("llvm.threadlocal.address.p0", pointer, &[thread]));
         let (top, limit) = (builder.load(pointer, stack), builder.load(pointer, builder.offset(stack, 8)));
-        let is_full = builder.compare(Predicate::LLVMIntUGT, builder.offset(top, count * ENTRY_BYTES), limit);
+        let end = builder.offset(top, count * ENTRY_BYTES);
+        let is_full = builder.compare(Predicate::LLVMIntUGT, end, limit);
         let usual = builder.block();
 
         let slow = Builder::unlikely(is_full, body);
         let room =
             slow.call("__typeart_stack_room", module.structure(&[pointer, pointer]), &[module.word(count)]);
         let (other_stack, other_top) = (slow.field(room, 0), slow.field(room, 1));
+        let other_end = slow.offset(other_top, count * ENTRY_BYTES);
 
         let builder = Builder::before(body);
         let stack = builder.phi([(stack, usual), (other_stack, slow.block())]);
         let first = builder.phi([(top, usual), (other_top, slow.block())]);
-        let frame = Self { module, stack, first, count };
-        builder.store_volatile(frame.entry(&builder, count), stack);
-        frame.fill(
-            &builder,
-            0,
-            module.word(FRAME_MARK),
-            builder.call("llvm.addressofreturnaddress.p0", pointer, &[]),
-        );
-        frame
+        builder.store_volatile(builder.phi([(end, usual), (other_end, slow.block())]), stack);
+        Self { module, stack, first, count }
+    }
+
+    fn mark(&self, builder: &Builder) {
+        let position = builder.call("llvm.addressofreturnaddress.p0", self.module.pointer(), &[]);
+        self.fill(builder, 0, position, self.module.word(OPENS_FRAME));
     }
 
     fn entry(&self, builder: &Builder, index: u64) -> Value {
@@ -62,22 +63,19 @@ impl Frame {
 
     /// Locals of disjoint scopes may come to share their memory, so each is entered only while it lives.
     fn track_fixed(&self, index: u64, address: Value, site: &Site, body: Value, unit: &mut Unit) {
-        let marks = |name: &str| address.users().filter(|user| user.calls(name)).collect::<Vec<_>>();
-        let starts = marks("llvm.lifetime.start");
+        let starts = lifetime_starts(address);
         let points = if starts.is_empty() {
             vec![Builder::before(body)]
         } else {
             starts.into_iter().map(Builder::after).collect()
         };
+        let flags = if index == 0 { OPENS_FRAME } else { 0 };
         for builder in points {
-            let size = self.module.word(site.bytes.unwrap_or(0) << STACK_SIZE_SHIFT);
+            let size = self.module.word(site.bytes.unwrap_or(0) << STACK_SIZE_SHIFT | flags);
             self.fill(&builder, index, address, builder.or(builder.word(unit.id(&builder, site)), size));
         }
-        for end in marks("llvm.lifetime.end") {
-            let next = end.following().find(|next| !next.calls("llvm.lifetime.end"));
-            if !next.is_some_and(is_exit) {
-                self.clear(&Builder::before(end), index);
-            }
+        for end in early_ends(address) {
+            self.clear(&Builder::before(end), index);
         }
     }
 
@@ -107,6 +105,35 @@ impl Frame {
 
 fn is_exit(instruction: Value) -> bool {
     matches!(instruction.opcode(), Some(Opcode::LLVMRet | Opcode::LLVMResume))
+}
+
+fn lifetime_starts(local: Value) -> Vec<Value> {
+    local.users().filter(|user| user.calls("llvm.lifetime.start")).collect()
+}
+
+/// Where a local dies and its function goes on.
+fn early_ends(local: Value) -> Vec<Value> {
+    let is_last =
+        |end: &Value| end.following().find(|next| !next.calls("llvm.lifetime.end")).is_some_and(is_exit);
+    local.users().filter(|user| user.calls("llvm.lifetime.end") && !is_last(user)).collect()
+}
+
+/// The local that can open the frame in place of a mark: it lies in the frame, and lives from before
+/// the first call to the end.
+fn opener(function: Value, locals: &[(Value, Site)], body: Value) -> Option<usize> {
+    let moves_locals =
+        ["sanitize_address", "sanitize_hwaddress", "safestack"].iter().any(|a| function.has(a));
+    let is_call = |instruction: &Value| instruction.is_call() && !instruction.calls("llvm.");
+    let prologue: HashSet<_> = std::iter::once(body)
+        .chain(body.following())
+        .take_while(|instruction| !is_call(instruction))
+        .collect();
+    locals.iter().position(|&(local, _)| {
+        !moves_locals
+            && local.is_alloca()
+            && lifetime_starts(local).iter().all(|start| prologue.contains(start))
+            && early_ends(local).is_empty()
+    })
 }
 
 fn is_tail_call(instruction: Value) -> bool {
@@ -142,9 +169,13 @@ pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
     pop_on_unwind(function);
     let instructions: Vec<_> = function.instructions().collect();
     let body = Builder::body_of(function);
+    let has_mark = opener(function, &fixed, body).inspect(|&index| fixed.swap(0, index)).is_none();
     // Whatever is inserted before `body` from now on follows the reservation.
-    let frame = Frame::reserve(body, fixed.len() as u64 + 1);
-    for (index, (address, site)) in (1..).zip(&fixed) {
+    let frame = Frame::reserve(body, fixed.len() as u64 + u64::from(has_mark));
+    if has_mark {
+        frame.mark(&Builder::before(body));
+    }
+    for (index, (address, site)) in (has_mark.into()..).zip(&fixed) {
         frame.track_fixed(index, *address, site, body, unit);
     }
     let dynamic: Vec<_> = dynamic.into_iter().filter(|(alloca, _)| !alloca.block().is_entry()).collect();

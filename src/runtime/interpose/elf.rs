@@ -114,6 +114,13 @@ impl Object {
         Some(if self.holds(value) { value } else { self.base.wrapping_add(value) } as *const T)
     }
 
+    /// The name by which others link it.
+    pub fn name(&self) -> Option<&CStr> {
+        let name = self.table::<c_char>(elf::DT_STRTAB)?.wrapping_add(self.dynamic(elf::DT_SONAME)?);
+        // SAFETY: the entry is an offset into the object's string table.
+        Some(unsafe { CStr::from_ptr(name) })
+    }
+
     fn symbol(&self, index: usize) -> Option<(*const Elf64_Sym, &CStr)> {
         let (symbols, names) =
             (self.table::<Elf64_Sym>(elf::DT_SYMTAB)?, self.table::<c_char>(elf::DT_STRTAB)?);

@@ -8,11 +8,12 @@
 //! | static link | `--wrap` |
 
 mod elf;
+mod release;
 
 use crate::{arch, heap, process, stack};
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 pub use elf::{is_in_program, thread_local_block};
 
@@ -33,14 +34,22 @@ type Function = unsafe extern "C" fn(usize, usize, usize) -> usize;
 
 #[inline(always)]
 unsafe fn freeing(next: Function, block: usize, b: usize, c: usize) -> usize {
-    heap::forget_foreign(block);
+    /// Apart, so that the usual case saves no registers.
+    #[inline(never)]
+    unsafe extern "C" fn any(block: usize, b: usize, c: usize, next: Function) -> usize {
+        heap::forget_foreign(block);
+        // SAFETY: as below.
+        unsafe { next(block, b, c) }
+    }
     // SAFETY: here and in the next three, the caller's arguments go to the function that it meant to call.
-    unsafe { next(block, b, c) }
+    unsafe { if heap::forget_small(block) { next(block, b, c) } else { any(block, b, c, next) } }
 }
 
+#[inline(always)]
 unsafe fn resizing(next: Function, block: usize, size: usize, c: usize) -> usize {
     // SAFETY: as above.
-    heap::resize_foreign(block, size, || unsafe { next(block, size, c) })
+    let resize = || unsafe { next(block, size, c) };
+    if block == 0 { resize() } else { heap::resize_foreign(block, size, resize) }
 }
 
 unsafe fn unmapping(next: Function, start: usize, size: usize, c: usize) -> usize {
@@ -60,19 +69,19 @@ unsafe fn jumping(next: Function, buffer: usize, value: usize, c: usize) -> usiz
 /// The definition that follows the runtime's in lookup order.
 struct Next {
     name: &'static CStr,
-    address: AtomicUsize,
+    address: AtomicPtr<()>,
 }
 
 impl Next {
+    /// Until the definition is known, this is a function that looks it up and calls it.
     #[inline(always)]
     fn get(&self) -> Function {
-        let address = self.address.load(Relaxed);
         // SAFETY: the address is that of a C function.
-        unsafe { std::mem::transmute::<usize, Function>(if address == 0 { self.look_up() } else { address }) }
+        unsafe { std::mem::transmute::<*mut (), Function>(self.address.load(Relaxed)) }
     }
 
     #[cold]
-    fn look_up(&self) -> usize {
+    fn look_up(&self) -> Function {
         unsafe extern "C" fn leak(_: usize, _: usize, _: usize) -> usize {
             0
         }
@@ -80,7 +89,7 @@ impl Next {
         const LOOKING: usize = usize::MAX;
         let releasing = &arch::thread().releasing;
         if releasing.get() == LOOKING && self.name == c"free" {
-            return leak as Function as usize;
+            return leak;
         }
         let _errno = process::KeepErrno::new();
         let outer = releasing.replace(LOOKING);
@@ -88,8 +97,8 @@ impl Next {
         let next = unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) }.addr();
         releasing.set(outer);
         let address = if next == 0 { elf::first_address(self.name) } else { next };
-        self.address.store(address, Relaxed);
-        address
+        self.address.store(address as *mut (), Relaxed);
+        self.get()
     }
 }
 
@@ -122,7 +131,12 @@ macro_rules! interposed {
     ($($name:literal $action:ident,)*) => {
         static LIBC: &[Redirect] = &[$(redirect!($name, $action),)*];
         static NEXT: &[&Next] = &[$({
-            static NEXT: Next = Next { name: c_name(concat!($name, "\0")), address: AtomicUsize::new(0) };
+            static NEXT: Next = Next { name: c_name(concat!($name, "\0")), address: AtomicPtr::new(first as *mut ()) };
+
+            unsafe extern "C" fn first(a: usize, b: usize, c: usize) -> usize {
+                // SAFETY: the caller meant to call the next definition.
+                unsafe { NEXT.look_up()(a, b, c) }
+            }
 
             #[unsafe(export_name = concat!("__typeart_export_", $name))]
             unsafe extern "C" fn export(a: usize, b: usize, c: usize) -> usize {
@@ -196,7 +210,7 @@ pub fn start() {
     };
     // `dlsym` is not safe in the signal handlers that call `siglongjmp`.
     for next in NEXT {
-        next.get();
+        next.look_up();
     }
     if install_sanitizer_hook() {
         SANITIZER.store(true, Relaxed);
@@ -225,6 +239,11 @@ pub fn start() {
     }
     if !moves.is_empty() && !objects.iter().fold(true, |all, object| object.rebind(&moves) & all) {
         BLIND.store(true, Relaxed);
+    }
+    let gnu_library = objects[..libc].iter().find(|object| object.name() == Some(c"libstdc++.so.6"));
+    if let Some(library) = gnu_library.filter(|_| sees_foreign_frees()) {
+        let symbols = DELETES.iter().filter_map(|delete| library.definition(delete.name));
+        release::leave_to_free(symbols.map(|symbol| library.address_of(symbol)));
     }
 }
 

@@ -1,0 +1,101 @@
+//! The index against simple models.
+
+use crate::index::{Entry, Index};
+use crate::site::SiteId;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use std::sync::Mutex;
+
+/// Gaps and sizes of every magnitude, so that blocks meet across tiers and across leaves.
+fn magnitude() -> impl Strategy<Value = usize> {
+    prop_oneof![4 => 0..600usize, 2 => (0..40usize).prop_map(|n| n * 16), 1 => (9..36u32, 0..3usize)
+        .prop_map(|(bits, beside)| (1 << bits) + beside - 1)]
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn agrees_with_a_list(steps in prop::collection::vec((magnitude(), magnitude(), any::<bool>()), 1..60)) {
+        let index = Box::new(Index::new());
+        let mut next = (1 << 22) - 700;
+        let mut blocks = Vec::new();
+        for (number, &(gap, size, keep)) in steps.iter().enumerate() {
+            let site = SiteId::from_low_bits(number as u64 + 1).unwrap();
+            let entry = Entry { start: next + gap, size, site };
+            next = entry.start + size.max(1);
+            index.insert(entry);
+            blocks.push((entry, keep));
+        }
+        for &(entry, _) in blocks.iter().filter(|(_, keep)| !keep) {
+            prop_assert_eq!(index.remove(entry.start), Some(entry));
+        }
+        for (entry, _) in &blocks {
+            for address in [entry.start - 1, entry.start, entry.start + entry.size / 2, entry.end() - 1, entry.end()] {
+                let expected = blocks.iter().find(|(other, keep)| *keep && other.holds(address));
+                prop_assert_eq!(index.find(address), expected.map(|(entry, _)| *entry));
+            }
+        }
+    }
+}
+
+#[test]
+fn removing_a_range_spares_its_neighbours() {
+    let index = Box::new(Index::new());
+    for (start, size) in [(0x1000, 16), (0x1010, 7), (0x1017, 600), (0x2000, 16)] {
+        index.insert(Entry { start, size, site: SiteId::UNTYPED });
+    }
+    let mut removed = Vec::new();
+    index.remove_within(0x1010, 0x2000, |entry| removed.push(entry.start));
+    assert_eq!(removed, [0x1010, 0x1017]);
+    assert!(index.find(0x1000).is_some() && index.find(0x2000).is_some());
+    assert_eq!(index.find(0x1100), None);
+}
+
+#[test]
+fn addresses_and_sizes_beyond_the_table_are_unknown() {
+    let index = Box::new(Index::new());
+    index.insert(Entry { start: usize::MAX - 15, size: 8, site: SiteId::UNTYPED });
+    index.insert(Entry { start: 0x1000, size: usize::MAX, site: SiteId::UNTYPED });
+    assert_eq!(index.find(usize::MAX - 15), None);
+    assert_eq!(index.find(0x1000), None);
+}
+
+/// Threads share a set of places, packed so that blocks of all kinds share granules, cache lines and leaves.
+/// Whoever holds a place's lock may allocate it, free what another thread put there, or ask about it.
+#[test]
+fn agrees_with_a_model_under_many_threads() {
+    let index = Box::new(Index::new());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut next = (1 << 22) - 3000;
+    let places: Vec<_> = (0..400)
+        .map(|_| {
+            let bits = [3, 5, 7, 9, 9, 11, 16, 21][random.usize(..8)];
+            let (start, room) = (next, random.usize(1..1 << bits));
+            next = (start + room).next_multiple_of([1, 8, 16, 16][random.usize(..4)]);
+            (start, room, Mutex::new(None::<Entry>))
+        })
+        .collect();
+    std::thread::scope(|scope| {
+        for seed in 0..8 {
+            let (index, places) = (&index, &places);
+            scope.spawn(move || {
+                let mut random = fastrand::Rng::with_seed(seed);
+                for _ in 0..30_000 {
+                    let (start, room, model) = &places[random.usize(..places.len())];
+                    let mut model = model.lock().unwrap();
+                    let site = SiteId::from_low_bits(random.u64(1..1 << SiteId::BITS)).unwrap();
+                    let fresh = Entry { start: *start, size: random.usize(..=*room), site };
+                    match (*model, random.u8(..3)) {
+                        (None, 0) => index.insert(*model.insert(fresh)),
+                        (Some(old), 0) => index.replace(old, *model.insert(fresh)),
+                        (_, 1) => assert_eq!(index.remove(*start), model.take()),
+                        _ => {}
+                    }
+                    let address = start + random.usize(..*room);
+                    assert_eq!(index.find(address), model.filter(|entry| entry.holds(address)));
+                }
+            });
+        }
+    });
+}
