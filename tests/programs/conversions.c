@@ -126,6 +126,9 @@ int main(void) {
   double* back = (double*)((char*)mixed + 40);
   use(front), use(back);
   HOLDS(mixed, "80 bytes");
+  void* records = malloc(80);
+  use((char*)records), use((int*)((char*)records + 76));
+  HOLDS(records, "80 x char");
   void* glanced = malloc(80);
   *(int*)glanced = 1;
   HOLDS(glanced, "80 bytes");

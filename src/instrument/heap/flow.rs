@@ -73,7 +73,7 @@ impl<'a> Flow<'a> {
     pub fn of_result(&self, call: Value, types: &mut Types) -> Pointee {
         let mut walk = Walk::default();
         self.follow(call, Path::default(), &mut walk, types);
-        judge(call, &walk)
+        judge(call, &walk, types)
     }
 
     /// For a call that writes the pointer to a `void*`.
@@ -83,7 +83,7 @@ impl<'a> Flow<'a> {
             return Pointee::Untyped;
         }
         self.follow_variable(call, slot, Path::default(), &mut walk, types);
-        Some(judge(call, &walk)).filter(|&pointee| pointee != Pointee::Unused).unwrap_or(Pointee::Untyped)
+        Some(judge(call, &walk, types)).filter(|&pointee| pointee != Pointee::Unused).unwrap_or(Pointee::Untyped)
     }
 
     pub fn is_variable(&self, address: Value) -> bool {
@@ -219,7 +219,7 @@ fn can_bypass(start: Block, walk: &Walk) -> bool {
     reach(uses.collect()).iter().any(|block| block.terminator().is(Opcode::LLVMRet))
 }
 
-fn judge(call: Value, walk: &Walk) -> Pointee {
+fn judge(call: Value, walk: &Walk, types: &Types) -> Pointee {
     let conversions = &walk.conversions[..];
     match conversions {
         _ if walk.steps >= BUDGET => Pointee::Conflicting,
@@ -229,7 +229,10 @@ fn judge(call: Value, walk: &Walk) -> Pointee {
             Pointee::Behind { marker, ty, is_shared: !walk.untyped_uses.is_empty() }
         }
         [first, ..] if conversions.iter().any(|other| other.ty != first.ty || other.path.is_moved) => {
-            Pointee::Conflicting
+            // A buffer of characters stays one, whatever the program keeps further in.
+            let mut at_start = conversions.iter().filter(|it| !it.path.is_moved).map(|it| it.ty);
+            let raw = at_start.next().filter(|&ty| types.is_raw_storage(ty) && at_start.all(|it| it == ty));
+            raw.map_or(Pointee::Conflicting, Pointee::Typed)
         }
         [first, ..] => {
             let is_weak =
