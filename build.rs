@@ -3,6 +3,8 @@
 
 #[path = "build/llvm.rs"]
 mod llvm;
+#[path = "build/mlir.rs"]
+mod mlir;
 #[path = "build/stage.rs"]
 mod stage;
 

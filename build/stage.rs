@@ -1,4 +1,5 @@
-//! Builds the libraries that `typeart` carries: the runtime, the pass and the front-end plugin.
+//! Builds the libraries that `typeart` carries: the runtime, the pass and the front-end plugin. The MLIR
+//! stage is built beside them.
 
 use crate::llvm::{llvm_config, run};
 use anyhow::Result;
@@ -143,8 +144,10 @@ pub fn stage(out_dir: &Path) -> Result<PathBuf> {
     fs::create_dir_all(&stage.cache)?;
     thread::scope(|scope| {
         let frontend = scope.spawn(|| stage.frontend());
+        let mlir = scope.spawn(|| crate::mlir::build(&stage.cache, &stage.lib.join("typeart/mlir")));
         stage.runtime()?;
         stage.pass()?;
+        mlir.join().expect("building the MLIR stage does not panic")?;
         frontend.join().expect("building the front-end plugin does not panic")
     })?;
     Ok(prefix)

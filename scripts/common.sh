@@ -13,6 +13,7 @@ if [[ -x $rustup_bin/cargo ]]; then PATH=$rustup_bin:$PATH; fi
 say() { printf '%s\n' "$*" >&2; }
 die() { say "$(basename "$0"): $*"; exit 1; }
 has() { command -v "$1" >/dev/null; }
+is_mlir_off() { [[ ${TYPEART_BUILD_MLIR:-} =~ ^(off|false|no|0)$ ]]; }
 
 # Prints a script's opening comment for --help.
 help_if_asked() {

@@ -21,6 +21,21 @@ int main(void) {
 }
 ";
 
+/// The same with a block from MLIR.
+const MLIR_BLOCK: &str = "func.func @block() -> index {
+  %block = memref.alloc() : memref<3xf64>
+  %address = memref.extract_aligned_pointer_as_index %block : memref<3xf64> -> index
+  return %address : index
+}
+";
+const MLIR_PROBE: &str = r"#include <RuntimeInterface.h>
+void* block(void);
+int main(void) {
+  typeart_type_info info;
+  return typeart_get_type(block(), &info) != TYPEART_OK || info.type_id != TYPEART_FLOAT_64;
+}
+";
+
 /// Fails only if the C wrapper cannot work: a user may well need nothing else.
 pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
     let (options, errors) = Options::from_env_lenient(|name| env::var_os(name));
@@ -30,10 +45,11 @@ pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
     let rows = [
         ("files", true, files),
         ("Clang", true, clang(Language::C)),
-        ("C", true, trial("typeart-clang", "probe.c")),
-        ("C++", false, cxx_names().and_then(|()| trial("typeart-clang++", "probe.cpp"))),
+        ("C", true, trial("typeart-clang", &[("probe.c", PROBE)])),
+        ("C++", false, cxx_names().and_then(|()| trial("typeart-clang++", &[("probe.cpp", PROBE)]))),
         ("MPI for C", false, mpi(Language::C)),
         ("MPI for C++", false, mpi(Language::Cxx)),
+        ("MLIR", false, trial("typeart-clang", &[("block.mlir", MLIR_BLOCK), ("probe.c", MLIR_PROBE)])),
         ("PATH", false, on_path()),
     ];
 
@@ -87,12 +103,15 @@ fn on_path() -> Result<String> {
     Ok(bin.display().to_string())
 }
 
-fn trial(wrapper: &str, source: &str) -> Result<String> {
+fn trial(wrapper: &str, sources: &[(&str, &str)]) -> Result<String> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let (source, program) = (folder.path().join(source), folder.path().join("probe"));
-    fs::write(&source, PROBE)?;
+    let program = folder.path().join("probe");
     let mut compile = Command::new(install::bin()?.join(wrapper));
-    compile.arg(source).arg("-o").arg(&program).stdin(Stdio::null());
+    for (name, text) in sources {
+        fs::write(folder.path().join(name), text)?;
+        compile.arg(folder.path().join(name));
+    }
+    compile.arg("-o").arg(&program).stdin(Stdio::null());
     let output = compile.output().with_context(|| format!("cannot run {wrapper}"))?;
     let message = String::from_utf8_lossy(&output.stderr);
     let cause = message.lines().next().unwrap_or_default().trim_start_matches("typeart: error: ");

@@ -78,6 +78,11 @@ impl Install {
         self.private_lib().join("frontend.so")
     }
 
+    /// Absent if there was no MLIR when this was built.
+    pub fn mlir(&self) -> PathBuf {
+        self.private_lib().join("mlir")
+    }
+
     pub fn static_runtime(&self) -> PathBuf {
         self.lib().join(format!("lib{RUNTIME}.a"))
     }
@@ -152,6 +157,10 @@ impl Install {
         if folder.lock().is_ok() && self.is_whole(payload) {
             return Ok(());
         }
+        if !payload.iter().any(|(name, _)| self.prefix.join(name) == self.mlir()) && self.mlir().exists() {
+            // An earlier build had it.
+            fs::remove_file(self.mlir())?;
+        }
         for (name, bytes) in payload {
             replace(&self.prefix.join(name), bytes)?;
         }
@@ -171,7 +180,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     let folder = path.parent().expect("a file of the payload is in a folder");
     fs::create_dir_all(folder)?;
-    let mode = if path.extension().is_some_and(|extension| extension == "so") { 0o777 } else { 0o666 };
+    let mode = if bytes.starts_with(b"\x7fELF") { 0o777 } else { 0o666 };
     let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
     file.write_all(bytes)?;
     file.persist(path)?;

@@ -6,6 +6,7 @@ pub mod clang;
 pub mod companion;
 pub mod install;
 mod launcher;
+pub mod mlir;
 pub mod mpi;
 pub mod plan;
 mod response_file;
@@ -78,11 +79,16 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
         (wrapper, language) = launcher.choose(wrapper, &mut options);
     }
 
+    let mut stage = None;
     let mut plan = match wrapper {
+        Wrapper::Clang if line.has_mlir || (options.emit.is_some() && line.has_work()) => {
+            stage.insert(mlir::Stage::new(&line, &options)?).prepare(language, &options)?
+        }
         Wrapper::Clang => clang::prepare(language, line.clone(), &options)?,
         Wrapper::Mpi => mpi::prepare(language, line.clone(), &options)?,
     };
-    if let Some(cache) = launcher.and_then(|launcher| launcher.cache).filter(|_| wrapper == Wrapper::Clang) {
+    let is_cached = wrapper == Wrapper::Clang && stage.is_none();
+    if let Some(cache) = launcher.and_then(|launcher| launcher.cache).filter(|_| is_cached) {
         plan.job.run_under(cache);
     }
     plan.job.variables.extend(variables);
@@ -94,14 +100,20 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
         plan.warnings.extend(misspelt_variables().filter(|_| is_last));
     }
     plan.warnings.iter().for_each(|warning| say("warning", warning));
+    let earlier_jobs = || stage.iter().flat_map(mlir::Stage::earlier_jobs);
     if options.log {
+        earlier_jobs().for_each(|job| say("log", job));
         say("log", &plan.job);
     }
     if options.plan && is_last {
         plan.job.variables.retain(|(name, _)| name != "TYPEART_PLAN");
+        earlier_jobs().try_for_each(|job| writeln!(std::io::stdout(), "{job}"))?;
         return Ok(writeln!(std::io::stdout(), "{}", plan.job)?);
     }
-    Err(plan.job.exec())
+    match stage {
+        Some(stage) => std::process::exit(stage.run(&plan.job)?),
+        None => Err(plan.job.exec()),
+    }
 }
 
 /// The options, with the flags' `variables` on top of the environment.

@@ -3,10 +3,10 @@
 use super::{response_file, search};
 use anyhow::{Context, Result};
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::{fmt, io};
 
 #[derive(Debug)]
 pub struct Plan {
@@ -14,7 +14,7 @@ pub struct Plan {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Job {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
@@ -41,6 +41,20 @@ impl Job {
         command.args(arguments).envs(self.variables.iter().cloned());
         search::note_call(&mut command, &self.program);
         command
+    }
+
+    fn wait<T>(&self, how: impl FnOnce(&mut Command) -> io::Result<T>) -> Result<T> {
+        how(&mut self.command(&self.arguments))
+            .with_context(|| format!("cannot run {}", self.program.display()))
+    }
+
+    pub fn status(&self) -> Result<ExitStatus> {
+        self.wait(Command::status)
+    }
+
+    /// Collects what the job prints. It still reads this process's input.
+    pub fn held_back(&self) -> Result<Output> {
+        self.wait(|command| command.stdin(Stdio::inherit()).output())
     }
 
     /// Replaces this process, and returns only on failure.

@@ -70,7 +70,10 @@ fn emit_ir(module: Module, options: &Options, phase: &str) {
 fn pipeline_starts(module: Module) {
     let markers = Markers::read(module);
     // The driver has refused bad options already.
-    let (options, _) = Options::from_env_lenient(|name| std::env::var_os(name));
+    let (mut options, _) = Options::from_env_lenient(|name| std::env::var_os(name));
+    if module.global(typeart_layout::abi::MLIR_UNIT).is_some() {
+        (options.heap, options.stack, options.global, options.stats) = (false, false, false, false);
+    }
     let mut pending = None;
     if is_host(module) && !module.has_flag(INSTRUMENTED) {
         emit_ir(module, &options, "base");

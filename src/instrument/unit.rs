@@ -10,8 +10,6 @@ use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, Text
 
 /// Stands for the array of site ids until its length is known.
 const IDS: &str = "__typeart_ids";
-/// Before any constructor of the user's, but after a sanitizer's.
-const PRIORITY: i32 = 2;
 
 /// A site's position in its unit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -190,6 +188,6 @@ impl Unit {
         let constructor = calling("__typeart_load", "__typeart_register_unit");
         let destructor =
             (!variables.is_empty()).then(|| calling("__typeart_unload", "__typeart_unregister_unit"));
-        module.run_at_load(constructor, destructor, PRIORITY);
+        module.run_at_load(constructor, destructor, layout::abi::UNIT_PRIORITY);
     }
 }

@@ -16,6 +16,11 @@ pub const OPENS_FRAME: u64 = 1 << 23;
 /// The most entries that a function reserves on entry, its mark included.
 pub const MAX_FRAME_ENTRIES: usize = 4096;
 
+/// Of a unit's constructor: before any of the user's, but after a sanitizer's.
+pub const UNIT_PRIORITY: i32 = 2;
+/// The header of a unit that the MLIR stage has instrumented. The pass leaves such a module's memory alone.
+pub const MLIR_UNIT: &str = "__typeart_mlir_unit";
+
 /// How many of a wrapper's integer arguments the runtime is shown.
 pub const CLAIM_SIZES: usize = 3;
 

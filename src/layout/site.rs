@@ -31,6 +31,8 @@ pub enum Shape {
     Presumed,
     /// One struct, whose last member is an array that takes the rest.
     Flexible,
+    /// As `Array`, but the source gives its integers no sign, so either sign matches.
+    Signless,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

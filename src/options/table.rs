@@ -2,7 +2,7 @@
 //! `TYPEART_NAME`; its doc comment is the help text and the row in docs/options.md.
 
 use crate::Allocator;
-use crate::value::{Value, Verbosity};
+use crate::value::{Emit, Value, Verbosity};
 use std::path::PathBuf;
 
 /// Which part reads an option.
@@ -83,6 +83,8 @@ options! {
     Driver "mpicc" mpicc: Option<PathBuf> = "";
     /// The MPI wrapper for C++ that `typeart-mpicxx` and `typeart-mpic++` drive, in place of `mpicxx`.
     Driver "mpicxx" mpicxx: Option<PathBuf> = "";
+    /// `mlir` prints the instrumented module of each `.mlir` input, and compiles nothing.
+    Driver "emit" emit: Option<Emit> = "";
     /// Print the commands that would run, and compile nothing.
     Driver "plan" plan: bool = "off";
 

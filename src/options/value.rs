@@ -75,6 +75,19 @@ impl Value for Option<PathBuf> {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    Mlir,
+}
+
+impl Value for Option<Emit> {
+    const FORM: Form = Form::Single("FORM");
+    fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
+        *field = Some(is_any(text, &["mlir"]).then_some(Emit::Mlir).ok_or("mlir")?);
+        Ok(())
+    }
+}
+
 impl Value for Vec<Allocator> {
     const FORM: Form = Form::Repeated(Allocator::SYNTAX);
     fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {

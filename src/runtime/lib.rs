@@ -14,6 +14,7 @@ mod heap;
 mod index;
 mod interpose;
 mod matcher;
+mod memref;
 mod mpi;
 mod opencl;
 mod process;

@@ -34,6 +34,8 @@ pub struct Site {
     pub origin: &'static Origin,
     pub ty: &'static Type,
     pub shape: Shape,
+    /// Its integers match those of either sign.
+    pub signless: bool,
     /// Bytes before the first element.
     pub header: u32,
     /// The record ends where a wrapper's caller asked, short of the real end of the block.
@@ -52,6 +54,7 @@ impl Site {
             origin,
             ty,
             shape: Shape::Array,
+            signless: false,
             header: 0,
             trimmed: false,
             carved: false,
@@ -61,7 +64,7 @@ impl Site {
     }
 
     fn key(&self) -> impl std::hash::Hash + Eq {
-        let Self { origin, ty, shape, header, trimmed, carved, parent, caller } = *self;
+        let Self { origin, ty, shape, signless: _, header, trimmed, carved, parent, caller } = *self;
         (ptr::from_ref(origin), ty.id, shape, header, trimmed, carved, parent, caller)
     }
 
@@ -158,8 +161,8 @@ impl SiteId {
     #[inline(always)]
     pub fn site_and_reuse(self) -> (&'static Site, bool) {
         match self.slot() {
-            // SAFETY: a ready slot is initialised and never written again.
             Some(slot) if slot.ready.load(Acquire) => {
+                // SAFETY: a ready slot is initialised and never written again.
                 (unsafe { (*slot.site.get()).assume_init_ref() }, slot.reused.load(Relaxed))
             }
             _ => (&UNTYPED, false),

@@ -110,6 +110,17 @@ impl Stack {
         self.locals().iter().rev().filter(may_hold).filter_map(Local::read).find(|entry| entry.holds(address))
     }
 
+    fn push(&self, address: usize, size_and_site: usize) {
+        let top = self.top.load(Relaxed);
+        if top < self.limit.load(Relaxed) {
+            self.top.store(top.wrapping_add(1), Release);
+            // SAFETY: the entry is below the limit.
+            let local = unsafe { &*top };
+            local.size_and_site.store(size_and_site, Release);
+            local.address.store(address, Release);
+        }
+    }
+
     /// Keeps the first `count` entries.
     fn truncate(&self, count: usize) {
         let dead = self.locals().get(count..).unwrap_or_default();
@@ -228,14 +239,31 @@ extern "C" fn __typeart_stack_room(count: usize) -> Room {
 /// Adds a variable-length array or the result of `alloca` to the innermost frame.
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_stack_push(stack: &Stack, start: usize, size: usize, site: u32) {
-    let top = stack.top.load(Relaxed);
-    if top < stack.limit.load(Relaxed) && size != 0 {
-        stack.top.store(top.wrapping_add(1), Release);
-        // SAFETY: the entry is below the limit.
-        let local = unsafe { &*top };
-        local.size_and_site.store(size << STACK_SIZE_SHIFT | site as usize, Release);
-        local.address.store(start, Release);
+    if size != 0 {
+        stack.push(start, size << STACK_SIZE_SHIFT | site as usize);
     }
+}
+
+/// For code that has no inline frames: returns the height to close with. A `position` other than 0 is the
+/// caller's stack pointer, and opens a frame.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_stack_open(position: usize) -> usize {
+    let stack = if ptr::eq(own(), &DETACHED) { attach() } else { own() };
+    let height = stack.locals().len();
+    if position != 0 {
+        stack.push(position, OPENS_FRAME as usize);
+    }
+    height
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_stack_add(start: usize, size: usize, site: u32) {
+    __typeart_stack_push(own(), start, size, site);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_stack_close(height: usize) {
+    own().truncate(height);
 }
 
 /// Pops what was pushed from `first` on and lies below `pointer` on the real stack.

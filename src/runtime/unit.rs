@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::slice;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use typeart_layout::{DecodeError, Purpose, Record};
+use typeart_layout::{DecodeError, Purpose, Record, Shape};
 
 /// What the pass emits for a unit.
 #[repr(C)]
@@ -104,7 +104,9 @@ impl Units {
                     name,
                 };
                 let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
-                let id = Site { shape: site.shape, header: site.header, ..plain }.add();
+                let signless = site.shape == Shape::Signless;
+                let shape = if signless { Shape::Array } else { site.shape };
+                let id = Site { shape, signless, header: site.header, ..plain }.add();
                 (id.unwrap_or(SiteId::UNTYPED), site.bytes.unwrap_or(0) as usize)
             };
             let sites = unit.sites.iter().map(add).collect();

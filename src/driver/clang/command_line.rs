@@ -24,6 +24,8 @@ pub struct CommandLine {
     pub flags: Vec<Setting>,
     /// Some input goes through the preprocessor or the compiler.
     pub has_source: bool,
+    /// Some input is MLIR. The arguments then have no response files.
+    pub has_mlir: bool,
     pub has_run_path: bool,
     /// The flags are there already, from `typeart config` or from a wrapper further up.
     pub has_our_plugins: bool,
@@ -77,7 +79,8 @@ impl CommandLine {
                 kept.push(word);
             }
         }
-        line.arguments = if line.flags.is_empty() && !expansion.is_consumed { arguments } else { kept };
+        let is_intact = line.flags.is_empty() && !expansion.is_consumed && !line.has_mlir;
+        line.arguments = if is_intact { arguments } else { kept };
         Ok(line)
     }
 
@@ -128,6 +131,7 @@ impl CommandLine {
         let name = input.to_string_lossy();
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
         let is_versioned_library = name.contains(".so.") && extension.parse::<u32>().is_ok();
+        self.has_mlir |= crate::driver::mlir::is_input(self.language.as_deref(), input);
         match (self.language.as_deref(), extension) {
             (Some(language), _) if language.contains("-header") => self.has_header = true,
             (None, "h" | "H" | "hh" | "hpp" | "hxx" | "iih") => self.has_header = true,

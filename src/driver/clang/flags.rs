@@ -11,7 +11,7 @@ pub enum Linkage {
     Static,
 }
 
-fn joined(flag: &str, value: impl AsRef<OsStr>) -> OsString {
+pub fn joined(flag: &str, value: impl AsRef<OsStr>) -> OsString {
     [flag.as_ref(), value.as_ref()].join(OsStr::new(""))
 }
 

@@ -3,17 +3,16 @@
 mod command_line;
 mod flags;
 mod locate;
-mod table;
+pub(super) mod table;
 
-pub use command_line::CommandLine;
-pub use flags::{Linkage, compile_flags, include_flags, link_flags};
+pub use command_line::{CommandLine, Target};
+pub use flags::{Linkage, compile_flags, include_flags, joined, link_flags};
 pub use locate::{VERSION, find, is_supported};
 
 use super::Language;
 use super::install::Install;
 use super::plan::{Job, Plan};
 use anyhow::Result;
-use command_line::Target;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use typeart_options::Options;

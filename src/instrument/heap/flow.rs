@@ -83,7 +83,9 @@ impl<'a> Flow<'a> {
             return Pointee::Untyped;
         }
         self.follow_variable(call, slot, Path::default(), &mut walk, types);
-        Some(judge(call, &walk, types)).filter(|&pointee| pointee != Pointee::Unused).unwrap_or(Pointee::Untyped)
+        Some(judge(call, &walk, types))
+            .filter(|&pointee| pointee != Pointee::Unused)
+            .unwrap_or(Pointee::Untyped)
     }
 
     pub fn is_variable(&self, address: Value) -> bool {

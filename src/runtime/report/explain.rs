@@ -74,6 +74,7 @@ pub fn fault_in(
     let (kind, severity) = match fault {
         Fault::Mismatch(_) => (Kind::TypeMismatch, Severity::Error),
         Fault::Shift(_) => (Kind::TypeMismatch, Severity::Warning),
+        Fault::Sign(_) if verdict.block.is_some_and(|block| block.site.site().signless) => return,
         Fault::Sign(_) => (Kind::Signedness, Severity::Warning),
         Fault::Overflow { .. } | Fault::Null => (Kind::BufferOverflow, Severity::Error),
     };
