@@ -21,6 +21,8 @@ pub const UNIT_PRIORITY: i32 = 2;
 /// The header of a unit that the MLIR stage has instrumented. The pass leaves such a module's memory alone.
 pub const MLIR_UNIT: &str = "__typeart_mlir_unit";
 
+/// Where `__typeart_thread` counts the heap blocks that its thread has recorded.
+pub const CLOCK_OFFSET: u64 = 8;
 /// How many of a wrapper's integer arguments the runtime is shown.
 pub const CLAIM_SIZES: usize = 3;
 
@@ -36,11 +38,17 @@ pub enum Evidence {
     Total = 2,
     /// There are no sizes: the type runs from the pointer to the end of the block.
     Rest = 3,
+    /// As `Total`, but the call may resize a block, and either of the first two may be the new size.
+    Resize = 4,
 }
 
 impl Evidence {
+    #[inline]
     pub fn from_code(code: u32) -> Self {
-        [Self::Element, Self::Total, Self::Rest].into_iter().find(|&e| e as u32 == code).unwrap_or(Self::None)
+        [Self::None, Self::Element, Self::Total, Self::Rest, Self::Resize]
+            .get(code as usize)
+            .copied()
+            .unwrap_or(Self::None)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 
 pub const RECENT_BLOCKS: usize = 16;
 
-/// The runtime's state for one thread. Instrumented code reads the first word as `__typeart_thread`.
+/// The runtime's state for one thread. Instrumented code reads the first two words as `__typeart_thread`.
 #[repr(C)]
 pub struct Thread {
     pub stack: Cell<*const crate::stack::Stack>,
@@ -17,6 +17,8 @@ pub struct Thread {
     /// The start of the block recorded at time `t` is at `t % RECENT_BLOCKS`.
     pub recent: [Cell<usize>; RECENT_BLOCKS],
 }
+
+const _: () = assert!(std::mem::offset_of!(Thread, clock) as u64 == typeart_layout::abi::CLOCK_OFFSET);
 
 // Stable Rust can neither export a thread-local nor ask for the initial-exec model, which is the one that
 // never allocates.

@@ -53,6 +53,27 @@ pub fn note_recent(start: usize) {
     thread.clock.set(time + 1);
 }
 
+/// Whether the block at `start` is the last that this thread recorded, and that after its clock read `since`.
+#[inline(always)]
+pub fn is_latest(start: usize, since: u64) -> bool {
+    let (thread, now) = (thread(), thread().clock.get());
+    now > since && thread.recent[(now - 1) as usize % RECENT_BLOCKS].get() == start
+}
+
+#[inline(always)]
+pub fn routine_site(id: u32) -> Option<SiteId> {
+    ROUTINE.get(id as usize)?.load(Relaxed).then(|| SiteId::passed(id))
+}
+
+#[inline]
+pub fn note_caller(site: SiteId, caller: usize) {
+    if routine_site(site.get()).is_none() {
+        site.note_caller(caller);
+        ROUTINE.get(site.get() as usize).inspect(|routine| routine.store(!process::is_tracing(), Relaxed));
+    }
+}
+
+/// The pass reads the clock inline. This is for code that it has not finished, and for other front ends.
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_clock() -> u64 {
     thread().clock.get()
@@ -61,11 +82,8 @@ extern "C" fn __typeart_clock() -> u64 {
 export_with_caller!(__typeart_record(start: usize, size: usize, site: u32), "rcx" => record);
 #[inline(always)]
 pub extern "C" fn record(start: usize, size: usize, id: u32, caller: usize) {
-    let is_routine = ROUTINE.get(id as usize).is_some_and(|routine| routine.load(Relaxed));
-    match SiteId::from_low_bits(id.into()) {
-        Some(site) if is_routine && start != 0 && BLOCKS.insert_small(Entry { start, size, site }) => {
-            note_recent(start)
-        }
+    match routine_site(id) {
+        Some(site) if start != 0 && BLOCKS.insert_small(Entry { start, size, site }) => note_recent(start),
         _ => record_any(start, size, id, caller),
     }
 }
@@ -76,14 +94,8 @@ extern "C" fn record_any(start: usize, size: usize, site: u32, caller: usize) {
         return;
     }
     let site = SiteId::passed(site);
-    match ROUTINE.get(site.get() as usize) {
-        Some(routine) if routine.load(Relaxed) => {}
-        routine => {
-            site.note_caller(caller);
-            process::trace_block("record", Entry { start, size, site });
-            routine.inspect(|routine| routine.store(!process::is_tracing(), Relaxed));
-        }
-    }
+    note_caller(site, caller);
+    process::trace_block("record", Entry { start, size, site });
     note_recent(start);
     BLOCKS.insert(Entry { start, size, site });
 }
@@ -126,7 +138,7 @@ fn forget(start: usize, site: u32) -> Option<Entry> {
 /// The usual case of forgetting a block, which makes no call. False if this is not it.
 #[inline(always)]
 pub fn forget_small(start: usize) -> bool {
-    !is_watched() && BLOCKS.remove_small(start).is_some()
+    !is_watched() && BLOCKS.discard_small(start)
 }
 
 #[cold]
@@ -194,17 +206,28 @@ extern "C" fn __typeart_restore(
 
 // A reallocation whose site names no type keeps the type along with the contents.
 export_with_caller!(__typeart_record_resized(start: usize, size: usize, site: u32, held_site: usize), "r8" => resized);
+#[inline(always)]
 extern "C" fn resized(start: usize, size: usize, site: u32, held_site: usize, caller: usize) {
     if held_site == 0 || held_site == site as usize {
         return record(start, size, site, caller);
     }
-    let old = SiteId::passed(held_site as u32).site();
-    let new = SiteId::passed(site);
+    let (held, new) = (SiteId::passed(held_site as u32), SiteId::passed(site));
+    let old = held.site();
     let fills = old.shape == Shape::Flexible || size.is_multiple_of(old.ty.size.max(1));
     let inherited = (new.site().ty.id == 0 && old.ty.id != 0 && old.header == 0 && !old.trimmed && fills)
-        .then(|| new.variant(|site| (site.ty, site.shape) = (old.ty, old.shape)))
+        .then(|| new.with_type_of(held))
         .flatten();
     record(start, size, inherited.unwrap_or(new).get(), caller);
+}
+
+/// The three steps above in one.
+#[inline(always)]
+pub fn resize(start: usize, size: usize, site: u32, caller: usize, resize: impl FnOnce() -> usize) -> usize {
+    let held = __typeart_hold(start, site);
+    let result = resize();
+    __typeart_restore(result, size, start, held.size, held.site);
+    resized(result, size, site, held.site, caller);
+    result
 }
 
 /// For a `realloc` that is seen without its site. What the new block holds is not known.

@@ -20,6 +20,8 @@ const _: () = assert!(SMALL_LIMIT == SMALL_GRANULE * Table::<AtomicU32>::WINDOW)
 /// Tier `t` has granules of `1 << SHIFTS[t]` bytes, and blocks smaller than `1 << SHIFTS[t + 1]`.
 const SHIFTS: [u32; 11] = [0, 3, 6, 9, 14, 19, 24, 29, 34, 40, INDEX_BITS];
 const TIERS: usize = SHIFTS.len() - 1;
+/// Few in tests, so that starts share bits and the index fits on the model checker's stack.
+const START_BITS: usize = if cfg!(test) { 32 } else { 1 << 15 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -68,13 +70,20 @@ impl Slot {
 pub struct Index {
     /// One bit for each tier that has ever held a block.
     used: AtomicU32,
+    /// A bit for each start, modulo their number, that a block in a tier has ever had.
+    starts: [AtomicU32; START_BITS / 32],
     small: Table<AtomicU32>,
     tiers: [Table<Slot>; TIERS],
 }
 
 impl Index {
     pub const fn new() -> Self {
-        Self { used: AtomicU32::new(0), small: Table::new(), tiers: [const { Table::new() }; TIERS] }
+        Self {
+            used: AtomicU32::new(0),
+            starts: [const { AtomicU32::new(0) }; _],
+            small: Table::new(),
+            tiers: [const { Table::new() }; TIERS],
+        }
     }
 
     #[inline(always)]
@@ -121,26 +130,50 @@ impl Index {
         let Some(tier) = SHIFTS[1..].iter().position(|&limit| size >> limit == 0) else { return };
         let shift = SHIFTS[tier];
         let Some(slot) = self.tiers[tier].get_or_map(start >> shift) else { return };
-        if self.used.load(Relaxed) & 1 << tier == 0 {
-            self.used.fetch_or(1 << tier, Release);
+        for (bits, bit) in [(&self.used, tier), self.start_bit(start)] {
+            if bits.load(Relaxed) >> bit & 1 == 0 {
+                bits.fetch_or(1 << bit, Release);
+            }
         }
         slot.end.store((start + size) as u64, Relaxed);
         slot.head.store(((start % (1 << shift)) as u64) << SiteId::BITS | u64::from(site.get()), Release);
     }
 
-    /// The usual case of [`Self::remove`], which makes no call.
+    /// Gives the small block that starts at `start` the site that `choose` has for it, if any.
     #[inline(always)]
-    pub fn remove_small(&self, start: usize) -> Option<Entry> {
+    pub fn retype_small(&self, start: usize, choose: impl FnOnce(Entry) -> Option<SiteId>) -> Option<()> {
         let word = self.small_word(start)?;
         let entry = Entry::small(start / SMALL_GRANULE, word.load(Acquire))?;
-        word.store(0, Release);
-        Some(entry)
+        word.store((entry.size as u32) << SiteId::BITS | choose(entry)?.get(), Release);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn start_bit(&self, start: usize) -> (&AtomicU32, usize) {
+        let position = start / SMALL_GRANULE % START_BITS;
+        (&self.starts[position / 32], position % 32)
+    }
+
+    /// The usual case of [`Self::remove`]. It does not read the block's word, which is rarely in the cache by the
+    /// time of a free. False if this is not that case.
+    #[inline(always)]
+    pub fn discard_small(&self, start: usize) -> bool {
+        let (bits, bit) = self.start_bit(start);
+        let Some(word) = self.small_word(start) else { return false };
+        let is_small = bits.load(Relaxed) >> bit & 1 == 0;
+        if is_small {
+            word.store(0, Release);
+        }
+        is_small
     }
 
     /// Removes the block that starts at `start`.
     #[inline(always)]
     pub fn remove(&self, start: usize) -> Option<Entry> {
-        self.remove_small(start).or_else(|| self.remove_from_tier(start))
+        let small = self.small_word(start).and_then(|word| {
+            Entry::small(start / SMALL_GRANULE, word.load(Acquire)).inspect(|_| word.store(0, Release))
+        });
+        small.or_else(|| self.remove_from_tier(start))
     }
 
     #[inline(never)]

@@ -12,6 +12,11 @@ use typeart_layout::Purpose;
 static RANGES: Index = Index::new();
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
+#[inline(always)]
+pub fn are_in_use() -> bool {
+    IN_USE.load(Relaxed)
+}
+
 /// Replaces the ranges that the new one overlaps.
 pub fn insert(mut entry: Entry) {
     if entry.start.checked_add(entry.size).is_none() {

@@ -4,10 +4,10 @@
 use crate::process;
 use crate::table::{Table, Zeroed};
 use crate::types::Type;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 use std::num::NonZeroU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::{cell::UnsafeCell, mem::MaybeUninit, ptr};
 use typeart_layout::{Purpose, Shape};
 
@@ -74,7 +74,7 @@ impl Site {
         const PROBES: usize = 64;
         static VARIANTS: Table<AtomicU32> = Table::new();
 
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(self.key()) as usize;
+        let hash = foldhash::quality::FixedState::default().hash_one(self.key()) as usize;
         for probe in 0..PROBES {
             let bucket = VARIANTS.get_or_map(hash.wrapping_add(probe) % BUCKETS)?;
             if bucket.load(Acquire) == 0 {
@@ -96,7 +96,7 @@ impl Site {
             process::out_of_room();
             return None;
         };
-        let slot = SITES.get_or_map(id as usize)?;
+        let slot = FIRST_SITES.get(id as usize).or_else(|| SITES.get_or_map(id as usize))?;
         // SAFETY: the counter gave this slot to this call alone, and nothing reads it until it is ready.
         unsafe { (*slot.site.get()).write(self) };
         slot.return_address.store(self.caller, Relaxed);
@@ -120,6 +120,17 @@ unsafe impl Sync for Slot {}
 // SAFETY: a zeroed slot is one that is not ready.
 unsafe impl Zeroed for Slot {}
 
+impl Slot {
+    #[inline(always)]
+    fn site(&self) -> Option<&Site> {
+        // SAFETY: a ready slot is initialised and never written again.
+        self.ready.load(Acquire).then(|| unsafe { (*self.site.get()).assume_init_ref() })
+    }
+}
+
+/// Enough for most programs, which so need no mapping for their sites.
+// SAFETY: as above.
+static FIRST_SITES: [Slot; 1 << 16] = unsafe { std::mem::zeroed() };
 static SITES: Table<Slot> = Table::new();
 static NEXT: AtomicU32 = AtomicU32::new(SiteId::UNTYPED.get() + 1);
 static UNTYPED: Site = Site::new(&Origin::nowhere(Purpose::Heap), Type::bytes());
@@ -149,7 +160,13 @@ impl SiteId {
 
     #[inline(always)]
     fn slot(self) -> Option<&'static Slot> {
-        SITES.get(self.get() as usize)
+        FIRST_SITES.get(self.get() as usize).or_else(|| SITES.get(self.get() as usize))
+    }
+
+    /// [`Self::site`], where that takes no walk through a table.
+    #[inline(always)]
+    pub fn first_site(self) -> Option<&'static Site> {
+        FIRST_SITES.get(self.get() as usize)?.site()
     }
 
     #[inline]
@@ -160,16 +177,12 @@ impl SiteId {
     /// The site, and whether [`Self::mark_reused`] was called.
     #[inline(always)]
     pub fn site_and_reuse(self) -> (&'static Site, bool) {
-        match self.slot() {
-            Some(slot) if slot.ready.load(Acquire) => {
-                // SAFETY: a ready slot is initialised and never written again.
-                (unsafe { (*slot.site.get()).assume_init_ref() }, slot.reused.load(Relaxed))
-            }
-            _ => (&UNTYPED, false),
-        }
+        let known = self.slot().and_then(|slot| Some((slot.site()?, slot.reused.load(Relaxed))));
+        known.unwrap_or((&UNTYPED, false))
     }
 
     /// This site with a change.
+    #[inline(never)]
     pub fn variant(self, change: impl FnOnce(&mut Site)) -> Option<Self> {
         let mut site = *self.site();
         change(&mut site);
@@ -179,6 +192,23 @@ impl SiteId {
         let variant = site.intern()?;
         variant.note_caller(self.slot().map_or(0, |slot| slot.return_address.load(Relaxed)));
         Some(variant)
+    }
+
+    /// This site with another's type. A `realloc` in a wrapper asks for it at every call, so answers are kept.
+    #[inline]
+    pub fn with_type_of(self, other: Self) -> Option<Self> {
+        const PLACES: u32 = 1 << 10;
+        static ANSWERS: [AtomicU64; PLACES as usize] = [const { AtomicU64::new(0) }; _];
+        // The place and this site together give the bits of the other that the question leaves out.
+        let place = &ANSWERS[((self.get().wrapping_mul(37) ^ other.get()) % PLACES) as usize];
+        let question = u64::from(other.get() / PLACES) << Self::BITS | u64::from(self.get());
+        let known = place.load(Acquire);
+        if known >> Self::BITS == question {
+            return Self::from_low_bits(known);
+        }
+        let answer = self.variant(|site| (site.ty, site.shape) = (other.site().ty, other.site().shape))?;
+        place.store(question << Self::BITS | u64::from(answer.get()), Release);
+        Some(answer)
     }
 
     /// This site, for a block that turned out to hold other types.

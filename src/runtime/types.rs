@@ -149,6 +149,7 @@ impl Type {
         ptr::eq(self, other)
     }
 
+    #[inline]
     pub fn is_raw_storage(&self) -> bool {
         match self.form {
             Form::Builtin(builtin) => builtin.is_raw_storage(),

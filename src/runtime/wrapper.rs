@@ -11,7 +11,7 @@ use crate::heap::{self, BLOCKS};
 use crate::index::Entry;
 use crate::resolve::resolve;
 use crate::site::SiteId;
-use crate::types::{Form, Type};
+use crate::types::{FIRST_NAMED_ID, Form, Type};
 use crate::{process, ranges};
 use typeart_layout::abi::{CLAIM_SIZES, Evidence};
 use typeart_layout::{Kind, Purpose, Shape};
@@ -31,6 +31,7 @@ struct Claim {
 
 impl Claim {
     /// The site's id is below the evidence, which is in the top byte.
+    #[inline(always)]
     fn new(address: usize, site: u32, sizes: [usize; CLAIM_SIZES]) -> Self {
         Self { address, site: SiteId::passed(site), evidence: Evidence::from_code(site >> 24), sizes }
     }
@@ -52,6 +53,13 @@ impl Claim {
                 .into_iter()
                 .find(|&size| size == rest)
                 .or(Some(a).filter(fits)),
+            Evidence::Resize if [a, b, a.saturating_mul(b), a.saturating_mul(c)].contains(&rest) => {
+                Some(rest)
+            }
+            Evidence::Resize => {
+                let may_be_alignment = b.is_power_of_two() && self.address.is_multiple_of(b);
+                [Some(a), Some(b).filter(|_| !may_be_alignment)].into_iter().flatten().filter(fits).max()
+            }
             Evidence::Element => {
                 let products =
                     [a.saturating_mul(b), a.saturating_mul(c)].into_iter().filter(|&size| size != 0);
@@ -91,7 +99,7 @@ impl Claim {
 
     fn retype(&self, entry: Entry, size: usize, caller: usize) {
         let (old, header) = (entry.site.site(), self.address - entry.start);
-        self.site.note_caller(caller);
+        heap::note_caller(self.site, caller);
         let trimmed = old.trimmed || header + size < entry.size;
         let site = if header == 0 && !trimmed && !old.carved {
             Some(self.site)
@@ -108,14 +116,18 @@ impl Claim {
 
     fn on_old_block(&self, entry: Entry) {
         let block = Block::of(entry);
-        let handed_out = matches!(self.evidence, Evidence::Element | Evidence::Total)
+        let handed_out = matches!(self.evidence, Evidence::Element | Evidence::Total | Evidence::Resize)
             || (block.start == self.address
                 && block.origin().purpose == Purpose::Wrapper
                 && self.requested(&entry).is_some());
         if !handed_out {
             return;
         }
-        let outgrown = self.evidence == Evidence::Total && self.sizes[0] > entry.end() - self.address;
+        let outgrown = match self.evidence {
+            Evidence::Total => self.sizes[0] > entry.end() - self.address,
+            Evidence::Resize => self.sizes[0].max(self.sizes[1]) > entry.end() - self.address,
+            _ => false,
+        };
         let trimmed = entry.site.site().trimmed;
         if (trimmed && outgrown) || !agrees(&block, self.address, self.site.site().ty.actual()) {
             reused(entry);
@@ -162,6 +174,34 @@ struct Call {
 
 export_with_caller!(__typeart_claim(address: usize, site: u32, call: &Call), "rcx" => claim);
 extern "C" fn claim(address: usize, site: u32, call: &Call, caller: usize) {
+    if claim_plainly(address, site, call).is_none() {
+        claim_any(address, site, call, caller);
+    }
+}
+
+/// The usual case: the call returns the last block that it allocated, which has just the size asked and is
+/// no other struct.
+#[inline(always)]
+fn claim_plainly(address: usize, site: u32, call: &Call) -> Option<()> {
+    if !heap::is_latest(address, call.since) || ranges::are_in_use() {
+        return None;
+    }
+    // A site becomes routine by typing a block.
+    let (evidence, site) = (site >> 24, heap::routine_site(site % (1 << 24))?);
+    let retyped = |entry: Entry| {
+        let [a, b, _] = &call.sizes;
+        let is = |kind: Evidence| evidence == kind as u32;
+        let fills = *a == entry.size
+            || (*b == entry.size && (is(Evidence::None) || is(Evidence::Resize)))
+            || (is(Evidence::Element) && a.checked_mul(*b) == Some(entry.size));
+        let old = entry.site.first_site().filter(|old| fills && !old.trimmed && !old.carved)?;
+        (old.ty.id < FIRST_NAMED_ID || old.ty.is(site.first_site()?.ty)).then_some(site)
+    };
+    BLOCKS.retype_small(address, retyped)
+}
+
+#[inline(never)]
+extern "C" fn claim_any(address: usize, site: u32, call: &Call, caller: usize) {
     let claim = Claim::new(address, site, call.sizes);
     let allocated = thread().clock.get() != call.since;
     if address == 0 || (!allocated && claim.evidence == Evidence::Rest) {

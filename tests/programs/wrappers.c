@@ -12,6 +12,9 @@ struct prefix { size_t size; char payload[]; };
 void* xmalloc(size_t bytes);
 char* xcalloc(size_t count, size_t size, const char* file, int line);
 void* xrealloc(void* block, size_t bytes);
+void* regrow(void* block, size_t old_bytes, size_t new_bytes);
+void* regrow_padded(void* block, size_t old_bytes, size_t new_bytes);
+void* aligned_in(void* context, size_t bytes, size_t alignment);
 int allocate_into(void** out, size_t bytes);
 int allocate_anywhere(int line, size_t bytes, void* out);
 void* with_header(size_t bytes);
@@ -37,6 +40,9 @@ static void* checked(size_t bytes) {
 void* xmalloc(size_t bytes) { return checked(bytes); }
 char* xcalloc(size_t count, size_t size, const char* file, int line) { return memset(xmalloc(count * size), 0, count * size); }
 void* xrealloc(void* block, size_t bytes) { return realloc(block, bytes); }
+void* regrow(void* block, size_t old_bytes, size_t new_bytes) { return realloc(block, new_bytes); }
+void* regrow_padded(void* block, size_t old_bytes, size_t new_bytes) { return realloc(block, new_bytes + 12); }
+void* aligned_in(void* context, size_t bytes, size_t alignment) { return with_alignment(alignment, bytes); }
 int allocate_into(void** out, size_t bytes) { return !(*out = xmalloc(bytes)); }
 int allocate_anywhere(int line, size_t bytes, void* out) { return allocate_into(out, bytes); }
 void* with_header(size_t bytes) {
@@ -90,6 +96,15 @@ int main(void) {
   HOLDS(NEW(float, n - 10), "0 x float");
   plain = xrealloc(plain, n * 1000 * sizeof *plain);
   HOLDS(plain, "10000 x double");
+  double* grown = regrow(NULL, (n - 10) * sizeof(double), (n - 8) * sizeof(double));
+  HOLDS(grown, "2 x double");
+  HOLDS(grown = regrow(grown, (n - 8) * sizeof(double), n * 4), "5 x double");
+  HOLDS(grown = regrow_padded(grown, (n - 5) * sizeof(double), (n - 3) * sizeof(double)), "7 x double");
+  HOLDS(grown = regrow(grown, (n - 3) * sizeof(double), 3 * sizeof(double)), "3 x double");
+  // Twice, since a site's first block takes another path through the runtime.
+  for (int round = 0; round < 2; round++) HOLDS((int*)regrow(NULL, 0 * sizeof(int), n * sizeof(int)), "10 x int");
+  for (size_t alignment = 16; alignment <= 256; alignment *= 2)
+    HOLDS((double*)aligned_in(grown, 5 * sizeof(double), alignment), "5 x double");
   struct { void* (*allocate)(size_t); } volatile table = {xmalloc};
   HOLDS((short*)table.allocate(n * 2), "10 x short");
 

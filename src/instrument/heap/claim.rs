@@ -89,9 +89,30 @@ impl Stage<'_> {
             return Sizing { evidence: Evidence::None, size: Some(Size::unknown()), arguments };
         };
         arguments[..=index].rotate_right(1);
-        let evidence =
-            if size.as_ref().is_some_and(Size::is_bare) { Evidence::Element } else { Evidence::Total };
+        let evidence = if size.as_ref().is_some_and(Size::is_bare) {
+            Evidence::Element
+        } else if let Some(index) = self.other_size(call, &arguments) {
+            arguments.swap(1, index);
+            Evidence::Resize
+        } else {
+            Evidence::Total
+        };
         Sizing { evidence, size, arguments }
+    }
+
+    /// For a call such as `resize(block, old_size, new_size)`: the size that is not the first of `integers`. A
+    /// constant with no `sizeof` in it is more likely an alignment.
+    fn other_size(&mut self, call: Value, integers: &[Value]) -> Option<usize> {
+        let is_block =
+            |value: Value| value.ty().is_pointer() && !self.markers.look_through(value).is_global();
+        let is_out = |value| matches!(self.markers.of(value), Some(Marker { fact: Fact::Out { .. }, .. }));
+        call.arguments().find(|&value| is_block(value) || is_out(value))?;
+        let mut others = (1..integers.len()).filter(|&index| integers[index].ty() == integers[0].ty());
+        let is_total = |size: Size| !size.terms.is_empty() && !size.is_bare();
+        let marked = others.clone().find(|&index| self.size(integers[index]).is_some_and(is_total));
+        marked.or_else(|| {
+            others.find(|&index| !integers[index].is_constant() && self.markers.of(integers[index]).is_none())
+        })
     }
 
     fn emit_claim(

@@ -4,6 +4,7 @@ use super::allocators::{Action, Row};
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::tag::{Found, Tag};
 use crate::unit::Unit;
+use typeart_layout::abi::CLOCK_OFFSET;
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 
 /// Calls a function of the runtime that uses its return address, and leaves the program's memory alone.
@@ -70,6 +71,26 @@ fn release(call: Value, site: &Site, unit: &mut Unit) {
     call.erase();
 }
 
+/// The same for `realloc`.
+fn resize(call: Value, site: &Site, unit: &mut Unit) -> Value {
+    let builder = Builder::before(call);
+    let realloc = call.callee().expect("a row is a direct call");
+    let arguments = [call.operand(0), builder.word(call.operand(1)), unit.id(&builder, site), realloc];
+    let result = builder.call("__typeart_resize", call.ty(), &arguments);
+    result.forbid_tail_call();
+    result
+}
+
+/// Until now the clock was read by a call, which the optimiser keeps in order with the calls that advance it.
+fn read_clock_inline(call: Value) {
+    let builder = Builder::before(call);
+    let pointer = builder.module.pointer();
+    let thread = builder.module.declare_thread_local("__typeart_thread", pointer);
+    let thread = builder.call("llvm.threadlocal.address.p0", pointer, &[thread]);
+    call.replace_uses_with(builder.load_volatile(call.ty(), builder.offset(thread, CLOCK_OFFSET)));
+    call.erase();
+}
+
 fn heap_tags(pointer: Value, found: &Found) -> Vec<(Value, &Site)> {
     let heap = found.on(pointer).filter_map(|(at, tag)| match tag {
         Tag::Block(site) if site.purpose == Purpose::Heap => Some((at, site)),
@@ -87,7 +108,13 @@ fn is_own_tag(call: Value, tag: Value) -> bool {
 /// Instruments the calls that the optimiser has left. Where it merged those of several sites, the block is
 /// recorded as bytes, and gets its type where the paths part.
 pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
+    // Tags are found by the address of their pointer, so no call that has one goes while they are in use.
+    let mut replaced = Vec::new();
     for instruction in module.definitions().into_iter().flat_map(Value::instructions).collect::<Vec<_>>() {
+        if instruction.calls("__typeart_clock") {
+            read_clock_inline(instruction);
+            continue;
+        }
         let row = Row::of(instruction).filter(|row| row.is_late(instruction));
         let is_merge = matches!(instruction.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMSelect));
         if row.is_none() && !is_merge {
@@ -107,19 +134,24 @@ pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
                 }
                 _ => unit.site(Purpose::Heap, None, ""),
             });
-            let is_plain_free = row.action == Action::Free
-                && instruction.is(Opcode::LLVMCall)
-                && !instruction.must_be_tail_call()
-                && instruction.users().next().is_none();
-            if is_plain_free {
-                release(instruction, &site, unit)
-            } else {
-                emit(instruction, row, &site, unit)
+            let is_plain = instruction.is(Opcode::LLVMCall) && !instruction.must_be_tail_call();
+            match row.action {
+                Action::Free if is_plain && instruction.users().next().is_none() => {
+                    release(instruction, &site, unit)
+                }
+                Action::Resize if is_plain && row.size == [1] && tags.is_empty() => {
+                    replaced.push((instruction, resize(instruction, &site, unit)))
+                }
+                _ => emit(instruction, row, &site, unit),
             }
         }
         for (tag, site) in tags {
             let builder = Builder::before(tag);
             note(&builder, "__typeart_retag", &[instruction, unit.id(&builder, site)]);
         }
+    }
+    for (call, replacement) in replaced {
+        call.replace_uses_with(replacement);
+        call.erase();
     }
 }

@@ -69,7 +69,7 @@ pub fn decide(pointee: Option<TypeRef>, size: Option<&Size>, types: &Types) -> V
         {
             Ok((ty, Shape::Array))
         }
-        _ => flexible(pointee, size, types).ok_or("the size sums several types"),
+        _ => flexible(pointee, size, types).ok_or("the size is a sum of parts that are not all of one type"),
     }
 }
 

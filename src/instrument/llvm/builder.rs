@@ -157,6 +157,12 @@ impl Builder {
         self.unsanitized(llvm!(LLVMBuildLoad2(self.raw, ty.0, pointer.raw(), UNNAMED)))
     }
 
+    pub fn load_volatile(&self, ty: Type, pointer: Value) -> Value {
+        let load = self.load(ty, pointer);
+        llvm!(LLVMSetVolatile(load.raw(), 1));
+        load
+    }
+
     pub fn store(&self, value: Value, pointer: Value) -> Value {
         self.unsanitized(llvm!(LLVMBuildStore(self.raw, value.raw(), pointer.raw())))
     }

@@ -1,9 +1,14 @@
-//! Stands in for instrumented code's calls of `free` and `operator delete`, so that a block is looked up once
-//! although the call may come by the runtime's own `free`.
+//! Stands in for instrumented code's calls of `free`, `operator delete` and `realloc`, so that a block is looked
+//! up once although the call may come by the runtime's own function of that name.
 
 use super::{Function, NEXT};
-use crate::{arch, heap};
+use crate::arch::{self, export_with_caller};
+use crate::heap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Positions in [`NEXT`].
+const FREE: usize = 0;
+const REALLOC: usize = 1;
 
 /// Where libstdc++ has its forms of `operator delete`, and over how many bytes.
 static DELETES: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
@@ -18,20 +23,21 @@ pub fn leave_to_free(functions: impl Iterator<Item = usize> + Clone) {
 
 unsafe extern "C" {
     fn __typeart_export_free(start: usize, b: usize, c: usize) -> usize;
+    fn __typeart_export_realloc(start: usize, size: usize, c: usize) -> usize;
 }
 
 /// `free` is the function that the code calls, and takes the first three words.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __typeart_release(start: usize, b: usize, c: usize, site: u32, free: Function) -> usize {
     let address = free as usize;
-    let is_own = address == __typeart_export_free as Function as usize;
-    let is_delete = || address.wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed);
-    // SAFETY: the arguments go to the function that the caller meant, or to the one that it would call.
+    // SAFETY: here and below, the arguments go to the function that the caller meant, or to the one that it calls.
     unsafe {
-        if is_own && heap::forget_small(start) {
-            NEXT[0].get()(start, b, c)
-        } else if !heap::is_watched() && (is_own || is_delete()) {
+        if heap::is_watched() {
+            release_at_site(start, b, c, site, free)
+        } else if address.wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed) {
             free(start, b, c)
+        } else if address == __typeart_export_free as Function as usize {
+            super::freeing(NEXT[FREE].get(), start, 0, 0)
         } else {
             release_at_site(start, b, c, site, free)
         }
@@ -44,7 +50,21 @@ unsafe extern "C" fn release_at_site(start: usize, b: usize, c: usize, site: u32
     let releasing = &arch::thread().releasing;
     releasing.set(start);
     // SAFETY: as above.
-    unsafe { free(start, b, c) };
+    let result = unsafe { free(start, b, c) };
     releasing.set(0);
-    0
+    result
+}
+
+export_with_caller!(__typeart_resize(start: usize, size: usize, site: u32, realloc: Function) -> usize, "r8" => resize);
+extern "C" fn resize(start: usize, size: usize, site: u32, realloc: Function, caller: usize) -> usize {
+    let is_own = realloc as usize == __typeart_export_realloc as Function as usize;
+    let realloc = if is_own { NEXT[REALLOC].get() } else { realloc };
+    // SAFETY: as above.
+    let call = || unsafe { realloc(start, size, 0) };
+    if start != 0 {
+        return heap::resize(start, size, site, caller, call);
+    }
+    let result = call();
+    heap::record(result, size, site, caller);
+    result
 }

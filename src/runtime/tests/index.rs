@@ -89,6 +89,7 @@ fn agrees_with_a_model_under_many_threads() {
                     match (*model, random.u8(..3)) {
                         (None, 0) => index.insert(*model.insert(fresh)),
                         (Some(old), 0) => index.replace(old, *model.insert(fresh)),
+                        (_, 1) if random.bool() && index.discard_small(*start) => *model = None,
                         (_, 1) => assert_eq!(index.remove(*start), model.take()),
                         _ => {}
                     }

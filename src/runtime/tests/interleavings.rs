@@ -165,7 +165,7 @@ fn a_block_that_gets_another_type_is_never_missing() {
 fn two_threads_may_each_be_the_first_in_a_tier() {
     loom::model(|| {
         let index = Arc::new(Index::new());
-        assert_eq!(index.find(block(0, 0, 0).start), None);
+        index.insert(block(40_024, 8, 3));
         let [ours, theirs] = [block(0, 600, 1), block(1024, 20_000, 2)];
         let shared = index.clone();
         let thread = loom::thread::spawn(move || shared.insert(theirs));
