@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::fmt::Arguments;
 use std::io::{Cursor, Write};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, MutexGuard};
 use typeart_options::Options;
 
@@ -94,17 +94,33 @@ impl Drop for KeepErrno {
     }
 }
 
+fn limit(resource: libc::__rlimit_resource_t) -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    limit.rlim_cur
+}
+
+/// How much the runtime may map in all. Under `ulimit -v` or `-d`, the program keeps most of its allowance.
+pub fn room() -> usize {
+    (limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA)) / 4) as usize
+}
+
 /// Zeroed pages, straight from the kernel, since `mmap` may be interposed.
 pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     static EXHAUSTED: AtomicBool = AtomicBool::new(false);
+    static MAPPED: AtomicUsize = AtomicUsize::new(0);
     if EXHAUSTED.load(Relaxed) {
         return None;
     }
     let _errno = KeepErrno::new();
     let (access, flags) =
         (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-    // SAFETY: a new anonymous mapping touches no existing memory.
-    let address = unsafe { libc::syscall(libc::SYS_mmap, 0usize, bytes, access, flags, -1, 0usize) };
+    let address = match MAPPED.fetch_add(bytes, Relaxed) + bytes <= room() {
+        // SAFETY: a new anonymous mapping touches no existing memory.
+        true => unsafe { libc::syscall(libc::SYS_mmap, 0usize, bytes, access, flags, -1, 0usize) },
+        false => -1,
+    };
     if address == -1 {
         EXHAUSTED.store(true, Relaxed);
         out_of_room();
@@ -123,21 +139,19 @@ pub unsafe fn unmap(start: *mut u8, bytes: usize) {
 /// The upper end of the calling thread's stack, and its likely size.
 pub fn stack_bounds() -> (usize, usize) {
     const USUAL: usize = 8 << 20;
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is writable, and the other calls only read the process's state.
+    // SAFETY: these calls only read the process's state.
     let (is_first, first_top) = unsafe {
-        libc::getrlimit(libc::RLIMIT_STACK, &mut limit);
         (
             libc::syscall(libc::SYS_gettid) == i64::from(libc::getpid()),
             libc::getauxval(libc::AT_RANDOM) as usize,
         )
     };
-    let (size, pointer) = (limit.rlim_cur as usize, arch::thread_pointer());
+    let (size, pointer) = (limit(libc::RLIMIT_STACK) as usize, arch::thread_pointer());
     // After a fork, the first thread may run on the stack of a thread that was created.
     if is_first && pointer.wrapping_sub(arch::stack_pointer()) > USUAL {
         (first_top, size.min(1 << 36))
     } else {
-        (pointer, if limit.rlim_cur == libc::RLIM_INFINITY { USUAL } else { size.max(USUAL) })
+        (pointer, if size as u64 == libc::RLIM_INFINITY { USUAL } else { size.max(USUAL) })
     }
 }
 

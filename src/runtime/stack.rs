@@ -158,7 +158,8 @@ fn attach() -> &'static Stack {
     let _errno = process::KeepErrno::new();
     let owner = arch::thread_pointer();
     let (high, size) = process::stack_bounds();
-    let bytes = if high == owner { OTHER_THREAD_BYTES } else { FIRST_THREAD_BYTES };
+    let (usual, share) = if high == owner { (OTHER_THREAD_BYTES, 256) } else { (FIRST_THREAD_BYTES, 16) };
+    let bytes = usual.min(process::room() / share + 1).next_multiple_of(process::PAGE);
     let unowned = stacks().find(|stack| stack.owner.compare_exchange(0, owner, Acquire, Relaxed).is_ok());
     // Without room the thread gets the sink, which has no limit and is asked for nothing again.
     let Some(stack) = unowned.or_else(|| Stack::create(bytes, owner)) else {
