@@ -2,6 +2,7 @@
 
 use super::size::{Extra, Size, Term};
 use crate::describe::Types;
+use std::collections::HashSet;
 use typeart_layout::{Builtin, Kind, Role, Shape, TypeRef};
 
 /// The type, or why the block is bytes.
@@ -18,15 +19,21 @@ impl Types {
 
     pub fn begins_with(&self, outer: TypeRef, inner: TypeRef) -> bool {
         use Builtin::*;
-        let is_real_part =
-            |(complex, real)| (TypeRef::Builtin(complex), TypeRef::Builtin(real)) == (outer, inner);
-        let first =
-            self.get(outer).into_iter().flat_map(|ty| &ty.members).take_while(|member| member.offset == 0);
-        outer == inner
-            || [(Complex64, Float32), (Complex128, Float64), (Complex256, Float128)]
-                .into_iter()
-                .any(is_real_part)
-            || first.into_iter().any(|member| self.begins_with(member.ty, inner))
+        let mut pending = vec![outer];
+        // Nested unions reach one type by very many ways.
+        let mut seen = HashSet::new();
+        while let Some(ty) = pending.pop() {
+            let is_real_part =
+                |(complex, real)| (TypeRef::Builtin(complex), TypeRef::Builtin(real)) == (ty, inner);
+            let complex = [(Complex64, Float32), (Complex128, Float64), (Complex256, Float128)];
+            if ty == inner || complex.into_iter().any(is_real_part) {
+                return true;
+            }
+            let members = self.get(ty).into_iter().flat_map(|ty| &ty.members);
+            let first = members.take_while(|member| member.offset == 0).map(|member| member.ty);
+            pending.extend(first.filter(|&ty| seen.insert(ty)));
+        }
+        false
     }
 
     /// The element and length of the array that ends a struct.
