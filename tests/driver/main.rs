@@ -4,11 +4,15 @@
 mod build_systems;
 mod clients;
 mod compiler;
+mod format;
 mod inspect;
 mod install;
 mod linking;
 mod lua;
+#[path = "../support/lua_sources.rs"]
+mod lua_sources;
 mod mpi;
+mod options;
 #[path = "../support/mod.rs"]
 mod support;
 

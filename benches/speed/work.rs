@@ -1,0 +1,80 @@
+//! What is measured. The commands are for bash, with `$CC`, `$CXX`, `$SCALE`, `$PROGRAMS` and `$LUA` set.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Figure {
+    /// Time and memory of the run, over those of the plain build's.
+    Ratios,
+    /// The run prints a time itself, and has no plain twin.
+    Nanoseconds,
+}
+
+pub struct Work<'a> {
+    pub name: &'a str,
+    /// Runs once for each compiler and scale.
+    pub build: &'a str,
+    pub run: &'a str,
+    pub figure: Figure,
+}
+
+const fn ratios(name: &'static str, build: &'static str, run: &'static str) -> Work<'static> {
+    Work { name, build, run, figure: Figure::Ratios }
+}
+
+const fn query(name: &'static str, run: &'static str) -> Work<'static> {
+    Work { name, build: r#"$CC -O2 "$PROGRAMS"/query.c -o a.out"#, run, figure: Figure::Nanoseconds }
+}
+
+const HEAP: &str = r#"$CC -O2 -pthread "$PROGRAMS"/heap.c -o a.out"#;
+
+/// Ten heap, stack and global sites in each round.
+const MANY_SITES: &str = r#"
+    echo 'void* malloc(unsigned long); void keep(void*, void*, void*, void*, void*);' >a.c
+    for ((i = 0; i < 1000 * SCALE; i++)); do
+        echo "struct s$i { int a; double b[$i + 1]; } g$i, h$i; void f$i(long n) { struct s$i a, b; int c[2], d;
+            keep(&g$i, &a, c, malloc(n * sizeof a), malloc(n * sizeof d));
+            keep(&h$i, &b, &d, malloc(n * sizeof c), malloc(n * sizeof n)); }"
+    done >>a.c"#;
+
+/// Each level holds the one below twice, so a walk that remembers nothing would never end.
+const DEEP_TYPES: &str = r#"
+    echo 'void* malloc(unsigned long);' >a.c
+    for family in {1..40}; do
+        echo "union t${family}_0 { int a; };"
+        for ((i = 1; i <= 25 * SCALE; i++)); do
+            echo "union t${family}_$i { union t${family}_$((i - 1)) a, b; };
+                void* f${family}_$i(long n) { return malloc(n * sizeof(union t${family}_$i)); }"
+        done
+    done >>a.c"#;
+
+pub const USUAL: &[Work] = &[
+    ratios("malloc and free", HEAP, "./a.out $((30000000 * SCALE)) 1 1000"),
+    ratios("malloc and free, 2 threads", HEAP, "./a.out $((15000000 * SCALE)) 2 1000"),
+    ratios("malloc and free, 1M live blocks", HEAP, "./a.out $((4000000 * SCALE)) 1 $((1000000 * SCALE))"),
+    ratios(
+        "short calls with escaping locals",
+        r#"$CC -O2 "$PROGRAMS"/stack.c -o a.out"#,
+        "./a.out $((30000000 * SCALE))",
+    ),
+    ratios(
+        "C++ containers",
+        r#"$CXX -O2 "$PROGRAMS"/containers.cpp -o a.out"#,
+        "./a.out $((700000 * SCALE))",
+    ),
+    ratios(
+        "Lua, binary trees",
+        r#"cp "$LUA"/* "$PROGRAMS"/../../tests/lua/* .; make -s CC="$CC" CFLAGS=-O2"#,
+        r#"env TREES=$((4 * SCALE)) ./lua "$PROGRAMS"/trees.lua"#,
+    ),
+    query("a query, 1,000 live blocks", "./a.out 3000000 $((1000 * SCALE))"),
+    query("a query, 100,000 live blocks", "./a.out 3000000 $((100000 * SCALE))"),
+    query("a query, 1M live blocks", "./a.out 3000000 $((1000000 * SCALE))"),
+    ratios(
+        "compiling C++ at -O2",
+        r#"for ((i = 0; i < SCALE; i++)); do
+            sed "s/Record/Record$i/g; s/main/main$i/" "$PROGRAMS"/containers.cpp
+        done >a.cpp"#,
+        r#"$CXX -O2 -I "$PROGRAMS" -c a.cpp"#,
+    ),
+    ratios("compiling 10,000 sites", MANY_SITES, "$CC -O2 -c a.c"),
+    ratios("compiling types 25 deep", DEEP_TYPES, "$CC -O2 -c a.c"),
+];
