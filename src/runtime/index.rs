@@ -15,7 +15,7 @@ use crate::table::{AtomicU32, AtomicU64, INDEX_BITS, Table, Zeroed};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const SMALL_GRANULE: usize = 16;
-const SMALL_LIMIT: usize = 1 << (u32::BITS - SiteId::BITS);
+pub const SMALL_LIMIT: usize = 1 << (u32::BITS - SiteId::BITS);
 const _: () = assert!(SMALL_LIMIT == SMALL_GRANULE * Table::<AtomicU32>::WINDOW);
 /// Tier `t` has granules of `1 << SHIFTS[t]` bytes, and blocks smaller than `1 << SHIFTS[t + 1]`.
 const SHIFTS: [u32; 11] = [0, 3, 6, 9, 14, 19, 24, 29, 34, 40, INDEX_BITS];
@@ -123,7 +123,7 @@ impl Index {
     #[inline(never)]
     fn insert_other(&self, start: usize, size: usize, site: SiteId) {
         if size < SMALL_LIMIT && start.is_multiple_of(SMALL_GRANULE) {
-            self.small.get_or_map(start / SMALL_GRANULE);
+            self.small.grow(start / SMALL_GRANULE);
             self.insert_small(Entry { start, size, site });
             return;
         }
@@ -201,6 +201,13 @@ impl Index {
     pub fn find_small(&self, address: usize) -> Option<Entry> {
         let (granule, word) = self.small.last_in_window(address / SMALL_GRANULE)?;
         Entry::small(granule, word).filter(|entry| entry.holds(address))
+    }
+
+    /// As [`Self::find_small`], but it makes no call, and so may miss a block.
+    #[inline(always)]
+    pub fn find_small_plainly(&self, address: usize) -> Option<Entry> {
+        let (granule, word) = self.small.glance(address / SMALL_GRANULE)??;
+        Entry::small(granule, word).filter(|entry| address - entry.start < entry.size)
     }
 
     #[inline]

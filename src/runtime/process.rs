@@ -12,8 +12,10 @@ use std::sync::{LazyLock, MutexGuard};
 use typeart_options::Options;
 
 pub const PAGE: usize = 4096;
+pub const HUGE_PAGE: usize = 2 << 20;
 
 static TRACING: AtomicBool = AtomicBool::new(false);
+static MAPPED: AtomicUsize = AtomicUsize::new(0);
 
 pub static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
     let (options, errors) = Options::from_env_lenient(|name| std::env::var_os(name));
@@ -109,7 +111,6 @@ pub fn room() -> usize {
 /// Zeroed pages, straight from the kernel, since `mmap` may be interposed.
 pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     static EXHAUSTED: AtomicBool = AtomicBool::new(false);
-    static MAPPED: AtomicUsize = AtomicUsize::new(0);
     if EXHAUSTED.load(Relaxed) {
         return None;
     }
@@ -129,9 +130,25 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(address as *mut u8)
 }
 
+/// Ordinary pages, if the kernel has no huge one to give.
+pub fn map_huge_page() -> Option<NonNull<u8>> {
+    let _errno = KeepErrno::new();
+    let start = map(2 * HUGE_PAGE)?.as_ptr();
+    let before = start.align_offset(HUGE_PAGE);
+    let page = start.wrapping_add(before);
+    // SAFETY: all three ranges lie in the new mapping.
+    unsafe {
+        unmap(start, before);
+        unmap(page.wrapping_add(HUGE_PAGE), HUGE_PAGE - before);
+        libc::madvise(page.cast(), HUGE_PAGE, libc::MADV_HUGEPAGE);
+    }
+    NonNull::new(page)
+}
+
 /// # Safety
 /// The pages must come from [`map`], and be out of use.
 pub unsafe fn unmap(start: *mut u8, bytes: usize) {
+    MAPPED.fetch_sub(bytes, Relaxed);
     // SAFETY: the caller's promise.
     unsafe { libc::syscall(libc::SYS_munmap, start, bytes) };
 }

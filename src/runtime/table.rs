@@ -100,15 +100,44 @@ impl Table<AtomicU32> {
     /// The last slot that is not zero, of the [`Self::WINDOW`] that end with `last`.
     #[inline(always)]
     pub fn last_in_window(&self, last: usize) -> Option<(usize, u32)> {
-        let Some(first) = (last % LEVEL).checked_sub(Self::WINDOW - 1) else {
-            return self.last_by_steps(last);
+        self.glance(last).unwrap_or_else(|| self.last_by_steps(last))
+    }
+
+    /// The same, or `None` if the window spans two leaves or changes meanwhile.
+    #[inline(always)]
+    pub fn glance(&self, last: usize) -> Option<Option<(usize, u32)>> {
+        let first = (last % LEVEL).checked_sub(Self::WINDOW - 1)?;
+        let Some(window) = self.leaf(last).and_then(|leaf| leaf[first..].first_chunk()) else {
+            return Some(None);
         };
-        let window = self.leaf(last)?[first..].first_chunk()?;
-        let offset = arch::nonzero_words(window).checked_ilog2()? as usize;
-        match window[offset].load(Ordering::Acquire) {
-            0 => self.last_by_steps(last),
-            word => Some((last - (Self::WINDOW - 1) + offset, word)),
+        let Some(offset) = arch::nonzero_words(window).checked_ilog2() else { return Some(None) };
+        let word = window[offset as usize].load(Ordering::Acquire);
+        (word != 0).then_some(Some((last - (Self::WINDOW - 1) + offset as usize, word)))
+    }
+
+    /// Maps the leaf of `index`. Where the leaf before it is well filled, this one and the next share a huge page,
+    /// which spares page faults, and makes a lookup among many blocks miss only the cache and not the TLB too.
+    #[cold]
+    pub fn grow(&self, index: usize) {
+        const SAMPLES: usize = 64;
+        const _: () = assert!(2 * size_of::<[AtomicU32; LEVEL]>() == process::HUGE_PAGE);
+        let (number, first) = (index / LEVEL, index - index % LEVEL);
+        let is_filled =
+            |sample| first.checked_sub(sample * LEVEL / SAMPLES).and_then(|last| self.last_in_window(last));
+        if number.is_multiple_of(2)
+            && self.leaf(index).is_none()
+            && (1..=SAMPLES).filter_map(is_filled).count() > SAMPLES * 3 / 4
+            && let Some(middle) = self.top.get(number / LEVEL).and_then(map)
+            && let Some(page) = process::map_huge_page()
+        {
+            for half in 0..2 {
+                // If another thread has been faster, this half stays unused.
+                let leaf = page.cast::<[AtomicU32; LEVEL]>().as_ptr().wrapping_add(half);
+                let level = &middle[number % LEVEL + half];
+                let _ = level.compare_exchange(null_mut(), leaf, Ordering::AcqRel, Ordering::Acquire);
+            }
         }
+        self.get_or_map(index);
     }
 
     #[cold]

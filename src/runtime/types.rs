@@ -53,6 +53,8 @@ pub struct Type {
     pub members: Vec<Member>,
     /// A struct whose members each have bytes of their own.
     pub is_disjoint: bool,
+    /// It holds no declaration that a later unit could complete.
+    pub is_settled: bool,
     pub columns: Columns,
     name: &'static CStr,
     depth: u32,
@@ -101,6 +103,7 @@ impl Type {
             size: builtin.size() as usize,
             members: Vec::new(),
             is_disjoint: false,
+            is_settled: true,
             columns: Columns {
                 members: Vec::new(),
                 offsets: Vec::new(),
@@ -285,6 +288,8 @@ impl Registry {
             is_disjoint: described.kind == Kind::Struct
                 && members.iter().all(|member| member.size() != 0)
                 && members.is_sorted_by(|a, b| a.offset.saturating_add(a.size()) <= b.offset),
+            is_settled: described.kind != Kind::Declaration
+                && members.iter().all(|member| member.declared.is_settled),
             columns: Columns::of(&members),
             name: Box::leak(CString::new(described.name).unwrap_or_default().into_boxed_c_str()),
             depth: members.iter().map(|member| member.declared.depth + 1).max().unwrap_or(0),

@@ -26,6 +26,14 @@ static inline void check_answer(uintptr_t address, const char* expected, const c
   typeart_type_info info;
   char answer[256], message[600];
   const typeart_status status = typeart_get_type((const void*)address, &info);
+  /* The second answer may be a remembered one. */
+  typeart_type_info again;
+  if (status == TYPEART_OK && typeart_get_type((const void*)address, &again) == TYPEART_OK) {
+    const typeart_base_type_info a = info.base_type_info, b = again.base_type_info;
+    check(info.address == again.address && info.type_id == again.type_id && info.count == again.count &&
+              a.address == b.address && a.type_id == b.type_id && a.count == b.count,
+          line, "the second answer differs");
+  }
   if (status != TYPEART_OK)
     snprintf(answer, sizeof answer, "%s", status == TYPEART_BAD_ALIGNMENT ? "misaligned" : "unknown");
   else if (info.type_id == TYPEART_UNKNOWN_TYPE)

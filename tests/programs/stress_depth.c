@@ -1,4 +1,4 @@
-// Very many threads, and very deep recursion.
+// Very many threads and blocks, and very deep recursion.
 // run: $TYPEART $SOURCE -o test
 // run: (ulimit -s 400000; ./test 2>errors)
 // run: [[ $(<errors) == *'out of room'* && $(wc -l <errors) == 1 ]]
@@ -6,7 +6,7 @@
 #include "check.h"
 #include <pthread.h>
 
-enum { THREADS = 10000, FRAMES = 1000000 };
+enum { THREADS = 10000, BLOCKS = 200000, FRAMES = 1000000 };
 
 static long mapped_pages(void) {
   long pages = 0;
@@ -20,6 +20,18 @@ static void* brief(void* unused) {
   float local[3];
   HOLDS(local, "3 x float");
   return malloc(ten * sizeof(short));
+}
+
+// Enough to fill several leaves of the index, and more distinct questions than are remembered.
+static void fill_the_heap(void) {
+  static short* blocks[BLOCKS];
+  for (int i = 0; i < BLOCKS; i++) blocks[i] = malloc((i % 255 + 1) * sizeof(short));
+  for (int i = 0; i < BLOCKS; i++) {
+    const size_t count = i % 255 + 1, index = i / 255 % count;
+    typeart_type_info info;
+    CHECK(typeart_get_type(blocks[i] + index, &info) == TYPEART_OK && info.type_id == TYPEART_INT_16);
+    CHECK(info.count == count - index && info.base_type_info.count == count);
+  }
 }
 
 static void (*volatile keep)(void*);
@@ -66,6 +78,7 @@ int main(void) {
   // malloc may add an arena of 64 MB for each thread that runs at once.
   CHECK(mapped_pages() - pages < (300 << 20) / 4096);
 
+  fill_the_heap();
   deep((void*)true);
   pthread_t thread;
   pthread_attr_setstacksize(&attributes, 300 << 20);

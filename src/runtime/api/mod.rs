@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod legacy;
+mod memo;
 mod query;
 mod source;
 mod types;

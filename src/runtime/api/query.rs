@@ -1,8 +1,10 @@
 //! Queries about addresses.
 
 use super::types::Ids;
-use super::{BaseTypeInfo, Out, Status, StructLayout, TypeInfo, put, status};
+use super::{BaseTypeInfo, Out, Status, StructLayout, TypeInfo, memo, put, status};
 use crate::block::Block;
+use crate::heap::BLOCKS;
+use crate::ranges;
 use crate::resolve::{Miss, resolve};
 use crate::types::{FIRST_NAMED_ID, Type};
 use std::slice;
@@ -13,7 +15,11 @@ pub(super) fn describe(address: usize) -> Result<(TypeInfo, Status), Status> {
     let block = Block::find(address).ok_or(Status::UnknownAddress)?;
     let base = BaseTypeInfo { address: block.start, type_id: block.ty.id, count: block.count() };
     match resolve(&block, address) {
-        Ok(run) => Ok((TypeInfo { address, type_id: run.ty.id, count: run.count, base }, Status::Ok)),
+        Ok(run) => {
+            let info = TypeInfo { address, type_id: run.ty.id, count: run.count, base };
+            memo::keep(&block, &info);
+            Ok((info, Status::Ok))
+        }
         Err(Miss::Misaligned) => Ok((TypeInfo { address, type_id: 0, count: 0, base }, Status::BadAlignment)),
         Err(Miss::Outside) => Err(Status::UnknownAddress),
     }
@@ -21,6 +27,16 @@ pub(super) fn describe(address: usize) -> Result<(TypeInfo, Status), Status> {
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_get_type(address: usize, info: Out<TypeInfo>) -> Status {
+    let small = if ranges::are_in_use() { None } else { BLOCKS.find_small_plainly(address) };
+    match small.and_then(|entry| memo::recall(entry, address)) {
+        Some(found) => status(|| put(info, found)),
+        None => work_out_type(address, info),
+    }
+}
+
+/// Apart, so that the usual case saves no registers.
+#[inline(never)]
+extern "C" fn work_out_type(address: usize, info: Out<TypeInfo>) -> Status {
     describe(address)
         .and_then(|(found, status)| put(info, found).map(|()| status))
         .unwrap_or_else(|status| status)

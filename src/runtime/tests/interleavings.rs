@@ -84,6 +84,14 @@ mod table {
     impl Table<AtomicU32> {
         pub const WINDOW: usize = 32;
 
+        pub fn grow(&self, index: usize) {
+            self.get_or_map(index);
+        }
+
+        pub fn glance(&self, last: usize) -> Option<Option<(usize, u32)>> {
+            Some(self.last_in_window(last))
+        }
+
         pub fn last_in_window(&self, last: usize) -> Option<(usize, u32)> {
             let nonzero =
                 |index, word: &AtomicU32| Some((index, word.load(Acquire))).filter(|pair| pair.1 != 0);
