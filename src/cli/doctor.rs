@@ -1,7 +1,7 @@
 //! `typeart doctor`: what is there, and what each missing piece needs.
 
 use crate::driver::install::{self, CXX_NAMES, Install, Payload};
-use crate::driver::{Language, clang, misspelt_variables, mpi, search};
+use crate::driver::{Language, clang, flang, misspelt_variables, mpi, search};
 use anyhow::{Context, Result, ensure};
 use std::io::Write;
 use std::path::Path;
@@ -36,6 +36,23 @@ int main(void) {
 }
 ";
 
+/// The same in Fortran. `info` is a `typeart_type_info`, and 24 is `TYPEART_FLOAT_64`.
+const FORTRAN_PROBE: &str = "use iso_c_binding
+interface
+  integer(c_int) function typeart_get_type(address, info) bind(c)
+    import
+    real(c_double) :: address(*)
+    integer(c_int) :: info(12)
+  end function
+end interface
+real(c_double), allocatable :: block(:)
+integer(c_int) :: info(12)
+allocate(block(3))
+if (typeart_get_type(block, info) /= 0) error stop
+if (info(3) /= 24 .or. info(5) /= 3) error stop
+end
+";
+
 /// Fails only if the C wrapper cannot work: a user may well need nothing else.
 pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
     let (options, errors) = Options::from_env_lenient(|name| env::var_os(name));
@@ -49,6 +66,9 @@ pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
         ("C++", false, cxx_names().and_then(|()| trial("typeart-clang++", &[("probe.cpp", PROBE)]))),
         ("MPI for C", false, mpi(Language::C)),
         ("MPI for C++", false, mpi(Language::Cxx)),
+        ("Flang", false, flang::find(&options).map(|flang| describe(&flang, "--version"))),
+        ("Fortran", false, trial("typeart-flang", &[("probe.f90", FORTRAN_PROBE)])),
+        ("MPI Fortran", false, mpi(Language::Fortran)),
         ("MLIR", false, trial("typeart-clang", &[("block.mlir", MLIR_BLOCK), ("probe.c", MLIR_PROBE)])),
         ("PATH", false, on_path()),
     ];

@@ -4,6 +4,7 @@
 
 pub mod clang;
 pub mod companion;
+pub mod flang;
 pub mod install;
 mod launcher;
 pub mod mlir;
@@ -26,6 +27,7 @@ use typeart_options::{Options, Scope, Setting};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wrapper {
     Clang,
+    Flang,
     Mpi,
 }
 
@@ -33,6 +35,7 @@ pub enum Wrapper {
 pub enum Language {
     C,
     Cxx,
+    Fortran,
 }
 
 impl Language {
@@ -68,10 +71,11 @@ pub fn say(level: &str, message: impl Display) {
 
 fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString>) -> Result<()> {
     // One wrapper may be linked to under both names, as Clang itself is.
-    if !arguments.is_empty() && Language::of_program(arguments.remove(0).as_ref()) == Language::Cxx {
+    let name = if arguments.is_empty() { OsString::new() } else { arguments.remove(0) };
+    if language == Language::C && Language::of_program(name.as_ref()) == Language::Cxx {
         language = Language::Cxx;
     }
-    let launcher = Launcher::take(&mut arguments);
+    let launcher = if language == Language::Fortran { None } else { Launcher::take(&mut arguments) };
     let line = CommandLine::read(arguments, response_file::read)?;
     let variables = typeart_options::variables(&line.flags, |name| env::var_os(name));
     let mut options = options(&variables)?;
@@ -85,6 +89,7 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
             stage.insert(mlir::Stage::new(&line, &options)?).prepare(language, &options)?
         }
         Wrapper::Clang => clang::prepare(language, line.clone(), &options)?,
+        Wrapper::Flang => flang::prepare(line.clone(), &options)?,
         Wrapper::Mpi => mpi::prepare(language, line.clone(), &options)?,
     };
     let is_cached = wrapper == Wrapper::Clang && stage.is_none();
@@ -93,8 +98,8 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
     }
     plan.job.variables.extend(variables);
 
-    // An MPI wrapper ends in `typeart-clang`, which then speaks for both.
-    let is_last = wrapper == Wrapper::Clang;
+    // An MPI wrapper ends in one of our others, which then speaks for both.
+    let is_last = wrapper != Wrapper::Mpi;
     if options.wrapper {
         plan.warnings.extend(line.flags.iter().filter_map(misplaced));
         plan.warnings.extend(misspelt_variables().filter(|_| is_last));

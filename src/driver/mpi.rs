@@ -1,4 +1,4 @@
-//! The MPI wrappers. They run the user's own, and tell it to compile with `typeart-clang`, so that one
+//! The MPI wrappers. They run the user's own, and tell it to compile with ours, so that one
 //! installation serves every MPI and each keeps its own flags, such as `--showme` and `-show`.
 
 use super::clang::CommandLine;
@@ -14,12 +14,13 @@ use typeart_options::Options;
 const VENDORS: &[&str] = &["OMPI", "MPICH", "I_MPI"];
 
 pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
-    // Every MPI has `mpicxx`. Intel's has no `mpic++`, so that name could find another MPI's.
+    let twin = |name| twin(options.mpicc.as_deref()?, name);
+    // Every MPI has `mpicxx` and `mpif90`. Intel's has no `mpic++`, so that name could find another MPI's.
     let (names, variable, chosen): (&[&str], _, _) = match language {
         Language::C => (&["mpicc"], "TYPEART_MPICC", options.mpicc.clone()),
-        Language::Cxx => {
-            let twin = || options.mpicc.as_deref().and_then(cxx_twin);
-            (&["mpicxx", "mpic++"], "TYPEART_MPICXX", options.mpicxx.clone().or_else(twin))
+        Language::Cxx => (&["mpicxx", "mpic++"], "TYPEART_MPICXX", options.mpicxx.clone().or(twin("mpicxx"))),
+        Language::Fortran => {
+            (&["mpif90", "mpifort"], "TYPEART_MPIFORT", options.mpifort.clone().or(twin("mpif90")))
         }
     };
     if let Some(name) = chosen {
@@ -36,10 +37,10 @@ pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
     })
 }
 
-/// `mpicxx.mpich` for `mpicc.mpich`, so that one setting keeps both languages on one MPI.
-fn cxx_twin(mpicc: &Path) -> Option<PathBuf> {
+/// `mpicxx.mpich` for `mpicc.mpich`, so that one setting keeps all languages on one MPI.
+fn twin(mpicc: &Path, name: &str) -> Option<PathBuf> {
     let (before, after) = mpicc.file_name()?.to_str()?.split_once("mpicc")?;
-    Some(mpicc.with_file_name(format!("{before}mpicxx{after}")))
+    Some(mpicc.with_file_name(format!("{before}{name}{after}")))
 }
 
 pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
@@ -47,6 +48,7 @@ pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Resu
     let (suffix, name) = match language {
         Language::C => ("CC", "typeart-clang"),
         Language::Cxx => ("CXX", "typeart-clangxx"),
+        Language::Fortran => ("FC", "typeart-flang"),
     };
     let bin = install::bin()?;
     let mut compiler = OsString::from(bin.join(name));
@@ -58,5 +60,7 @@ pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Resu
         compiler = name.into();
     }
     job.variables.extend(VENDORS.iter().map(|vendor| (format!("{vendor}_{suffix}"), compiler.clone())));
+    // Intel MPI's `mpif90` has a variable of its own.
+    job.variables.extend((language == Language::Fortran).then(|| ("I_MPI_F90".into(), compiler)));
     Ok(Plan { job, warnings: Vec::new() })
 }

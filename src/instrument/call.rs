@@ -50,6 +50,18 @@ impl Frames {
 
     /// Fills the frame before the call, and returns its address.
     pub fn fill(&mut self, call: Value, site: &Site, flags: u64, unit: &mut Unit) -> Value {
+        self.fill_first(call.arguments().count(), call, site, flags, unit)
+    }
+
+    /// The same with only the first `count` arguments.
+    pub fn fill_first(
+        &mut self,
+        count: usize,
+        call: Value,
+        site: &Site,
+        flags: u64,
+        unit: &mut Unit,
+    ) -> Value {
         let before = Builder::before(call);
         let (module, length) = (before.module, frame::ARGUMENTS + self.most_arguments);
         let words = *self
@@ -59,8 +71,8 @@ impl Frames {
         let store = |index: usize, value| before.store(value, before.offset(words, 8 * index as u64));
         store(frame::LIBRARY, self.library);
         store(frame::SITE, before.word(unit.id(&before, site)));
-        store(frame::SHAPE, module.word(call.arguments().count() as u64 | flags));
-        for (index, argument) in call.arguments().enumerate() {
+        store(frame::SHAPE, module.word(count as u64 | flags));
+        for (index, argument) in call.arguments().take(count).enumerate() {
             let word = if argument.ty().is_pointer() { argument } else { before.signed_word(argument) };
             store(frame::ARGUMENTS + index, word);
         }

@@ -3,6 +3,8 @@
 //! Typedefs and qualifiers vanish, arrays of any rank are flattened, and every pointer is one built-in, so a
 //! type leads only to the types that it holds by value. What cannot be described is bytes.
 
+mod fortran;
+
 use crate::llvm::{Facts, Node, dwarf};
 use crate::marker::{Fact, Markers};
 use crate::naming;
@@ -103,6 +105,7 @@ pub struct Types {
     described: HashMap<TypeHash, (Type, u32)>,
     virtual_bases: HashMap<Node, Vec<(Node, u64)>>,
     depth: u32,
+    pub is_fortran: bool,
 }
 
 impl Types {
@@ -122,6 +125,7 @@ impl Types {
             described: HashMap::new(),
             virtual_bases: virtual_bases.collect(),
             depth: 0,
+            is_fortran: false,
         }
     }
 
@@ -164,7 +168,7 @@ impl Types {
 
     /// `None` is `void`, which is bytes.
     pub fn layout(&mut self, node: Option<Node>) -> Layout {
-        self.through_aliases(node, false)
+        if self.is_fortran { self.of_fortran(node) } else { self.through_aliases(node, false) }
     }
 
     fn through_aliases(&mut self, mut node: Option<Node>, as_base: bool) -> Layout {
@@ -251,6 +255,11 @@ impl Types {
         if size != facts.size_bits / 8 {
             ty.key.clear();
         }
+        self.add(ty)
+    }
+
+    fn add(&mut self, ty: Type) -> Layout {
+        let size = ty.size;
         let depth_of = |member: &Member| match member.ty {
             TypeRef::Named(hash) => self.described[&hash].1 + 1,
             TypeRef::Builtin(_) => 1,

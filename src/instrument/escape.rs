@@ -8,6 +8,8 @@ use wildmatch::WildMatch;
 pub struct Escapes {
     /// With the option `filter`: the functions of the API that is to be checked.
     api: Option<WildMatch>,
+    /// Flang says that no dummy argument is captured, even one that goes on to MPI.
+    is_fortran: bool,
 }
 
 /// Whether the alloca is only ever loaded and stored, as a plain variable is before optimisation.
@@ -21,8 +23,8 @@ pub fn is_plain_variable(slot: Value) -> bool {
 }
 
 impl Escapes {
-    pub fn new(options: &Options) -> Self {
-        Self { api: options.filter.then(|| WildMatch::new(&options.filter_glob)) }
+    pub fn new(options: &Options, is_fortran: bool) -> Self {
+        Self { api: options.filter.then(|| WildMatch::new(&options.filter_glob)), is_fortran }
     }
 
     pub fn escapes(&self, variable: Value) -> bool {
@@ -70,10 +72,11 @@ impl Escapes {
                 !matches!(callee.linkage(), Linkage::LLVMWeakAnyLinkage | Linkage::LLVMLinkOnceAnyLinkage);
             self.api.is_some() && !callee.is_declaration() && is_final
         });
+        let is_procedure = self.is_fortran && !call.calls("__typeart_");
         let captured = call
             .arguments()
             .enumerate()
-            .filter(|&(index, value)| value == pointer && call.may_capture(index));
+            .filter(|&(index, value)| value == pointer && (is_procedure || call.may_capture(index)));
         captured.map(|(index, _)| body?.parameters().nth(index)).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The global stage: lists the variables with static or thread storage in the unit's table.
 
 use crate::escape::Escapes;
-use crate::llvm::{Builder, Linkage, Module, Value};
+use crate::llvm::{Builder, Linkage, Module, Node, Value};
 use crate::marker::{Fact, Markers};
 use crate::stack::describe_variable;
 use crate::tag::Local;
@@ -39,25 +39,27 @@ impl Candidates {
         Self { variables: Vec::new(), has_data_sections: markers.has_data_sections() }
     }
 
-    pub fn collect(&mut self, module: Module, markers: &Markers) {
-        let mut add = |global: Value, variable, location, ty| {
-            let size = Some(module.size_of(global.value_type()));
-            self.variables
-                .push((global.name().into(), Local { variable, location, ty, size, parameter_of: None }));
-        };
-        for global in module.globals() {
-            // String literals have no name, and the linker overlaps them.
-            if let Some(variable) =
-                global.described().filter(|variable| !variable.facts().name.get().is_empty())
-            {
-                add(global, Some(variable), None, variable.facts().base);
-            }
+    fn add(&mut self, global: Value, variable: Option<Node>, location: Option<Node>, ty: Option<Node>) {
+        let size = Some(global.module().size_of(global.value_type()));
+        self.variables
+            .push((global.name().into(), Local { variable, location, ty, size, parameter_of: None }));
+    }
+
+    pub fn add_described(&mut self, global: Value) {
+        // String literals have no name, and the linker overlaps them.
+        if let Some(variable) = global.described().filter(|variable| !variable.facts().name.get().is_empty())
+        {
+            self.add(global, Some(variable), None, variable.facts().base);
         }
+    }
+
+    pub fn collect(&mut self, module: Module, markers: &Markers) {
+        module.globals().for_each(|global| self.add_described(global));
         // Clang makes a constant temporary a global.
         for (function, marker) in markers.all().filter(|(_, marker)| marker.fact == Fact::Temporary) {
             for call in function.users().filter(|call| call.is_call() && call.operand(0).is_global_variable())
             {
-                add(call.operand(0), None, call.location(), marker.first_type());
+                self.add(call.operand(0), None, call.location(), marker.first_type());
             }
         }
     }

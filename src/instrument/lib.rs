@@ -8,6 +8,7 @@ mod call;
 mod describe;
 mod device;
 mod escape;
+mod fortran;
 mod global;
 mod heap;
 mod llvm;
@@ -26,6 +27,7 @@ use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use tag::Tags;
+use typeart_layout::abi::DEBUG_INFO;
 use typeart_options::Options;
 use unit::Unit;
 
@@ -38,6 +40,7 @@ struct Pending {
     unit: Unit,
     tags: Tags,
     globals: global::Candidates,
+    fortran: fortran::Tables,
 }
 
 thread_local!(static PENDING: RefCell<Option<Pending>> = const { RefCell::new(None) });
@@ -74,34 +77,42 @@ fn pipeline_starts(module: Module) {
     if module.global(typeart_layout::abi::MLIR_UNIT).is_some() {
         (options.heap, options.stack, options.global, options.stats) = (false, false, false, false);
     }
-    let mut pending = None;
+    let (mut pending, is_fortran) = (None, fortran::is_fortran(module));
     if is_host(module) && !module.has_flag(INSTRUMENTED) {
         emit_ir(module, &options, "base");
         module.set_flag(INSTRUMENTED);
         let (mut unit, mut tags) = (Unit::new(module, &markers), Tags::default());
+        unit.types.is_fortran = is_fortran;
+        let mut fortran = fortran::Tables::default();
         let mut globals = global::Candidates::new(&markers);
         let functions: Vec<_> = module.definitions().into_iter().filter(|&f| !marker::is_marker(f)).collect();
         let mut mpi_calls = mpi::Calls::default();
-        guarded(module, || mpi_calls = mpi::Calls::find(module, &markers));
+        guarded(module, || mpi_calls = mpi::Calls::find(module, &markers, is_fortran));
         let mut opencl_calls = opencl::Calls::default();
         guarded(module, || opencl_calls = opencl::Calls::find(module, &markers, &mut unit));
         guarded(module, || unit.export_definitions(&functions));
         guarded(module, || heap::tag(&functions, &markers, &options, &mut unit, &mut tags));
-        if options.stack {
+        if is_fortran {
+            guarded(module, || fortran.tag(module, &options, &mut globals, &mut unit, &mut tags));
+        }
+        if options.stack && !is_fortran {
             guarded(module, || stack::tag(&functions, &markers, &options, &mut tags));
         }
-        if options.global {
+        if options.global && !is_fortran {
             guarded(module, || globals.collect(module, &markers));
         }
         guarded(module, || mpi_calls.instrument(&mut unit));
         guarded(module, || opencl_calls.instrument(&mut unit));
-        pending = Some(Pending { options, unit, tags, globals });
+        pending = Some(Pending { options, unit, tags, globals, fortran });
     }
     if let Some(target) = device::Target::of(module).filter(|_| !module.has_flag(INSTRUMENTED)) {
         module.set_flag(INSTRUMENTED);
         guarded(module, || device::describe(module, target, &markers));
     }
     markers.erase(module);
+    if let Some(asked) = std::env::var_os(DEBUG_INFO).filter(|_| is_fortran) {
+        marker::restore_debug_info(module, |word| asked == word);
+    }
     if let Some(pending) = &pending {
         emit_ir(module, &pending.options, "heap");
     }
@@ -109,17 +120,18 @@ fn pipeline_starts(module: Module) {
 }
 
 fn optimiser_ends(module: Module) {
-    let Some(Pending { options, mut unit, tags, globals }) = PENDING.take() else { return };
+    let Some(Pending { options, mut unit, tags, globals, fortran }) = PENDING.take() else { return };
     emit_ir(module, &options, "opt");
     let found = tags.find(module);
     if options.heap {
         guarded(module, || heap::instrument(module, &found, &mut unit));
     }
-    let escapes = escape::Escapes::new(&options);
+    let escapes = escape::Escapes::new(&options, unit.types.is_fortran);
     if options.stack {
         guarded(module, || stack::instrument(module, &found, &escapes, &mut unit));
     }
     guarded(module, || globals.list(module, &escapes, &mut unit));
+    guarded(module, || fortran.list(module, &mut unit));
     found.erase();
     if options.stats {
         eprint!("{}", stats::summary(&unit));

@@ -115,15 +115,20 @@ impl Markers {
             function.replace_uses_with(module.pointer().zero());
             function.delete();
         }
-        let positions = [
-            ("lines", Emission::LineTables),
-            ("directives", Emission::Directives),
-            ("locations", Emission::Nothing),
-        ];
-        if self.unit_says("none") {
-            module.strip_debug_info();
-        } else if let Some(&(_, emission)) = positions.iter().find(|(word, _)| self.unit_says(word)) {
-            module.strip_all_but_positions(emission);
-        }
+        restore_debug_info(module, |word| self.unit_says(word));
+    }
+}
+
+/// Leaves only the debug information that the user has `asked_for`.
+pub fn restore_debug_info(module: Module, asked_for: impl Fn(&str) -> bool) {
+    let positions = [
+        ("lines", Emission::LineTables),
+        ("directives", Emission::Directives),
+        ("locations", Emission::Nothing),
+    ];
+    if asked_for("none") {
+        module.strip_debug_info();
+    } else if let Some(&(_, emission)) = positions.iter().find(|(word, _)| asked_for(word)) {
+        module.strip_all_but_positions(emission);
     }
 }

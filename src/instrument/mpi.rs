@@ -6,11 +6,12 @@ use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::marker::Markers;
 use crate::unit::Unit;
 use std::collections::{HashMap, HashSet};
+use typeart_layout::Purpose;
 use typeart_layout::mpi::{Function, SYMBOLS, frame};
 
 struct Call {
     instruction: Value,
-    needs_leave: bool,
+    callee: Callee,
     flags: u64,
 }
 
@@ -18,15 +19,39 @@ struct Call {
 #[derive(Default)]
 pub struct Calls(Vec<Call>);
 
-/// `None` also for a namesake with another signature.
-fn function_of(call: Value) -> Option<Function> {
-    let function = Function::named(&call.callee()?.name())?;
-    let fits = function.takes(call.arguments().count()) && call::takes_words(call);
-    (fits && call.ty().integer_bits() == Some(32)).then_some(function)
+struct Callee {
+    function: Function,
+    /// As C spells it.
+    name: String,
+    /// Without Fortran's status, and the lengths of character arguments that follow it.
+    arguments: usize,
+    is_fortran: bool,
+}
+
+impl Callee {
+    /// `None` also for a namesake with another signature.
+    fn of(call: Value) -> Option<Self> {
+        let symbol = call.callee()?.name();
+        let (name, arguments, is_fortran) = match symbol.strip_prefix("mpi_") {
+            Some(rest) => {
+                let (initial, rest) =
+                    rest.strip_suffix('_')?.trim_end_matches("_cptr").split_at_checked(1)?;
+                let addresses = call.arguments().take_while(|argument| argument.ty().is_pointer()).count();
+                (format!("MPI_{}{rest}", initial.to_ascii_uppercase()), addresses.checked_sub(1)?, true)
+            }
+            None if call::takes_words(call) && call.ty().integer_bits() == Some(32) => {
+                (symbol.into(), call.arguments().count(), false)
+            }
+            None => return None,
+        };
+        let function = Function::named(&name).filter(|function| function.takes(arguments, is_fortran))?;
+        Some(Self { function, name, arguments, is_fortran })
+    }
 }
 
 fn requests_of(call: Value) -> Option<usize> {
-    function_of(call).filter(|_| !call.must_be_tail_call())?.requests(call.arguments().count())
+    let callee = Callee::of(call).filter(|_| !call.must_be_tail_call())?;
+    callee.function.requests(callee.arguments)
 }
 
 /// Whether the program only stores to this local and passes it to MPI as requests. Then it cannot copy a
@@ -52,6 +77,12 @@ fn is_private(local: Value, markers: &Markers) -> bool {
     true
 }
 
+/// The runtime takes a Fortran handle to have 4 bytes, so with wider ones it would miss completions.
+fn holds_handles(local: Value) -> bool {
+    let (module, ty) = (local.function().module(), local.allocated_type());
+    ty == module.int(32) || ty == module.int(32).array(module.size_of(ty) as usize / 4)
+}
+
 fn base_of(mut pointer: Value, markers: &Markers) -> Value {
     while pointer.is(Opcode::LLVMGetElementPtr) || markers.of(pointer).is_some() {
         pointer = pointer.operand(0);
@@ -60,22 +91,21 @@ fn base_of(mut pointer: Value, markers: &Markers) -> Value {
 }
 
 impl Calls {
-    pub fn find(module: Module, markers: &Markers) -> Self {
+    pub fn find(module: Module, markers: &Markers, is_fortran: bool) -> Self {
         let mut private = HashMap::new();
-        let calls = call::of_prefix(module, "MPI_").filter_map(|instruction| {
-            let function = function_of(instruction)?;
-            let local = requests_of(instruction).map(|index| base_of(instruction.operand(index), markers));
-            let is_private = local
-                .filter(|local| local.is_alloca())
-                .is_some_and(|local| *private.entry(local).or_insert_with(|| is_private(local, markers)));
-            let flags = if is_private { frame::PRIVATE_REQUEST } else { 0 };
-            let needs_leave = function.needs_leave();
-            (!needs_leave || !instruction.must_be_tail_call()).then_some(Call {
-                instruction,
-                needs_leave,
-                flags,
-            })
-        });
+        let calls =
+            call::of_prefix(module, if is_fortran { "mpi_" } else { "MPI_" }).filter_map(|instruction| {
+                let callee = Callee::of(instruction)?;
+                let local =
+                    requests_of(instruction).map(|index| base_of(instruction.operand(index), markers));
+                let is_private = local
+                    .filter(|&local| local.is_alloca() && (!is_fortran || holds_handles(local)))
+                    .is_some_and(|local| *private.entry(local).or_insert_with(|| is_private(local, markers)));
+                let flags = if is_private { frame::PRIVATE_REQUEST } else { 0 };
+                let flags = flags | if callee.is_fortran { frame::FORTRAN } else { 0 };
+                let can_leave = !callee.function.needs_leave() || !instruction.must_be_tail_call();
+                can_leave.then_some(Call { instruction, callee, flags })
+            });
         Self(calls.collect())
     }
 
@@ -83,11 +113,17 @@ impl Calls {
         let Some(mut frames) = Frames::new("mpi", SYMBOLS, self.0.iter().map(|call| call.instruction)) else {
             return;
         };
-        for &Call { instruction: call, needs_leave, flags } in &self.0 {
-            let words = frames.fill(call, &call::site(call, unit), flags, unit);
+        for &Call { instruction: call, ref callee, flags } in &self.0 {
+            let site = unit.site(Purpose::Call, call.location(), &callee.name);
+            let words = frames.fill_first(callee.arguments, call, &site, flags, unit);
             Builder::before(call).call_void("__typeart_mpi_enter", &[words]);
-            if needs_leave {
-                Builder::after(call).call_void("__typeart_mpi_leave", &[words, call]);
+            if callee.function.needs_leave() {
+                let after = Builder::after(call);
+                let status = match callee.is_fortran {
+                    true => after.load(after.module.int(32), call.operand(callee.arguments)),
+                    false => call,
+                };
+                after.call_void("__typeart_mpi_leave", &[words, status]);
             }
         }
     }

@@ -8,6 +8,9 @@ pub const WRAPPED: &[&str] =
 /// Names the folder in which the device compiles of one command leave their records for its host compiles.
 pub const DEVICE_FOLDER: &str = "__TYPEART_DEVICE_FOLDER";
 
+/// Tells the pass in Flang which debug information the user asked for: `none`, `lines`, `directives` or `full`.
+pub const DEBUG_INFO: &str = "__TYPEART_DEBUG_INFO";
+
 /// A shadow-stack entry is two words: the local's address, and `size << STACK_SIZE_SHIFT | site`.
 pub const STACK_SIZE_SHIFT: u32 = 24;
 /// Set in the second word of a frame's first entry. If that is no local, it has size and site 0, and the
@@ -67,6 +70,8 @@ pub mod frame {
 
     /// The request goes to a local that only instrumented MPI calls can see.
     pub const PRIVATE_REQUEST: u64 = 1 << 8;
+    /// The call is one of MPI's Fortran binding: each word is the address of an argument.
+    pub const FORTRAN: u64 = 1 << 9;
 }
 
 macro_rules! symbols {

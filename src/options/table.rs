@@ -83,6 +83,10 @@ options! {
     Driver "mpicc" mpicc: Option<PathBuf> = "";
     /// The MPI wrapper for C++ that `typeart-mpicxx` and `typeart-mpic++` drive, in place of `mpicxx`.
     Driver "mpicxx" mpicxx: Option<PathBuf> = "";
+    /// The Flang 22 that `typeart-flang` runs, by name or path.
+    Driver "flang" flang: Option<PathBuf> = "";
+    /// The MPI wrapper for Fortran that `typeart-mpifort` drives, in place of `mpif90`.
+    Driver "mpifort" mpifort: Option<PathBuf> = "";
     /// `mlir` prints the instrumented module of each `.mlir` input, and compiles nothing.
     Driver "emit" emit: Option<Emit> = "";
     /// Print the commands that would run, and compile nothing.

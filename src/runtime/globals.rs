@@ -1,6 +1,7 @@
 //! Global and thread-local variables.
 
 use crate::block::Block;
+use crate::fortran;
 use crate::index::{Entry, Index};
 use crate::site::SiteId;
 use crate::{arch, interpose, ranges, stack};
@@ -46,6 +47,8 @@ pub fn add(entry: Entry) {
         // Several units define the variable, or the linker merged constants. Which type is in force is not
         // known unless they agree.
         Some(known) if known.size == entry.size && Block::of(known).ty.is(Block::of(entry).ty) => {}
+        Some(known) if fortran::covers(known, entry) => {}
+        Some(known) if fortran::covers(entry, known) => GLOBALS.replace(known, entry),
         Some(known) => {
             let size = known.end().max(entry.end()) - known.start;
             GLOBALS.replace(known, Entry { start: known.start, size, site: known.site.as_bytes() });

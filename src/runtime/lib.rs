@@ -9,6 +9,7 @@ compile_error!("the runtime supports x86-64 Linux with glibc; arch.rs and interp
 mod api;
 mod arch;
 mod block;
+mod fortran;
 mod globals;
 mod heap;
 mod index;

@@ -1,31 +1,10 @@
 //! What is reported and what is not. programs/twins.h says how the cases are written.
 
-use crate::{Folder, MPIS};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::Folder;
+use crate::mpi::{MPIS, counts, marked};
+use std::collections::BTreeMap;
 
 const TWINS: [&str; 5] = ["transfers.c", "collectives.c", "datatypes.c", "requests.c", "containers.cpp"];
-
-/// The file, line and kind of each line with one of these marks.
-fn marked(folder: &Folder, files: &[&str], marks: &[&str]) -> BTreeSet<(String, u64, String)> {
-    let mut found = BTreeSet::new();
-    for file in files {
-        for (number, line) in (1..).zip(std::fs::read_to_string(folder.path(file)).unwrap().lines()) {
-            let kinds = marks.iter().filter_map(|mark| line.split_once(&format!("// {mark}: ")));
-            found.extend(kinds.map(|(_, kind)| (file.to_string(), number, kind.into())));
-        }
-    }
-    found
-}
-
-fn counts(folder: &Folder, reports: &str) -> BTreeMap<(String, u64, String), u64> {
-    let mut counts = BTreeMap::new();
-    for finding in folder.findings(reports) {
-        let text = |key: &str| finding[key].as_str().unwrap().to_owned();
-        let site = (text("file"), finding["line"].as_u64().unwrap(), text("kind"));
-        *counts.entry(site).or_default() += finding["count"].as_u64().unwrap();
-    }
-    counts
-}
 
 fn twins(mpi: &str, level: &str) {
     let folder = Folder::with(&[]);

@@ -1,6 +1,7 @@
 //! What a program does with its reports. Each run is one process of MPICH, which starts quickly.
 
-use crate::{Folder, Outcome};
+use crate::Folder;
+use crate::mpi::Outcome;
 
 const PROGRAM: &str = r#"#include <mpi.h>
 #include <signal.h>

@@ -16,7 +16,7 @@ fn check(name: &str, parameters: &[&str]) {
         return assert!(!is_due, "{name} is not in the table");
     };
     let count = parameters.iter().filter(|&&parameter| parameter != "void").count();
-    assert!(function.takes(count) && function.request.is_some() == returns_request, "{name}");
+    assert!(function.takes(count, false) && function.request.is_some() == returns_request, "{name}");
     let is = |index: usize, texts: &[&str]| {
         assert!(texts.iter().any(|text| parameters[index].contains(text)), "{name}: {}", parameters[index]);
     };

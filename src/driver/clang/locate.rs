@@ -34,23 +34,30 @@ pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
 }
 
 fn describe(program: &Path) -> String {
-    let what = asked_version(program).map_or("not Clang".into(), |version| format!("Clang {version}"));
+    let what =
+        asked_version(program, "clang").map_or("not Clang".into(), |version| format!("Clang {version}"));
     format!("{} is {what}", program.display())
 }
 
 /// Asking takes many times as long as all else that a wrapper does, so it is kept for scripts and caches.
 pub fn is_supported(program: &Path) -> bool {
-    has_resource_folder(program) || asked_version(program) == Some(VERSION)
+    has_resource_folder(program, &["clang", "clang++"]) || asked_version(program, "clang") == Some(VERSION)
 }
 
 /// Clang keeps its own headers beside its program, in a folder named for its version.
-fn has_resource_folder(program: &Path) -> bool {
+pub fn has_resource_folder(program: &Path, names: &[&str]) -> bool {
     let real = program.canonicalize().unwrap_or_default();
     let is_named = |name: &str| real.ends_with(name) || real.ends_with(format!("{name}-{VERSION}"));
     let has_headers = |lib: &str| real.with_file_name(format!("../{lib}/clang/{VERSION}/include")).is_dir();
-    ["clang", "clang++"].into_iter().any(is_named) && ["lib", "lib64"].into_iter().any(has_headers)
+    names.iter().copied().any(is_named) && ["lib", "lib64"].into_iter().any(has_headers)
 }
 
-fn asked_version(program: &Path) -> Option<u32> {
-    search::answer(program, "--version")?.split_once("clang version ")?.1.split('.').next()?.parse().ok()
+pub fn asked_version(program: &Path, name: &str) -> Option<u32> {
+    search::answer(program, "--version")?
+        .split_once(&format!("{name} version "))?
+        .1
+        .split('.')
+        .next()?
+        .parse()
+        .ok()
 }

@@ -7,7 +7,7 @@ pub(super) mod table;
 
 pub use command_line::{CommandLine, Target};
 pub use flags::{Linkage, compile_flags, include_flags, joined, link_flags};
-pub use locate::{VERSION, find, is_supported};
+pub use locate::{VERSION, asked_version, find, has_resource_folder, is_supported};
 
 use super::Language;
 use super::install::Install;
@@ -30,7 +30,7 @@ pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Resu
     if !options.wrapper || !line.has_work() {
         return Ok(Plan { job: job(clang, language, line.arguments), warnings: Vec::new() });
     }
-    let run_path = std::env::var_os("LD_RUN_PATH").filter(|path| !path.is_empty());
+    let run_path = inherited_run_path();
     Ok(plan(Setup { clang, install: Install::find()?, run_path }, language, line, options))
 }
 
@@ -52,12 +52,13 @@ fn quietly(flags: Vec<OsString>) -> Vec<OsString> {
     [vec!["--start-no-unused-arguments".into()], flags, vec!["--end-no-unused-arguments".into()]].concat()
 }
 
-fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) -> Plan {
-    let install = &setup.install;
-    let mut before = Vec::new();
-    let mut after = Vec::new();
-    let mut warnings = Vec::new();
-    let obstacle = match line.target() {
+pub fn inherited_run_path() -> Option<OsString> {
+    std::env::var_os("LD_RUN_PATH").filter(|path| !path.is_empty())
+}
+
+/// Why the command cannot be instrumented.
+pub fn obstacle(line: &CommandLine) -> Option<String> {
+    match line.target() {
         Target::Foreign(target) => {
             Some(format!("the runtime is for x86-64 Linux with glibc, not for {target}"))
         }
@@ -65,12 +66,37 @@ fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) 
             Some("the runtime needs the C library, which this link leaves out".into())
         }
         _ => None,
+    }
+}
+
+/// If the command links: the flags that go before the user's, and those that go after.
+pub fn runtime_flags(
+    install: &Install,
+    line: &CommandLine,
+    run_path: Option<OsString>,
+) -> (Vec<OsString>, Vec<OsString>) {
+    let Some(linkage) = line.linkage().filter(|_| line.target() == Target::Host) else {
+        return Default::default();
     };
+    let (search, mut libraries) = link_flags(install, linkage);
+    libraries.extend(line.may_embed_mpi().then(flags::mpi_functions));
+    // The linker ignores LD_RUN_PATH once it is given any path, such as ours.
+    if let Some(path) = run_path.filter(|_| linkage == Linkage::Dynamic && !line.has_run_path) {
+        libraries.extend(flags::run_path(path));
+    }
+    (search, libraries)
+}
+
+fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) -> Plan {
+    let install = &setup.install;
+    let mut before = Vec::new();
+    let mut after = Vec::new();
+    let mut warnings = Vec::new();
 
     if line.has_source {
         before.extend(include_flags(install));
     }
-    if let Some(obstacle) = obstacle {
+    if let Some(obstacle) = obstacle(&line) {
         if line.generates_code() {
             warnings.push(format!("building without instrumentation: {obstacle}"));
         } else if line.is_freestanding() && line.target() == Target::Host {
@@ -80,16 +106,9 @@ fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) 
         if line.parses_source() && !line.has_our_plugins {
             before.extend(compile_flags(install, options));
         }
-        if let Some(linkage) = line.linkage().filter(|_| line.target() == Target::Host) {
-            let (search, libraries) = link_flags(install, linkage);
-            before.extend(search);
-            after.extend(libraries);
-            after.extend(line.may_embed_mpi().then(flags::mpi_functions));
-            // The linker ignores LD_RUN_PATH once it is given any path, such as ours.
-            if let Some(path) = setup.run_path.filter(|_| linkage == Linkage::Dynamic && !line.has_run_path) {
-                after.extend(flags::run_path(path));
-            }
-        }
+        let (search, libraries) = runtime_flags(install, &line, setup.run_path);
+        before.extend(search);
+        after.extend(libraries);
     }
 
     let arguments = if after.is_empty() { line.arguments } else { line.open_ended() };

@@ -97,6 +97,8 @@ const SEPARATE: &[(Meaning, &str)] = &[
         -seg_addr_table_filename -segs_read_only_addr -segs_read_write_addr -sub_library -sub_umbrella
         -umbrella -undefined -unexported_symbols_list -weak_framework -weak_library -weak_reference_mismatches",
     ),
+    // Flang's.
+    (Other, "-J -Xflang -fintrinsic-modules-path -module-dir"),
 ];
 
 /// Options with several values, by their number.

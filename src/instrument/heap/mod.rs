@@ -8,7 +8,7 @@ mod record;
 mod rules;
 mod size;
 
-pub use record::instrument;
+pub use record::{instrument, note};
 
 use crate::describe::Types;
 use crate::llvm::{Builder, Opcode, Predicate, Value};

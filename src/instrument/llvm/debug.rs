@@ -18,10 +18,12 @@ pub mod dwarf {
     pub const MEMBER: u32 = 0x0d;
     pub const POINTER: u32 = 0x0f;
     pub const REFERENCE: u32 = 0x10;
+    pub const STRING: u32 = 0x12;
     pub const STRUCTURE: u32 = 0x13;
     pub const SUBROUTINE: u32 = 0x15;
     pub const TYPEDEF: u32 = 0x16;
     pub const UNION: u32 = 0x17;
+    pub const COMMON_BLOCK: u32 = 0x1a;
     pub const INHERITANCE: u32 = 0x1c;
     pub const POINTER_TO_MEMBER: u32 = 0x1f;
     pub const BASE: u32 = 0x24;
@@ -43,6 +45,7 @@ pub mod dwarf {
     pub const UNSIGNED: u32 = 0x07;
     pub const UNSIGNED_CHAR: u32 = 0x08;
     pub const UTF: u32 = 0x10;
+    pub const ASCII: u32 = 0x12;
 
     pub const DECLARATION: u32 = 1 << 2;
     pub const VIRTUAL: u32 = 1 << 5;
@@ -92,6 +95,8 @@ pub struct Facts {
     pub column: u32,
     /// A parameter's number, from 1.
     pub argument: u32,
+    /// 0 if it is not given.
+    pub align_bits: u32,
 }
 
 impl Facts {
@@ -144,6 +149,16 @@ impl Value {
     /// Of a global variable.
     pub fn described(self) -> Option<Node> {
         Node::new(llvm!(shim::typeart_global_variable(self.raw())))
+    }
+
+    /// Of a global variable: the variables that lie in it, with their offsets. A COMMON block has several.
+    pub fn variables_within(self) -> Vec<(Node, u64)> {
+        extern "C" fn visit(all: *mut c_void, variable: Node, offset: u64) {
+            llvm!(&mut *all.cast::<Vec<(Node, u64)>>()).push((variable, offset));
+        }
+        let mut all: Vec<(Node, u64)> = Vec::new();
+        llvm!(shim::typeart_variables_within(self.raw(), visit, (&raw mut all).cast()));
+        all
     }
 
     /// Of a call: the type that its new-expression allocates.

@@ -39,15 +39,18 @@ struct NodeFacts {
   Text name, identifier, file, directory;
   const Metadata *base, *scope, *elements, *templateParameters;
   uint64_t sizeBits, offsetBits, count;
-  uint32_t tag, flags, encoding, line, column, argument;
+  uint32_t tag, flags, encoding, line, column, argument, alignBits;
 };
 
 void describeType(const DIType* type, NodeFacts& facts) {
   facts.sizeBits = type->getSizeInBits();
   facts.offsetBits = type->getOffsetInBits();
+  facts.alignBits = type->getAlignInBits();
   facts.flags = type->getFlags();
   if (const auto* basic = dyn_cast<DIBasicType>(type)) {
     facts.encoding = basic->getEncoding();
+  } else if (const auto* string = dyn_cast<DIStringType>(type)) {
+    facts.encoding = string->getEncoding();
   } else if (const auto* derived = dyn_cast<DIDerivedType>(type)) {
     facts.base = derived->getRawBaseType();
   } else if (const auto* signature = dyn_cast<DISubroutineType>(type)) {
@@ -153,6 +156,16 @@ const Metadata* typeart_global_variable(const GlobalVariable* global) {
   SmallVector<DIGlobalVariableExpression*, 1> all;
   global->getDebugInfo(all);
   return all.size() == 1 && operations(all[0]->getExpression()) == 0 ? all[0]->getVariable() : nullptr;
+}
+
+// Visits the variables that lie in a global, each with its offset.
+void typeart_variables_within(const GlobalVariable* global, void (*visit)(void*, const Metadata*, uint64_t),
+                              void* state) {
+  SmallVector<DIGlobalVariableExpression*> all;
+  global->getDebugInfo(all);
+  for (const DIGlobalVariableExpression* each : all)
+    if (int64_t offset = 0; each->getExpression()->extractIfOffset(offset) && offset >= 0)
+      visit(state, each->getVariable(), offset);
 }
 
 const Metadata* typeart_compile_unit(const Module* module) {

@@ -4,6 +4,7 @@ use llvm_sys::prelude::{LLVMMetadataRef as Metadata, LLVMModuleRef as Module, LL
 use std::ffi::{c_int, c_uint, c_void};
 
 pub type VariableVisitor = extern "C" fn(*mut c_void, Value, Metadata, Metadata, c_uint);
+pub type OffsetVisitor = extern "C" fn(*mut c_void, super::Node, u64);
 
 unsafe extern "C" {
     pub fn typeart_register_passes(builder: *mut c_void);
@@ -11,6 +12,7 @@ unsafe extern "C" {
     pub fn typeart_node_operands(node: Metadata, operands: *mut Option<super::Node>, room: usize) -> usize;
     pub fn typeart_local_variables(function: Value, visit: VariableVisitor, state: *mut c_void);
     pub fn typeart_global_variable(global: Value) -> Metadata;
+    pub fn typeart_variables_within(global: Value, visit: OffsetVisitor, state: *mut c_void);
     pub fn typeart_compile_unit(module: Module) -> Metadata;
     pub fn typeart_keep_positions(module: Module, kind: c_uint);
     pub fn typeart_remove_module_flag(module: Module, name: *const u8, length: usize);

@@ -14,11 +14,11 @@ use typeart_layout::{Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
 /// `None` if it is known only at run time.
-fn size_of_alloca(alloca: Value) -> Option<u64> {
+pub fn size_of_alloca(alloca: Value) -> Option<u64> {
     alloca.function().module().size_of(alloca.allocated_type()).checked_mul(alloca.operand(0).integer()?)
 }
 
-fn is_filtered(variable: &Variable, options: &Options) -> bool {
+pub fn is_filtered(variable: &Variable, options: &Options) -> bool {
     let tag = underlying(variable.node.facts().base).map(|ty| ty.facts().tag);
     (options.analysis_filter_non_array_alloca && tag != Some(dwarf::ARRAY))
         || (options.analysis_filter_pointer_alloca && tag == Some(dwarf::POINTER))
@@ -72,7 +72,7 @@ pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut
 }
 
 /// Clang expects the allocas of a function to stand together, so the tag goes after them.
-fn first_use(alloca: Value) -> Builder {
+pub fn first_use(alloca: Value) -> Builder {
     match alloca.users().filter(|user| user.calls("llvm.lifetime.start")).last() {
         Some(start) => Builder::after(start),
         None => Builder::before(

@@ -18,6 +18,8 @@ crate::abi::symbols! {
     PMPI_Type_get_extent PMPI_Type_get_true_extent PMPI_Type_get_name PMPI_Type_free
     PMPI_Type_create_keyval PMPI_Type_set_attr PMPI_Win_create_keyval PMPI_Win_set_attr PMPI_Win_shared_query
     ompi_request_empty
+    PMPI_Comm_f2c PMPI_Type_f2c PMPI_Op_f2c PMPI_Win_f2c PMPI_Message_f2c PMPI_Request_f2c
+    mpi_fortran_bottom_ mpi_fortran_in_place_ mpipriv1_
 }
 
 /// The position of an argument, from 0.
@@ -174,7 +176,10 @@ impl Function {
     }
 
     /// Whether a call with so many arguments can be this function, and not a namesake.
-    pub fn takes(&self, arguments: usize) -> bool {
+    #[inline]
+    pub fn takes(&self, arguments: usize, is_fortran: bool) -> bool {
+        // Fortran has no `argc` and `argv`.
+        let arguments = arguments + if is_fortran && matches!(self.action, Action::Init) { 2 } else { 0 };
         (self.arguments + usize::from(self.request.is_some())..=self.arguments + 2).contains(&arguments)
     }
 

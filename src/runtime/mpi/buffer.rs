@@ -8,6 +8,7 @@ use crate::block::Block;
 use crate::matcher::{self, Cohesion, Fault, Layout, Part, Rules, Run, Verdict};
 use crate::process::OPTIONS;
 use crate::report;
+use typeart_layout::mpi::Symbol::{PMPI_Comm_f2c, PMPI_Message_f2c, PMPI_Op_f2c, PMPI_Type_f2c};
 use typeart_layout::mpi::{Access, Action, Amount, Argument, Buffer, When};
 
 static BYTE: Layout = Layout::bytes(1);
@@ -22,7 +23,7 @@ struct Use<'a> {
 #[inline]
 pub fn check(call: &Call, buffer: &Buffer) -> Option<Block> {
     let it = Use { call, buffer };
-    if call.argument(buffer.address) == call.library.abi.in_place || !it.matters()? {
+    if call.buffer(buffer.address) == call.library.abi.in_place || !it.matters()? {
         return None;
     }
     it.check()
@@ -30,7 +31,10 @@ pub fn check(call: &Call, buffer: &Buffer) -> Option<Block> {
 
 impl Use<'_> {
     fn communicator(&self) -> Option<Communicator<'_>> {
-        Communicator::new(self.call.library, Handle(self.call.argument(self.call.function.arguments - 1)))
+        Communicator::new(
+            self.call.library,
+            self.call.handle(self.call.function.arguments - 1, PMPI_Comm_f2c),
+        )
     }
 
     fn is_neighbourhood(&self) -> bool {
@@ -47,21 +51,22 @@ impl Use<'_> {
     #[inline]
     fn matters(&self) -> Option<bool> {
         let (call, library) = (self.call, self.call.library);
-        let is_peer = |rank| call.argument(rank) != library.abi.proc_null;
+        let is_peer = |rank| call.integer(rank) != library.abi.proc_null;
         Some(match self.buffer.when {
             When::Always => true,
             When::Peer(rank) => is_peer(rank),
             When::EitherPeer(destination, source) => is_peer(destination) || is_peer(source),
             When::Operand { peer, operation } => {
-                is_peer(peer) && Handle(call.argument(operation)) != library.constant(NO_OP)
+                is_peer(peer) && call.handle(operation, PMPI_Op_f2c) != library.constant(NO_OP)
             }
             When::Message(message) => {
                 // SAFETY: the program passes the address of a message.
-                (unsafe { library.handle_at(call.pointer(message)?, 0) }) != library.constant(MESSAGE_NO_PROC)
+                (unsafe { call.handle_at(call.pointer(message)?, 0, PMPI_Message_f2c) })
+                    != library.constant(MESSAGE_NO_PROC)
             }
-            When::Root(root) => self.communicator()?.is_root(call.argument(root))?,
+            When::Root(root) => self.communicator()?.is_root(call.integer(root))?,
             // The root's own group in an intercommunicator passes `MPI_ROOT` or `MPI_PROC_NULL`.
-            When::Member(root) => call.argument(root) >= 0,
+            When::Member(root) => call.integer(root) >= 0,
             When::NotFirstRank => self.communicator()?.rank()? != 0,
             When::HasDestinations => self.peers()?.present().next().is_some(),
         })
@@ -80,12 +85,12 @@ impl Use<'_> {
         let call = self.call;
         let count = match self.buffer.amount {
             Amount::One => 1,
-            Amount::Count(count) => call.argument(count),
+            Amount::Count(count) => call.integer(count),
             Amount::Partitions { partitions, count } => {
-                call.argument(partitions).max(0).saturating_mul(call.argument(count))
+                call.integer(partitions).max(0).saturating_mul(call.integer(count))
             }
             Amount::Each(count) => {
-                let count = call.argument(count);
+                let count = call.integer(count);
                 return self.slots(|slot| (count.saturating_mul(slot as i64), count));
             }
             Amount::Varying(counts) => {
@@ -94,10 +99,10 @@ impl Use<'_> {
                 });
             }
             Amount::Typed(counts) => return self.typed_slots(counts),
-            Amount::Share { count, varying } if call.argument(0) != call.library.abi.in_place => {
+            Amount::Share { count, varying } if call.buffer(0) != call.library.abi.in_place => {
                 match varying {
                     true => self.element(count, self.communicator()?.rank()?.try_into().ok()?, false),
-                    false => call.argument(count),
+                    false => call.integer(count),
                 }
             }
             Amount::Total { count, varying } | Amount::Share { count, varying } => {
@@ -106,7 +111,7 @@ impl Use<'_> {
                     true => (0..ranks as usize)
                         .map(|rank| self.element(count, rank, false))
                         .fold(0, i64::saturating_add),
-                    false => call.argument(count).saturating_mul(ranks),
+                    false => call.integer(count).saturating_mul(ranks),
                 }
             }
         };
@@ -117,7 +122,7 @@ impl Use<'_> {
             return self
                 .judge(Some(Run { offset: 0, count, stride: 1, item: &BYTE }), || format!("{count} bytes"));
         };
-        let datatype = self.datatype(Handle(call.argument(argument)))?;
+        let datatype = self.datatype(call.handle(argument, PMPI_Type_f2c))?;
         self.judge(datatype.run(0, count), || format!("{count} x {}", datatype.name))
     }
 
@@ -150,7 +155,7 @@ impl Use<'_> {
             }
         }
         let (start, count) = last?;
-        let datatype = self.datatype(Handle(self.call.argument(self.buffer.datatype?)))?;
+        let datatype = self.datatype(self.call.handle(self.buffer.datatype?, PMPI_Type_f2c))?;
         let describe = || format!("{total} x {} for {}", datatype.name, self.group(&peers));
         if earlier.is_empty() {
             return self.judge(datatype.run(start.saturating_mul(datatype.extent), count), describe);
@@ -172,7 +177,8 @@ impl Use<'_> {
             let count = self.element(counts, slot, false);
             if count > 0 {
                 // SAFETY: MPI is about to read the same element.
-                let datatype = self.datatype(unsafe { self.call.library.handle_at(datatypes, slot) })?;
+                let datatype =
+                    self.datatype(unsafe { self.call.handle_at(datatypes, slot, PMPI_Type_f2c) })?;
                 parts.push(datatype.part(self.element(counts + 1, slot, self.is_neighbourhood()), count));
             }
         }
@@ -207,7 +213,7 @@ impl Use<'_> {
             return None;
         }
         let rules = Rules { strict: OPTIONS.strict, puns: false };
-        Some(matcher::check(self.call.argument(self.buffer.address) as usize, run, rules))
+        Some(matcher::check(self.call.buffer(self.buffer.address) as usize, run, rules))
     }
 
     #[inline(always)]

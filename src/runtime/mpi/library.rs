@@ -108,6 +108,30 @@ impl<'a> Library<'a> {
         }
     }
 
+    /// MPICH's handles are the same in both languages. Open MPI gives null for a number that is none.
+    pub fn handle_from_fortran(self, handle: i64, convert: Symbol) -> Handle {
+        if self.abi.handle_bytes == 4 {
+            return Handle(handle);
+        }
+        // SAFETY: the address is null or that of an `MPI_*_f2c`, which takes any number.
+        let convert = unsafe {
+            std::mem::transmute::<usize, Option<extern "C" fn(c_int) -> i64>>(self.address(convert))
+        };
+        Handle(convert.filter(|_| self.is_usable()).map_or(0, |convert| convert(handle as c_int)))
+    }
+
+    pub fn buffer_from_fortran(self, address: i64) -> i64 {
+        let (bottom, in_place) = match self.abi.handle_bytes {
+            8 => (self.address(mpi_fortran_bottom_), self.address(mpi_fortran_in_place_)),
+            _ => (self.address(mpipriv1_), self.address(mpipriv1_) + size_of::<c_int>()),
+        };
+        match address as usize {
+            it if it == bottom => 0,
+            it if it == in_place => self.abi.in_place,
+            _ => address,
+        }
+    }
+
     /// Whether this is a handle that MPI gives to all requests that complete at once.
     pub fn is_shared_request(self, handle: Handle) -> bool {
         match self.abi.handle_bytes {

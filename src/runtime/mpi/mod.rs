@@ -3,6 +3,7 @@
 //! The runtime calls only `PMPI_` functions, so tools see nothing of it, and only with handles that the
 //! program is about to use. It holds no lock while it does.
 
+mod argument;
 mod buffer;
 mod communicator;
 mod constructor;
@@ -98,18 +99,10 @@ impl<'a> Call<'a> {
             let (site, shape) =
                 (SiteId::passed(*words.add(frame::SITE) as u32), *words.add(frame::SHAPE) as u64);
             let arguments = std::slice::from_raw_parts(words.add(frame::ARGUMENTS), shape as u8 as usize);
-            let callee = Callee::at(site).filter(|callee| callee.function.takes(arguments.len()))?;
+            let is_fortran = shape & frame::FORTRAN != 0;
+            let callee = Callee::at(site).filter(|it| it.function.takes(arguments.len(), is_fortran))?;
             Some((Self { library, callee, shape, arguments }, &mut *words.add(frame::SCRATCH).cast()))
         }
-    }
-
-    #[inline]
-    fn argument(&self, index: Argument) -> i64 {
-        self.arguments.get(index).copied().unwrap_or(0)
-    }
-
-    fn pointer(&self, index: Argument) -> Option<i64> {
-        Some(self.argument(index)).filter(|&address| address != 0)
     }
 
     /// The `int` at this index of an array that the call has filled.
@@ -125,8 +118,8 @@ impl<'a> Call<'a> {
             self.function.action,
             Action::Complete { many: true, .. } | Action::Start { many: true }
         );
-        let count = if many { self.argument(0).max(0) as usize } else { 1 };
-        let bytes = count.saturating_mul(self.library.abi.handle_bytes);
+        let count = if many { self.integer(0).max(0) as usize } else { 1 };
+        let bytes = count.saturating_mul(self.handle_bytes());
         self.pointer(index).map_or(0..0, |first| first as usize..(first as usize).saturating_add(bytes))
     }
 
@@ -176,7 +169,7 @@ impl<'a> Call<'a> {
 
     /// Which requests a call has completed. One that failed may have completed any.
     fn completed(&self, outcome: Outcome, succeeded: bool) -> impl Iterator<Item = usize> {
-        let (requests, step) = (self.requests(), self.library.abi.handle_bytes);
+        let (requests, step) = (self.requests(), self.handle_bytes());
         let all = (requests.len() / step) as i64;
         let (count, indices) = match outcome {
             _ if !succeeded => (all, None),
@@ -187,7 +180,9 @@ impl<'a> Call<'a> {
             Outcome::Some { count } => (self.result(count, 0).unwrap_or(0), Some(count + 1)),
         };
         // `MPI_UNDEFINED` is negative.
-        let index = move |nth| indices.map_or(Some(nth), |array| self.result(array, nth as usize));
+        let first = i64::from(self.is_fortran());
+        let index =
+            move |nth| indices.map_or(Some(nth), |array| Some(self.result(array, nth as usize)? - first));
         (0..count.min(all))
             .filter_map(index)
             .filter(move |index| (0..all).contains(index))
@@ -208,11 +203,9 @@ impl<'a> Call<'a> {
                 warn_if_incomplete(self.library);
             }
             // SAFETY: MPI has just read the requests.
-            Action::Start { .. } => unsafe {
-                request::start(self.requests().step_by(self.library.abi.handle_bytes))
-            },
+            Action::Start { .. } => unsafe { request::start(self.requests().step_by(self.handle_bytes())) },
             Action::RequestStatus if self.result(1, 0) != Some(0) => {
-                request::found_complete(Handle(self.argument(0)))
+                request::found_complete(Handle(self.integer(0)))
             }
             _ => {
                 if let Some(kind) = self.function.request
@@ -220,11 +213,13 @@ impl<'a> Call<'a> {
                 {
                     self.learn_rank();
                     // SAFETY: MPI has just written the request.
-                    let handle = unsafe { self.library.handle_at(variable as i64, 0) };
+                    let handle = unsafe { integer_at(variable as i64, 0, self.handle_bytes() == 8) };
                     let request = request::Request {
-                        handle,
-                        shared: self.library.is_shared_request(handle),
-                        wide: self.library.abi.handle_bytes == 8,
+                        handle: Handle(handle),
+                        shared: self
+                            .library
+                            .is_shared_request(self.converted(handle, Symbol::PMPI_Request_f2c)),
+                        wide: self.handle_bytes() == 8,
                         origin: self.origin,
                         blocks: *scratch,
                         private: self.is_private(),

@@ -7,8 +7,7 @@ use crate::matcher::{Cohesion, Layout, Part, Scalar};
 const SINGLE: &[(Class, &str)] = &[
     (Byte, "MPI_BYTE MPI_PACKED"),
     (Char, "MPI_CHAR MPI_SIGNED_CHAR MPI_UNSIGNED_CHAR MPI_INT8_T MPI_UINT8_T MPI_CHARACTER MPI_INTEGER1"),
-    (Char, "MPI_LOGICAL1"),
-    (Bool, "MPI_C_BOOL MPI_CXX_BOOL"),
+    (Bool, "MPI_C_BOOL MPI_CXX_BOOL MPI_LOGICAL1"),
     (
         Signed,
         "MPI_SHORT MPI_INT MPI_LONG MPI_LONG_LONG MPI_LONG_LONG_INT MPI_INT16_T MPI_INT32_T MPI_INT64_T",

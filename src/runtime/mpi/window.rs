@@ -7,7 +7,7 @@ use super::library::{Handle, Obituary, integer_at, out};
 use crate::heap;
 use crate::index::Entry;
 use std::ffi::c_int;
-use typeart_layout::mpi::Symbol::{PMPI_Win_create_keyval, PMPI_Win_set_attr, PMPI_Win_shared_query};
+use typeart_layout::mpi::Symbol::*;
 
 static OBITUARY: Obituary = Obituary::new(PMPI_Win_create_keyval, PMPI_Win_set_attr, deleted);
 
@@ -18,7 +18,7 @@ extern "C" fn deleted(_: i64, _: c_int, start: i64) -> c_int {
 
 /// The segments of a shared window that adjoin this process's. A program may reach across them.
 fn adjoining(call: &Call, window: Handle, (mut start, size): (i64, i64)) -> Option<(i64, i64)> {
-    let communicator = Communicator::new(call.library, Handle(call.argument(3)))?;
+    let communicator = Communicator::new(call.library, call.handle(3, PMPI_Comm_f2c))?;
     let (own, mut end) = (communicator.rank()?, start + size);
     for rank in (0..own).rev().chain(own + 1..communicator.size()?) {
         let (mut bytes, mut unit, mut base) = (0i64, 0i64, 0i64);
@@ -41,8 +41,8 @@ fn adjoining(call: &Call, window: Handle, (mut start, size): (i64, i64)) -> Opti
 pub fn allocate(call: &Call, shared: bool) -> Option<()> {
     // SAFETY: MPI has just written the address and the window there.
     let (base, window) =
-        unsafe { (integer_at(call.pointer(4)?, 0, true), call.library.handle_at(call.pointer(5)?, 0)) };
-    let own = Some((base, call.argument(0))).filter(|&(start, size)| start != 0 && size > 0)?;
+        unsafe { (integer_at(call.pointer(4)?, 0, true), call.handle_at(call.pointer(5)?, 0, PMPI_Win_f2c)) };
+    let own = Some((base, call.size(0))).filter(|&(start, size)| start != 0 && size > 0)?;
     let (start, size) = if shared { adjoining(call, window, own)? } else { own };
     // MPI may be instrumented itself, or take the memory from an instrumented allocator.
     if heap::BLOCKS.find(start as usize).is_some() {

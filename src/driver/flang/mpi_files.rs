@@ -1,0 +1,83 @@
+//! Stand-ins for the Fortran files of an MPI that another compiler built.
+//!
+//! Flang reads no other compiler's `mpi.mod`, and refuses the `MPI_SIZEOF` that Open MPI's `mpif.h` has for
+//! gfortran. So a folder in the user's cache gets that header without it, and a module `mpi` that holds the
+//! header and declares the procedures. Its name is a hash of what it is made from.
+
+use crate::driver::install::BUILD_ID;
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+fn is_flangs(module: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = fs::File::open(module).and_then(|file| file.take(8).read_to_end(&mut start));
+    read.is_ok() && start == "\u{feff}!mod$".as_bytes()
+}
+
+/// The text of the headers in a folder whose names start so.
+fn headers(folder: &Path, start: &str) -> Result<String> {
+    let is_header = |name: &str| name.starts_with(start) && name.ends_with(".h") && !name.contains("sizeof");
+    let entries = fs::read_dir(folder)?.flatten().filter(|it| it.file_name().to_str().is_some_and(is_header));
+    let paths: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
+    paths.iter().map(|path| Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned())).collect()
+}
+
+/// The folder to search first, if the include folders have such an MPI.
+pub fn stand_ins(flang: &Path, folders: &[&Path]) -> Result<Option<PathBuf>> {
+    let holder = |name: &str| folders.iter().find(|folder| folder.join(name).is_file());
+    let is_foreign = holder("mpi.mod").is_some_and(|folder| !is_flangs(&folder.join("mpi.mod")));
+    let Some(source) = holder("mpif.h").filter(|_| is_foreign) else { return Ok(None) };
+    let fortran = headers(source, "mpif").with_context(|| format!("cannot read {}", source.display()))?;
+
+    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).context("set XDG_CACHE_HOME")?;
+    let hash = xxhash_rust::xxh3::xxh3_64(format!("{:?}", (BUILD_ID, flang, &fortran)).as_bytes());
+    let (cache, name) = (cache.join("typeart"), format!("mpi-{hash:016x}"));
+    let folder = cache.join(name);
+    if !folder.is_dir() {
+        let draft = fs::create_dir_all(&cache).and_then(|()| tempfile::tempdir_in(&cache));
+        let draft =
+            draft.with_context(|| format!("cannot write to {}; set XDG_CACHE_HOME", cache.display()))?;
+        write(flang, source, &fortran, draft.path())?;
+        // In a parallel build, another compile may have got there first.
+        fs::rename(draft.path(), &folder)
+            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(Some(folder))
+}
+
+/// The functions of the C headers that the Fortran headers do not mention, for `use mpi, only:`.
+fn procedures(c: &str, fortran: &str) -> BTreeSet<String> {
+    let fortran = fortran.to_ascii_lowercase();
+    let code = fortran.lines().filter(|line| !line.trim_start().starts_with('!'));
+    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let taken: BTreeSet<_> = code.flat_map(|line| line.split(|c| !is_name(c))).collect();
+    let declared =
+        c.split("int ").filter_map(|text| Some(text.split_once('(')?.0.trim().to_ascii_lowercase()));
+    let is_mpi =
+        |name: &String| name.trim_start_matches('p').starts_with("mpi_") && name.chars().all(is_name);
+    declared.filter(|name| is_mpi(name) && !taken.contains(&**name)).collect()
+}
+
+fn write(flang: &Path, source: &Path, fortran: &str, folder: &Path) -> Result<()> {
+    let header = fs::read(source.join("mpif.h"))?;
+    let lines = header.split_inclusive(|&byte| byte == b'\n');
+    let kept = lines.filter(|line| !String::from_utf8_lossy(line).contains("mpif-sizeof.h"));
+    fs::write(folder.join("mpif.h"), kept.collect::<Vec<_>>().concat())?;
+
+    let names = procedures(&headers(source, "mpi")?, fortran);
+    let externals: String = names.iter().map(|name| format!("external {name}\n")).collect();
+    fs::write(folder.join("mpi.f90"), format!("module mpi\ninclude 'mpif.h'\n{externals}end module\n"))?;
+    let mut compile = Command::new(std::path::absolute(flang)?);
+    crate::driver::search::note_call(&mut compile, flang);
+    compile.args(["-fsyntax-only", "mpi.f90", "-I"]).arg(std::path::absolute(source)?);
+    let output = compile.current_dir(folder).stdin(Stdio::null()).output()?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    let cause = errors.lines().find(|line| line.contains(": error: ")).unwrap_or(errors.trim());
+    ensure!(output.status.success(), "cannot make a module of {}: {cause}", source.join("mpif.h").display());
+    Ok(())
+}
