@@ -47,7 +47,9 @@ impl Stage {
         let prefixes = [EXPORTED_PREFIXES, &["__wrap_"]].concat();
         let symbols =
             run(self.tool("llvm-nm").args(["--defined-only", "--extern-only", "-j"]).arg(&archive))?;
-        let roots = symbols.lines().filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)));
+        // A line that ends in a colon names a member of the archive.
+        let names = symbols.lines().filter(|line| !line.ends_with(':'));
+        let roots = names.filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)));
         let object = self.work.join("runtime.o");
         run(self
             .tool("clang")

@@ -1,5 +1,7 @@
 //! `typeart doctor`: what is there, and what each missing piece needs.
 
+use crate::driver::gpu::cuda;
+use crate::driver::gpu::rocm::{MISSING_ROCM, Rocm};
 use crate::driver::install::{self, CXX_NAMES, Install, Payload};
 use crate::driver::{Language, clang, flang, misspelt_variables, mpi, search};
 use anyhow::{Context, Result, ensure};
@@ -70,6 +72,12 @@ pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
         ("Fortran", false, trial("typeart-flang", &[("probe.f90", FORTRAN_PROBE)])),
         ("MPI Fortran", false, mpi(Language::Fortran)),
         ("MLIR", false, trial("typeart-clang", &[("block.mlir", MLIR_BLOCK), ("probe.c", MLIR_PROBE)])),
+        ("CUDA", false, cuda::nvcc(&options).map(|nvcc| nvcc.display().to_string())),
+        (
+            "HIP",
+            false,
+            Rocm::find(&Default::default()).map(|rocm| rocm.root.display().to_string()).context(MISSING_ROCM),
+        ),
         ("PATH", false, on_path()),
     ];
 

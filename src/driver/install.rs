@@ -88,7 +88,7 @@ impl Install {
     }
 
     /// The places where the files may be, best first.
-    fn candidates(bin: &Path) -> impl Iterator<Item = Self> {
+    pub fn candidates(bin: &Path) -> impl Iterator<Item = Self> + use<> {
         let beside = match bin.parent() {
             Some(prefix) if bin.ends_with("bin") => prefix.into(),
             _ => bin.join("typeart-files"),

@@ -15,7 +15,7 @@ pub struct Launcher {
 }
 
 /// Whether `word` is a program with one of these names, with any target before it or version after it.
-fn is_program(word: &OsStr, names: &[&str]) -> bool {
+pub fn is_program(word: &OsStr, names: &[&str]) -> bool {
     let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
     let name = name.trim_end_matches(".openmpi").trim_end_matches(".mpich");
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
@@ -24,12 +24,16 @@ fn is_program(word: &OsStr, names: &[&str]) -> bool {
         && which::which(word).is_ok()
 }
 
+pub fn is_mpi_wrapper(word: &OsStr) -> bool {
+    is_program(word, MPI_WRAPPERS)
+}
+
 impl Launcher {
     /// Removes the compiler, and a cache before it, from the front of `arguments`.
     pub fn take(arguments: &mut Vec<OsString>) -> Option<Self> {
         let is_cached = is_program(arguments.first()?, CACHES);
         let compiler = arguments.get(usize::from(is_cached))?;
-        if !is_program(compiler, COMPILERS) && !is_program(compiler, MPI_WRAPPERS) {
+        if !is_program(compiler, COMPILERS) && !is_mpi_wrapper(compiler) {
             return None;
         }
         let cache = is_cached.then(|| arguments.remove(0).into());
@@ -41,7 +45,7 @@ impl Launcher {
     pub fn choose(&self, wrapper: Wrapper, options: &mut Options) -> (Wrapper, Language) {
         let language = Language::of_program(&self.compiler);
         let real = search::programs(&self.compiler).next();
-        if is_program(self.compiler.as_ref(), MPI_WRAPPERS) {
+        if is_mpi_wrapper(self.compiler.as_ref()) {
             let option = if language == Language::C { &mut options.mpicc } else { &mut options.mpicxx };
             *option = real.or(option.take());
             return (Wrapper::Mpi, language);

@@ -5,10 +5,13 @@
 pub mod clang;
 pub mod companion;
 pub mod flang;
+pub mod gpu;
+pub mod hipcc;
 pub mod install;
 mod launcher;
 pub mod mlir;
 pub mod mpi;
+pub mod nvcc;
 pub mod plan;
 mod response_file;
 pub mod search;
@@ -28,6 +31,7 @@ use typeart_options::{Options, Scope, Setting};
 pub enum Wrapper {
     Clang,
     Flang,
+    Hip,
     Mpi,
 }
 
@@ -90,6 +94,7 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
         }
         Wrapper::Clang => clang::prepare(language, line.clone(), &options)?,
         Wrapper::Flang => flang::prepare(line.clone(), &options)?,
+        Wrapper::Hip => hipcc::prepare(line.clone(), &options)?,
         Wrapper::Mpi => mpi::prepare(language, line.clone(), &options)?,
     };
     let is_cached = wrapper == Wrapper::Clang && stage.is_none();
@@ -113,8 +118,11 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
     if options.plan && is_last {
         plan.job.variables.retain(|(name, _)| name != "TYPEART_PLAN");
         earlier_jobs().try_for_each(|job| writeln!(std::io::stdout(), "{job}"))?;
-        return Ok(writeln!(std::io::stdout(), "{}", plan.job)?);
+        let remarks = plan.job.offloads.then(|| gpu::jobs::clang_remarks(&plan.job, &options));
+        return Ok(write!(std::io::stdout(), "{}\n{}", plan.job, remarks.unwrap_or_default())?);
     }
+    let handover = plan.job.offloads.then(gpu::Handover::or_warn).flatten();
+    plan.job.variables.extend(handover.as_ref().map(|handover| handover.variable.clone()));
     match stage {
         Some(stage) => std::process::exit(stage.run(&plan.job)?),
         None => Err(plan.job.exec()),

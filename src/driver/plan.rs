@@ -20,12 +20,21 @@ pub struct Job {
     pub arguments: Vec<OsString>,
     /// Set on top of the wrapper's own environment.
     pub variables: Vec<(String, OsString)>,
+    /// It compiles for a host and for devices.
+    pub offloads: bool,
     launcher: Option<PathBuf>,
 }
 
 impl Job {
     pub fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
-        Self { program, arguments, variables: Vec::new(), launcher: None }
+        Self { program, arguments, variables: Vec::new(), offloads: false, launcher: None }
+    }
+
+    /// A copy with more arguments.
+    pub fn with<'a>(&self, more: impl IntoIterator<Item = &'a OsStr>) -> Self {
+        let mut job = self.clone();
+        job.arguments.extend(more.into_iter().map(OsString::from));
+        job
     }
 
     /// Puts a program such as ccache in front.
@@ -55,6 +64,11 @@ impl Job {
     /// Collects what the job prints. It still reads this process's input.
     pub fn held_back(&self) -> Result<Output> {
         self.wait(|command| command.stdin(Stdio::inherit()).output())
+    }
+
+    /// For a job that only answers a question. A wrapper that it starts does its work, even under `plan`.
+    pub fn output(&self) -> Result<Output> {
+        self.wait(|command| command.env("TYPEART_PLAN", "off").output())
     }
 
     /// Replaces this process, and returns only on failure.

@@ -10,7 +10,7 @@ use std::path::Path;
 
 const MAX_DEPTH: usize = 100;
 /// For all the response files of one command together.
-const MAX_BYTES: usize = 64 << 20;
+pub const MAX_BYTES: usize = 64 << 20;
 const MAX_FILES: usize = 100_000;
 
 pub struct Contents {
@@ -61,10 +61,14 @@ impl Expansion {
         ensure!(self.files <= MAX_FILES, "{at}: one command reads more than {MAX_FILES} response files");
         ensure!(self.bytes <= MAX_BYTES, "{at}: response files hold more than {} MiB", MAX_BYTES >> 20);
         self.open.push(word);
-        split(&without_mark(contents.bytes)).into_iter().try_for_each(|word| self.add(word, read))?;
+        words(contents.bytes).into_iter().try_for_each(|word| self.add(word, read))?;
         self.open.pop();
         Ok(())
     }
+}
+
+pub fn words(text: Vec<u8>) -> Vec<OsString> {
+    split(&without_mark(text))
 }
 
 /// Clang honours the byte-order marks of UTF-8 and UTF-16, and takes any other bytes as they are.

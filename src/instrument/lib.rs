@@ -10,6 +10,7 @@ mod device;
 mod escape;
 mod fortran;
 mod global;
+mod gpu;
 mod heap;
 mod llvm;
 mod marker;
@@ -91,7 +92,11 @@ fn pipeline_starts(module: Module) {
         let mut opencl_calls = opencl::Calls::default();
         guarded(module, || opencl_calls = opencl::Calls::find(module, &markers, &mut unit));
         guarded(module, || unit.export_definitions(&functions));
-        guarded(module, || heap::tag(&functions, &markers, &options, &mut unit, &mut tags));
+        let mut gpu_calls = gpu::Calls::default();
+        if options.gpu {
+            guarded(module, || gpu_calls = gpu::Calls::find(module));
+        }
+        guarded(module, || heap::tag(&functions, &markers, &options, &mut gpu_calls, &mut unit, &mut tags));
         if is_fortran {
             guarded(module, || fortran.tag(module, &options, &mut globals, &mut unit, &mut tags));
         }
@@ -103,6 +108,10 @@ fn pipeline_starts(module: Module) {
         }
         guarded(module, || mpi_calls.instrument(&mut unit));
         guarded(module, || opencl_calls.instrument(&mut unit));
+        if options.gpu {
+            guarded(module, || gpu_calls.instrument(&mut unit));
+            guarded(module, || gpu::register(module, &markers, &mut unit));
+        }
         pending = Some(Pending { options, unit, tags, globals, fortran });
     }
     if let Some(target) = device::Target::of(module).filter(|_| !module.has_flag(INSTRUMENTED)) {

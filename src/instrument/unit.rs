@@ -131,6 +131,11 @@ impl Unit {
         }
     }
 
+    /// Has the runtime learn these types, though no site has them.
+    pub fn export(&mut self, types: impl IntoIterator<Item = TypeRef>) {
+        self.exported.extend(types);
+    }
+
     pub fn record_global(&self, name: &str, record: &Record) -> Value {
         let global = self.module.define_global(name, self.module.constant_bytes(&record.encode()), true, 1);
         global.set_section(SECTION);
@@ -178,13 +183,7 @@ impl Unit {
             module.word(variables.len() as u64),
         ];
         let header = module.define_global("__typeart_unit", module.constant_structure(&fields), true, 8);
-        let calling = |name: &str, runtime: &str| {
-            let function = module.define_function(name, module.void().function(&[]));
-            let builder = Builder::starting(function);
-            builder.call_void(runtime, &[header]);
-            builder.finish(None);
-            function
-        };
+        let calling = |name, runtime| Builder::function_calling(module, name, runtime, &[header]);
         let constructor = calling("__typeart_load", "__typeart_register_unit");
         let destructor =
             (!variables.is_empty()).then(|| calling("__typeart_unload", "__typeart_unregister_unit"));

@@ -5,8 +5,8 @@
 pub const WRAPPED: &[&str] =
     &["free", "realloc", "munmap", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"];
 
-/// Names the folder in which the device compiles of one command leave their records for its host compiles.
-pub const DEVICE_FOLDER: &str = "__TYPEART_DEVICE_FOLDER";
+/// The variable that names the file in which a command's device compiles leave records for its host compiles.
+pub const DEVICE_FILE: &str = "__TYPEART_DEVICE_FILE";
 
 /// Tells the pass in Flang which debug information the user asked for: `none`, `lines`, `directives` or `full`.
 pub const DEBUG_INFO: &str = "__TYPEART_DEBUG_INFO";

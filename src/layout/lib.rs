@@ -5,6 +5,7 @@ pub mod abi;
 mod builtin;
 pub mod device;
 pub mod finding;
+pub mod gpu;
 pub mod mpi;
 pub mod opencl;
 mod record;

@@ -2,7 +2,7 @@
 //! `TYPEART_NAME`; its doc comment is the help text and the row in docs/options.md.
 
 use crate::Allocator;
-use crate::value::{Emit, Value, Verbosity};
+use crate::value::{DeviceCompiler, Emit, Value, Verbosity};
 use std::path::PathBuf;
 
 /// Which part reads an option.
@@ -89,6 +89,12 @@ options! {
     Driver "mpifort" mpifort: Option<PathBuf> = "";
     /// `mlir` prints the instrumented module of each `.mlir` input, and compiles nothing.
     Driver "emit" emit: Option<Emit> = "";
+    /// The nvcc that `typeart-nvcc` drives, by name or path.
+    Driver "nvcc" nvcc: Option<PathBuf> = "";
+    /// What makes the device code under `typeart-nvcc`: `nvcc` or `clang`.
+    Driver "device-compiler" device_compiler: DeviceCompiler = "nvcc";
+    /// When nvcc fails with Clang as its host compiler, run the command again without instrumentation.
+    Driver "fallback" fallback: bool = "on";
     /// Print the commands that would run, and compile nothing.
     Driver "plan" plan: bool = "off";
 
@@ -96,7 +102,7 @@ options! {
     Heap "heap" heap: bool = "on";
     /// Treat a function as an allocator, and another as its free. Arguments count from 1.
     Heap "allocator" allocator: Vec<Allocator> = "";
-    /// Track allocations made through GPU APIs.
+    /// Track the allocations of GPU APIs, and check their launches and copies.
     Heap "gpu" gpu: bool = "on";
     /// Track locals whose address escapes.
     Stack "stack" stack: bool = "on";

@@ -51,6 +51,22 @@ impl Value<bool> for Verbosity {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceCompiler {
+    #[default]
+    Nvcc,
+    Clang,
+}
+
+impl Value for DeviceCompiler {
+    const FORM: Form = Form::Single("NAME");
+    fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
+        let names = [("nvcc", Self::Nvcc), ("clang", Self::Clang)];
+        *field = names.iter().find(|(name, _)| is_any(text, &[name])).ok_or("nvcc or clang")?.1;
+        Ok(())
+    }
+}
+
 impl Value for u8 {
     const FORM: Form = Form::Single("N");
     fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {

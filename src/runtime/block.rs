@@ -4,7 +4,7 @@ use crate::index::Entry;
 use crate::site::{Origin, SiteId};
 use crate::types::{Form, Type};
 use crate::{arch, globals, heap, ranges, stack};
-use typeart_layout::{Kind, Purpose, Shape};
+use typeart_layout::{Kind, Purpose, Shape, Space};
 
 /// Memory of one type: a heap block without its header, a variable or a registered range.
 #[derive(Clone, Copy)]
@@ -50,6 +50,10 @@ impl Block {
 
     pub fn origin(&self) -> &'static Origin {
         self.site.site().origin
+    }
+
+    pub fn space(&self) -> Space {
+        self.site.site().space
     }
 
     pub fn is_on_heap(&self) -> bool {

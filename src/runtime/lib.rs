@@ -9,8 +9,10 @@ compile_error!("the runtime supports x86-64 Linux with glibc; arch.rs and interp
 mod api;
 mod arch;
 mod block;
+mod call;
 mod fortran;
 mod globals;
+mod gpu;
 mod heap;
 mod index;
 mod interpose;

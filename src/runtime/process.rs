@@ -2,7 +2,7 @@
 
 use crate::block::Block;
 use crate::index::Entry;
-use crate::{arch, heap, interpose, mpi, opencl, report, stack, unit};
+use crate::{arch, gpu, heap, interpose, mpi, opencl, report, stack, unit};
 use std::cell::RefCell;
 use std::fmt::Arguments;
 use std::io::{Cursor, Write};
@@ -50,6 +50,7 @@ pub extern "C" fn start() {
 fn survive_fork() {
     type Locks = (
         MutexGuard<'static, unit::Units>,
+        gpu::Locks,
         mpi::Locks,
         MutexGuard<'static, opencl::State>,
         MutexGuard<'static, report::Reports>,
@@ -58,7 +59,7 @@ fn survive_fork() {
         const { RefCell::new(std::mem::ManuallyDrop::new(None)) });
     extern "C" fn before() {
         HELD.with_borrow_mut(|held| {
-            **held = Some((unit::lock(), mpi::lock_all(), opencl::state(), report::lock()))
+            **held = Some((unit::lock(), gpu::lock_all(), mpi::lock_all(), opencl::state(), report::lock()))
         });
     }
     extern "C" fn after() {

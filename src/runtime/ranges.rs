@@ -4,7 +4,7 @@
 use crate::arch::export_with_caller;
 use crate::block::{self, Block};
 use crate::index::{Entry, Index};
-use crate::site::SiteId;
+use crate::site::{Site, SiteId};
 use crate::{heap, process, stack};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::Purpose;
@@ -36,6 +36,8 @@ pub fn insert(mut entry: Entry) {
             if site != outer.site {
                 heap::BLOCKS.insert(Entry { site, ..outer });
             }
+            let Some(site) = entry.site.variant(|own| own.space = site.site().space) else { return };
+            entry.site = site;
         }
         Some(outer) if outer.site.site().origin.purpose == Purpose::Stack => {
             let Some(site) = entry.site.variant(|site| site.parent = Some(outer.site)) else { return };
@@ -67,9 +69,9 @@ pub extern "C" fn from_pool(start: usize, size: usize, site: u32, caller: usize)
 }
 
 pub fn retype(range: Entry, site: SiteId) {
-    let parent = range.site.site().parent;
+    let Site { parent, space, .. } = *range.site.site();
     RANGES.insert(Entry {
-        site: site.variant(|site| site.parent = parent).unwrap_or(SiteId::UNTYPED),
+        site: site.variant(|site| (site.parent, site.space) = (parent, space)).unwrap_or(SiteId::UNTYPED),
         ..range
     });
 }

@@ -9,7 +9,7 @@ use std::num::NonZeroU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::{cell::UnsafeCell, mem::MaybeUninit, ptr};
-use typeart_layout::{Purpose, Shape};
+use typeart_layout::{Purpose, Shape, Space};
 
 /// A place in the source. Its texts may be empty.
 #[derive(Debug)]
@@ -36,6 +36,7 @@ pub struct Site {
     pub shape: Shape,
     /// Its integers match those of either sign.
     pub signless: bool,
+    pub space: Space,
     /// Bytes before the first element.
     pub header: u32,
     /// The record ends where a wrapper's caller asked, short of the real end of the block.
@@ -55,6 +56,7 @@ impl Site {
             ty,
             shape: Shape::Array,
             signless: false,
+            space: Space::Host,
             header: 0,
             trimmed: false,
             carved: false,
@@ -64,8 +66,8 @@ impl Site {
     }
 
     fn key(&self) -> impl std::hash::Hash + Eq {
-        let Self { origin, ty, shape, signless: _, header, trimmed, carved, parent, caller } = *self;
-        (ptr::from_ref(origin), ty.id, shape, header, trimmed, carved, parent, caller)
+        let Self { origin, ty, shape, signless: _, space, header, trimmed, carved, parent, caller } = *self;
+        (ptr::from_ref(origin), ty.id, shape, space, header, trimmed, carved, parent, caller)
     }
 
     /// The one id of a variant. `None` if there is no room for another.

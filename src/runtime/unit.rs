@@ -47,7 +47,7 @@ pub fn lock() -> MutexGuard<'static, Units> {
 
 /// # Safety
 /// `start` must be a record that the pass emitted.
-unsafe fn record_at<'a>(start: *const u8) -> Result<&'a [u8], DecodeError> {
+pub unsafe fn record_at<'a>(start: *const u8) -> Result<&'a [u8], DecodeError> {
     // SAFETY: a record starts with its header, which gives its length.
     unsafe { Ok(slice::from_raw_parts(start, Record::length(&*start.cast())?)) }
 }

@@ -14,7 +14,7 @@ use crate::site::SiteId;
 use crate::types::{FIRST_NAMED_ID, Form, Type};
 use crate::{process, ranges};
 use typeart_layout::abi::{CLAIM_SIZES, Evidence};
-use typeart_layout::{Kind, Purpose, Shape};
+use typeart_layout::{Kind, Purpose, Shape, Space};
 
 /// What a wrapper may add to a size, by rounding or as a trailer.
 const SLACK: usize = 64;
@@ -101,12 +101,12 @@ impl Claim {
         let (old, header) = (entry.site.site(), self.address - entry.start);
         heap::note_caller(self.site, caller);
         let trimmed = old.trimmed || header + size < entry.size;
-        let site = if header == 0 && !trimmed && !old.carved {
+        let site = if header == 0 && !trimmed && !old.carved && old.space == Space::Host {
             Some(self.site)
         } else {
             self.site.variant(|site| {
                 site.header += header as u32;
-                (site.trimmed, site.carved) = (trimmed, old.carved);
+                (site.trimmed, site.carved, site.space) = (trimmed, old.carved, old.space);
             })
         };
         let typed = Entry { start: entry.start, size: header + size, site: site.unwrap_or(SiteId::UNTYPED) };

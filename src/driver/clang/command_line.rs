@@ -7,6 +7,7 @@ use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use typeart_layout::gpu::Vendor;
 use typeart_options::Setting;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,12 @@ pub struct CommandLine {
     /// What Clang is to get. Response files stay as they are, unless we have to take flags out.
     pub arguments: Vec<OsString>,
     pub flags: Vec<Setting>,
+    /// The same with every response file expanded.
+    pub words: Vec<OsString>,
+    /// Where in `words` the inputs are whose language no `-x` gives.
+    pub untyped_inputs: Vec<usize>,
+    /// Some input is CUDA or HIP, or device code is linked.
+    pub offload: Option<Vendor>,
     /// Some input goes through the preprocessor or the compiler.
     pub has_source: bool,
     /// Some input is MLIR. The arguments then have no response files.
@@ -76,11 +83,13 @@ impl CommandLine {
                 kept.extend([word].into_iter().chain(values));
             } else {
                 line.note_input(&word);
+                line.untyped_inputs.extend(line.language.is_none().then_some(kept.len()));
                 kept.push(word);
             }
         }
         let is_intact = line.flags.is_empty() && !expansion.is_consumed && !line.has_mlir;
-        line.arguments = if is_intact { arguments } else { kept };
+        line.arguments = if is_intact { arguments } else { kept.clone() };
+        line.words = kept;
         Ok(line)
     }
 
@@ -101,6 +110,7 @@ impl CommandLine {
             Meaning::NoLibc => self.omits_libc = true,
             Meaning::HeaderUnits => self.has_header_units = true,
             Meaning::PassPlugin => self.has_our_plugins |= value.ends_with("/typeart/pass.so"),
+            Meaning::DeviceLink(vendor) => self.offload = self.offload.or(Some(vendor)),
             Meaning::Other => {}
         }
     }
@@ -133,6 +143,13 @@ impl CommandLine {
         let is_versioned_library = name.contains(".so.") && extension.parse::<u32>().is_ok();
         self.has_mlir |= crate::driver::mlir::is_input(self.language.as_deref(), input);
         match (self.language.as_deref(), extension) {
+            (Some("cuda" | "cu" | "cuda-cpp-output"), _) | (None, "cu" | "cui") => {
+                self.offload = Some(Vendor::Cuda)
+            }
+            (Some("hip" | "hip-cpp-output"), _) | (None, "hip" | "hipi") => self.offload = Some(Vendor::Hip),
+            _ => {}
+        }
+        match (self.language.as_deref(), extension) {
             (Some(language), _) if language.contains("-header") => self.has_header = true,
             (None, "h" | "H" | "hh" | "hpp" | "hxx" | "iih") => self.has_header = true,
             (Some("assembler" | "assembler-with-cpp"), _) | (None, "s" | "S") => self.has_link_input = true,
@@ -142,6 +159,12 @@ impl CommandLine {
             _ => self.has_code = true,
         }
         self.has_source = true;
+    }
+
+    /// The rest of the last word that starts so.
+    pub fn value_of(&self, start: &str) -> Option<OsString> {
+        let rest = self.words.iter().rev().find_map(|word| word.as_bytes().strip_prefix(start.as_bytes()));
+        rest.map(|rest| OsStr::from_bytes(rest).into())
     }
 
     /// False for a query such as `-v`, which one more linker flag would turn into a link.

@@ -6,12 +6,12 @@ mod locate;
 pub(super) mod table;
 
 pub use command_line::{CommandLine, Target};
-pub use flags::{Linkage, compile_flags, include_flags, joined, link_flags};
+pub use flags::{Linkage, compile_flags, include_flags, joined, link_flags, run_path};
 pub use locate::{VERSION, asked_version, find, has_resource_folder, is_supported};
 
-use super::Language;
 use super::install::Install;
 use super::plan::{Job, Plan};
+use super::{Language, gpu};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -30,8 +30,13 @@ pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Resu
     if !options.wrapper || !line.has_work() {
         return Ok(Plan { job: job(clang, language, line.arguments), warnings: Vec::new() });
     }
-    let run_path = inherited_run_path();
-    Ok(plan(Setup { clang, install: Install::find()?, run_path }, language, line, options))
+    let setup = Setup { clang, install: Install::find()?, run_path: inherited_run_path() };
+    let Some(vendor) = line.offload else { return Ok(plan(setup, language, line, options)) };
+    let mut plan = plan(setup, language, line.clone(), options);
+    let toolkit = gpu::toolkit_flags(vendor, &line, &mut plan.job);
+    plan.job.arguments.splice(..0, quietly(toolkit));
+    plan.job.offloads = true;
+    Ok(plan)
 }
 
 fn job(clang: PathBuf, language: Language, mut arguments: Vec<OsString>) -> Job {
@@ -45,7 +50,7 @@ fn job(clang: PathBuf, language: Language, mut arguments: Vec<OsString>) -> Job 
 }
 
 /// Clang must not call our flags unused, since a build may make that an error.
-fn quietly(flags: Vec<OsString>) -> Vec<OsString> {
+pub fn quietly(flags: Vec<OsString>) -> Vec<OsString> {
     if flags.is_empty() {
         return flags;
     }

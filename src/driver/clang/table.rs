@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
+use typeart_layout::gpu::Vendor;
 
 /// The last step that a command runs, earliest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +36,8 @@ pub enum Meaning {
     /// The inputs are C++20 header units.
     HeaderUnits,
     PassPlugin,
+    /// A link of relocatable device code.
+    DeviceLink(Vendor),
     Other,
 }
 
@@ -51,6 +54,8 @@ const FLAGS: &[(Meaning, &str)] = &[
         Stop(Phase::Compile),
         "-c --compile -S --assemble --emit-static-lib --cuda-device-only --offload-device-only",
     ),
+    (DeviceLink(Vendor::Cuda), "--offload-link"),
+    (DeviceLink(Vendor::Hip), "--hip-link"),
     (Width, "-m16 -m32 -mx32 -m64"),
     (LinkerInput, "--no-undefined"),
     (Relocatable, "-r"),

@@ -5,7 +5,8 @@ use crate::describe::{Types, is_alias, underlying};
 use crate::llvm::{Facts, Node, Value, dwarf};
 use crate::naming;
 use std::iter::successors;
-use typeart_layout::device::{InnerPointer, Kernel, Parameter, Property, Resource};
+use typeart_layout::device::{InnerPointer, Kernel, Parameter, Properties, Property, Resource};
+use typeart_layout::gpu::CLOSURE;
 use typeart_layout::{MAX_NESTING, TypeRef};
 
 /// How many pointers are listed for one parameter. The others go unchecked.
@@ -81,9 +82,21 @@ fn inner_pointers(node: Option<Node>, types: &mut Types, depth: u32) -> Vec<Inne
     all
 }
 
+/// A lambda, or what nvcc puts in the place of one on the host.
+fn is_closure(facts: &Facts) -> bool {
+    let name = facts.name.get();
+    let is_wrapper =
+        ["__nv_dl_wrapper_t<", "__nv_hdl_wrapper_t<"].iter().any(|start| name.starts_with(start));
+    is_wrapper || (facts.tag == dwarf::CLASS && name.is_empty())
+}
+
 fn parameter(name: String, node: Option<Node>, types: &mut Types) -> Parameter {
     let pointee = pointee(node);
     let own = pointee.unwrap_or(node);
+    let mut properties = Properties::default();
+    if underlying(node).is_some_and(|node| is_closure(&node.facts())) {
+        properties.set(CLOSURE, Property::Flag);
+    }
     Parameter {
         name,
         ty: types.layout(own).element,
@@ -92,7 +105,7 @@ fn parameter(name: String, node: Option<Node>, types: &mut Types) -> Parameter {
         space: None,
         resource: resource(node),
         pointers: if pointee.is_some() { Vec::new() } else { inner_pointers(node, types, 0) },
-        properties: Default::default(),
+        properties,
     }
 }
 
@@ -126,6 +139,11 @@ pub(super) fn describe(function: Value, target: &Target, types: &mut Types) -> K
             }
         }
     }
+    Kernel { parameters, ..named(function) }
+}
+
+/// A kernel with only its name and place.
+pub fn named(function: Value) -> Kernel {
     let (symbol, facts) = (function.name(), function.subprogram().map(Node::facts));
     Kernel {
         name: (facts.as_ref().map(naming::qualified).or_else(|| naming::demangle(&symbol, false)))
@@ -133,7 +151,6 @@ pub(super) fn describe(function: Value, target: &Target, types: &mut Types) -> K
         symbol: symbol.into(),
         file: facts.map(|facts| facts.file.get().into()).unwrap_or_default(),
         line: facts.map_or(0, |facts| facts.line),
-        parameters,
         ..Kernel::default()
     }
 }

@@ -7,7 +7,7 @@ mod amdgpu;
 mod builtin;
 pub mod handover;
 pub mod kernel;
-mod nvptx;
+pub mod nvptx;
 mod spirv;
 pub mod variable;
 
@@ -99,7 +99,11 @@ pub fn describe(module: Module, target: &Target, markers: &Markers) {
 
 /// The numbers in an attribute such as `"16,16,1"`.
 fn numbers(function: Value, attribute: &str) -> Option<Vec<u64>> {
-    function.attribute_text(attribute)?.split(',').map(|number| number.trim().parse().ok()).collect()
+    parse_numbers(&function.attribute_text(attribute)?)
+}
+
+pub fn parse_numbers(list: &str) -> Option<Vec<u64>> {
+    list.split(',').map(|number| number.trim().parse().ok()).collect()
 }
 
 /// Dimensions that are left out are 1.

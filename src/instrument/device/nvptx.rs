@@ -18,19 +18,23 @@ const IMAGES: &[(&str, &str)] =
 const RESOURCES: &[(&str, Resource)] =
     &[("texture", Resource::Texture), ("surface", Resource::Surface), ("sampler", Resource::Sampler)];
 
-fn read_attributes(function: Value, kernel: &mut Kernel) {
+/// `numbers` gives the value of an attribute.
+pub fn read_limits(kernel: &mut Kernel, numbers: impl Fn(&str) -> Option<Vec<u64>>) {
     // The dimensions limit only their product.
-    kernel.max_threads =
-        numbers(function, "nvvm.maxntid").map(|most| most.into_iter().fold(1, u64::saturating_mul));
-    kernel.required_threads = numbers(function, "nvvm.reqntid").as_deref().map(shape);
+    kernel.max_threads = numbers("nvvm.maxntid").map(|most| most.into_iter().fold(1, u64::saturating_mul));
+    kernel.required_threads = numbers("nvvm.reqntid").as_deref().map(shape);
     for (attribute, name) in COUNTS {
-        if let Some(&[count]) = numbers(function, attribute).as_deref() {
+        if let Some(&[count]) = numbers(attribute).as_deref() {
             kernel.properties.set(name, Property::Number(count));
         }
     }
-    if let Some(dimensions) = numbers(function, "nvvm.cluster_dim") {
+    if let Some(dimensions) = numbers("nvvm.cluster_dim") {
         kernel.properties.set("cluster_dimensions", Property::Numbers(shape(&dimensions).into()));
     }
+}
+
+fn read_attributes(function: Value, kernel: &mut Kernel) {
+    read_limits(kernel, |attribute| numbers(function, attribute));
     for (index, parameter) in kernel.parameters.iter_mut().enumerate() {
         if function.parameter_text(index, "nvvm.grid_constant").is_some() {
             parameter.properties.set("grid_constant", Property::Flag);

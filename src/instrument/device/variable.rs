@@ -2,21 +2,20 @@
 
 use super::{Target, kernel};
 use crate::describe::Types;
-use crate::llvm::Value;
+use crate::llvm::{Facts, Value};
 use crate::naming;
 use typeart_layout::device::Variable;
 use typeart_layout::{Space, TypeRef};
 
 /// `None` for a variable that the source does not name.
-pub fn from_debug_info(global: Value, space: Space, types: &mut Types) -> Option<Variable> {
-    let facts = global.described()?.facts();
+pub fn declared(facts: &Facts, symbol: String, space: Space, types: &mut Types) -> Option<Variable> {
     let layout = types.layout(facts.base);
     (!facts.name.get().is_empty()).then(|| Variable {
-        name: naming::qualified(&facts),
-        symbol: global.name().into(),
+        name: naming::qualified(facts),
+        symbol,
         file: facts.file.get().into(),
         line: facts.line,
-        function: naming::enclosing_function(&facts),
+        function: naming::enclosing_function(facts),
         ty: layout.element,
         count: layout.size.checked_div(layout.element_size),
         space,
@@ -28,7 +27,7 @@ pub fn from_debug_info(global: Value, space: Space, types: &mut Types) -> Option
 pub(super) fn describe(global: Value, target: &Target, types: &mut Types) -> Option<Variable> {
     let space = target.space_of(global)?;
     if !global.is_declaration() {
-        return from_debug_info(global, space, types);
+        return declared(&global.described()?.facts(), global.name().into(), space, types);
     }
     // Shared memory that the launch sizes is only declared, and so has no debug information.
     let symbol = global.name();

@@ -49,6 +49,10 @@ private:
     if (auto* function = dyn_cast<FunctionDecl>(declaration)) {
       if (!function->doesThisDeclarationHaveABody() || Markers::isMarker(function))
         return;
+      // HIP gives a kernel's stub no debug information, and launches are checked against its parameters.
+      if (const auto* hidden = function->getAttr<NoDebugAttr>();
+          hidden && hidden->isImplicit() && function->hasAttr<CUDAGlobalAttr>())
+        function->dropAttr<NoDebugAttr>();
       // The linkage of a member is not settled before its class has a name.
       if (!function->isInlined() || function->isTemplateInstantiation() || !isa<CXXMethodDecl>(function))
         if (compiler.getASTContext().DeclMustBeEmitted(function))
@@ -117,12 +121,12 @@ private:
   std::string unitFacts;
 };
 
-// Whether the pass will run, and strip the debug information again.
+// Whether the pass will run, and strip the debug information again. With -save-temps it does in a later job.
 bool isDescribedDevice(const CompilerInstance& compiler) {
   const LangOptions& language = compiler.getLangOpts();
   const llvm::Triple& triple = compiler.getTarget().getTriple();
-  return (language.CUDAIsDevice || language.OpenCL) && !compiler.getCodeGenOpts().DisableLLVMPasses &&
-         (triple.isNVPTX() || triple.isAMDGCN() || triple.isSPIRV());
+  return (language.CUDAIsDevice || language.OpenCL) &&
+         (triple.isNVPTX() || triple.isAMDGCN() || (triple.isSPIRV() && !compiler.getCodeGenOpts().DisableLLVMPasses));
 }
 
 bool isHost(const LangOptions& language) { return !language.isTargetDevice() && !language.OpenCL && !language.HLSL; }

@@ -160,7 +160,7 @@ private:
   }
 
   // For `(void**)&p` and the like, the type of `p`.
-  static QualType pointerBehind(const Expr* argument) {
+  static QualType pointerBehind(const Expr* argument, bool evenIfTyped) {
     const QualType passed = argument->getType(), own = argument->IgnoreParenCasts()->getType();
     if (!pointsToData(passed) || passed->getPointeeType().isConstQualified() || !pointsToData(own) ||
         !pointsToData(own->getPointeeType()) || own->getPointeeType().isConstQualified())
@@ -168,7 +168,15 @@ private:
     const QualType slot = passed->getPointeeType();
     const bool isUntyped = slot->isVoidType() || slot->isVoidPointerType() ||
                            (slot->isPointerType() && slot->getPointeeType()->isCharType());
-    return isUntyped ? own->getPointeeType() : QualType();
+    return isUntyped || evenIfTyped ? own->getPointeeType() : QualType();
+  }
+
+  // Their C++ overloads take a `T**`, and the driver's functions the address of an integer.
+  static bool sizesGpuMemory(const FunctionDecl* callee) {
+    const StringRef name = callee && callee->getIdentifier() ? callee->getName() : "";
+    return name == "make_cudaExtent" || name == "make_hipExtent" ||
+           ((name.starts_with("cuda") || name.starts_with("cuMem") || name.starts_with("hip")) &&
+            name.contains_insensitive("alloc"));
   }
 
   bool isSize(const Expr* argument) const {
@@ -182,10 +190,12 @@ private:
         llvm::none_of(call->arguments(), [&](const Expr* argument) { return isSize(argument); }))
       return;
     const bool returnsPointer = call->isPRValue() && pointsToData(call->getType());
-    bool mayAllocate = returnsPointer || (callee && callee->getIdentifier() && callee->getName() == "__typeart_id_of");
+    bool mayAllocate = returnsPointer || sizesGpuMemory(callee) ||
+                       (callee && callee->getIdentifier() && callee->getName() == "__typeart_id_of");
     for (unsigned index = 0; index < call->getNumArgs(); index++) {
       Expr* argument = call->getArg(index);
-      const QualType pointer = Markers::isMarker(argument) ? QualType() : pointerBehind(argument);
+      const QualType pointer =
+          Markers::isMarker(argument) ? QualType() : pointerBehind(argument, sizesGpuMemory(callee));
       if (pointer.isNull())
         continue;
       const bool isPlain = argument->getType()->isVoidPointerType();

@@ -4,6 +4,7 @@
 mod allocators;
 mod claim;
 mod flow;
+mod gpu;
 mod record;
 mod rules;
 mod size;
@@ -11,6 +12,7 @@ mod size;
 pub use record::{instrument, note};
 
 use crate::describe::Types;
+use crate::gpu::Calls;
 use crate::llvm::{Builder, Opcode, Predicate, Value};
 use crate::marker::{Fact, Markers};
 use crate::tag::{Tag, Tags};
@@ -31,10 +33,20 @@ struct Stage<'a> {
     allocating: &'a claim::Allocating,
 }
 
-pub fn tag(functions: &[Value], markers: &Markers, options: &Options, unit: &mut Unit, tags: &mut Tags) {
+pub fn tag(
+    functions: &[Value],
+    markers: &Markers,
+    options: &Options,
+    gpu_calls: &mut Calls,
+    unit: &mut Unit,
+    tags: &mut Tags,
+) {
     let allocating = claim::Allocating::new(functions);
     let mut pools = HashMap::new();
     for &function in functions {
+        if gpu_calls.is_overload(function) {
+            continue;
+        }
         let flow = Flow::new(function, markers);
         let mut stage = Stage { markers, flow, unit, tags, allocating: &allocating };
         for instruction in
@@ -50,6 +62,8 @@ pub fn tag(functions: &[Value], markers: &Markers, options: &Options, unit: &mut
             } else if !options.heap || instruction.calls("llvm.") {
             } else if let Some(marker) = markers.of(instruction) {
                 stage.placement(instruction, marker);
+            } else if gpu_calls.callee(instruction).is_some() {
+                gpu_calls.type_block(instruction, |extent| stage.gpu_block(instruction, extent));
             } else if let Some(pool) = pool {
                 stage.pool(instruction, pool);
             } else if let Some(row) = Row::of(instruction) {
@@ -58,6 +72,9 @@ pub fn tag(functions: &[Value], markers: &Markers, options: &Options, unit: &mut
                 stage.wrapper(instruction);
                 stage.through_pointer(instruction);
             }
+        }
+        if options.heap && options.gpu {
+            stage.thrust_allocator(function);
         }
     }
 }

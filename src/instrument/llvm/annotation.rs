@@ -101,6 +101,19 @@ impl Value {
         let start = llvm!(LLVMGetMDString(self.raw(), &mut length));
         (!start.is_null()).then(|| text(start, length as usize))
     }
+
+    /// The C string that a constant variable holds.
+    pub fn c_text(self) -> Option<String> {
+        let bytes = Some(self).filter(|value| value.is_global_variable())?.initializer()?;
+        if llvm!(LLVMIsAConstantDataSequential(bytes.raw())).is_null()
+            || llvm!(LLVMIsConstantString(bytes.raw())) == 0
+        {
+            return None;
+        }
+        let mut length = 0;
+        let start = llvm!(LLVMGetAsString(bytes.raw(), &mut length));
+        Some(text(start, length).trim_end_matches('\0').into())
+    }
 }
 
 impl Module {
@@ -112,6 +125,11 @@ impl Module {
                 LLVMMetadataAsValue(self.context(), LLVMMDNodeInContext2(self.context(), &mut string, 1));
             LLVMAddNamedMetadataOperand(self.raw(), c_string(name).as_ptr(), node);
         });
+    }
+
+    /// Keeps variables that nothing refers to from both the optimiser and the linker.
+    pub fn keep(self, globals: &[Value]) {
+        llvm!(super::shim::typeart_keep(self.raw(), globals.as_ptr(), globals.len()));
     }
 
     /// The nodes of a named list.

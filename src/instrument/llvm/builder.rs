@@ -70,6 +70,15 @@ impl Builder {
         builder
     }
 
+    /// A new function that only calls another.
+    pub fn function_calling(module: Module, name: &str, callee: &str, arguments: &[Value]) -> Value {
+        let function = module.define_function(name, module.void().function(&[]));
+        let builder = Self::starting(function);
+        builder.call_void(callee, arguments);
+        builder.finish(None);
+        function
+    }
+
     /// In a new block that runs, rarely, ahead of `before` if the condition holds.
     pub fn unlikely(condition: Value, before: Value) -> Self {
         Self::before(Value::must(llvm!(shim::typeart_branch_unlikely(condition.raw(), before.raw()))))

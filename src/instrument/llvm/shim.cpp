@@ -205,6 +205,10 @@ void typeart_remove_module_flag(Module* module, const char* name, size_t length)
 
 void typeart_remove_from_used(Module* module, bool (*matches)(Value*)) { removeFromUsedLists(*module, matches); }
 
+void typeart_keep(Module* module, GlobalValue** globals, size_t count) {
+  appendToUsed(*module, ArrayRef(globals, count));
+}
+
 void typeart_run_at_load(Module* module, Function* constructor, Function* destructor, int priority) {
   appendToGlobalCtors(*module, constructor, priority);
   if (destructor)

@@ -17,6 +17,7 @@ unsafe extern "C" {
     pub fn typeart_keep_positions(module: Module, kind: c_uint);
     pub fn typeart_remove_module_flag(module: Module, name: *const u8, length: usize);
     pub fn typeart_remove_from_used(module: Module, matches: extern "C" fn(super::Value) -> bool);
+    pub fn typeart_keep(module: Module, globals: *const super::Value, count: usize);
     pub fn typeart_run_at_load(module: Module, constructor: Value, destructor: Value, priority: c_int);
     pub fn typeart_only_takes_notes(function: Value);
     pub fn typeart_exempt_from_sanitizers(global: Value);

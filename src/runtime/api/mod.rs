@@ -5,6 +5,7 @@ mod legacy;
 mod memo;
 mod query;
 mod source;
+mod space;
 mod types;
 
 use std::ffi::c_char;

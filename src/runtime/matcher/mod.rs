@@ -20,10 +20,13 @@ use crate::ranges;
 use region::Region;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use typeart_layout::Space;
 use walk::Walk;
 
 /// A piece that misses its block by more than this and the block's size is taken to mean other memory.
 const NEAR: i64 = 1 << 16;
+/// Every block of CUDA or HIP starts at a multiple of this.
+const GPU_ALIGNMENT: usize = 256;
 /// How many pieces of a loose layout are looked up.
 const MAX_PIECES: u32 = 1 << 20;
 
@@ -127,7 +130,11 @@ fn block_ending_at(address: i64) -> Option<Block> {
     });
     let block = block_at(address - 1).filter(|block| block.is_on_heap() && !block.site.site().trimmed)?;
     let end = address as usize;
-    (!end.is_multiple_of(PAGE) && ranges::find(end - 1).is_none() && *HAS_HEADERS).then_some(block)
+    let is_gap = match block.space() {
+        Space::Host => !end.is_multiple_of(PAGE) && *HAS_HEADERS,
+        _ => !end.is_multiple_of(GPU_ALIGNMENT),
+    };
+    (is_gap && ranges::find(end - 1).is_none()).then_some(block)
 }
 
 /// Runs have absolute offsets here.

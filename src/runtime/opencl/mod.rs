@@ -9,6 +9,7 @@ mod library;
 mod svm;
 mod transfer;
 
+use crate::call::Frame;
 use crate::matcher::{self, Rules, Run};
 use crate::process::{KeepErrno, OPTIONS};
 use crate::report;
@@ -17,10 +18,8 @@ use buffer::{Buffer, Contents, Object, Place};
 use kernel::{Kernel, Kernels};
 use library::{Handle, Library};
 use std::collections::BTreeMap;
-use std::slice;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use transfer::Transfer;
-use typeart_layout::abi::frame;
 use typeart_layout::opencl::Function::{self, *};
 use typeart_layout::opencl::Returns;
 
@@ -64,20 +63,10 @@ impl Call<'_> {
     /// # Safety
     /// The frame must be one that instrumented code has filled.
     unsafe fn read(words: *const usize) -> Option<Self> {
-        // SAFETY: a frame has these words, and the table starts with its length.
-        unsafe {
-            let (table, site) = (*words.add(frame::LIBRARY) as *const usize, *words.add(frame::SITE));
-            let arguments =
-                slice::from_raw_parts(words.add(frame::ARGUMENTS), *words.add(frame::SHAPE) as u8 as usize);
-            let site = SiteId::passed(site as u32);
-            let function = Function::named(site.site().origin.name, arguments.len())?;
-            Some(Self {
-                library: Library(slice::from_raw_parts(table.add(1), *table)),
-                site,
-                function,
-                arguments,
-            })
-        }
+        // SAFETY: as the caller promises.
+        let Frame { library, site, arguments } = unsafe { Frame::read(words) };
+        let function = Function::named(site.site().origin.name, arguments.len())?;
+        Some(Self { library: Library(library), site, function, arguments })
     }
 
     fn origin(&self) -> &'static Origin {

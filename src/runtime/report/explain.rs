@@ -5,7 +5,7 @@ use crate::block::Block;
 use crate::matcher::{Clash, Fault, Held, Verdict};
 use crate::site::Origin;
 use typeart_layout::finding::{Kind, Note, Severity};
-use typeart_layout::{Purpose, Shape};
+use typeart_layout::{Purpose, Shape, Space};
 
 /// Says what a block is and where it comes from.
 pub fn allocation(block: &Block) -> Note {
@@ -24,6 +24,9 @@ pub fn allocation(block: &Block) -> Note {
         Purpose::Stack => "declared here on the stack",
         Purpose::Global => "defined here as a global",
         Purpose::ThreadLocal => "defined here as a thread-local",
+        _ if block.space() == Space::Global => "allocated here on the device",
+        _ if block.space() == Space::Managed => "allocated here as managed memory",
+        _ if block.space() == Space::Pinned => "allocated here as pinned memory",
         _ => "allocated here on the heap",
     };
     note(origin, format!("{name} is {contents}, {place}"))
@@ -35,8 +38,12 @@ fn difference(subject: &str, block: &Block, clash: Clash, action: &str) -> Strin
         0 => format!("{subject} holds {}", held.ty),
         _ => format!("that cuts through one {}", held.ty),
     };
-    if held.inside == 0 && !action.contains(&format!(" x {}", clash.wanted.name)) {
-        text += &format!(" where {} is expected", clash.wanted.name);
+    let wanted = clash.wanted.name;
+    if held.inside == 0
+        && !action.contains(&format!(" x {wanted}"))
+        && !action.ends_with(&format!(" to {wanted}"))
+    {
+        text += &format!(" where {wanted} is expected");
     }
     if block.ty.is_record() {
         let member =
@@ -70,7 +77,10 @@ pub fn fault_in(
     verdict: &Verdict,
     action: impl FnOnce() -> (String, Vec<Note>),
 ) {
-    let Some(fault) = verdict.fault else { return };
+    let Some(fault) = verdict.fault.filter(|_| verdict.block.as_ref().is_none_or(crate::gpu::is_current))
+    else {
+        return;
+    };
     let (kind, severity) = match fault {
         Fault::Mismatch(_) => (Kind::TypeMismatch, Severity::Error),
         Fault::Shift(_) => (Kind::TypeMismatch, Severity::Warning),

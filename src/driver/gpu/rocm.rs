@@ -1,0 +1,129 @@
+//! Finding ROCm, and fitting the releases that are older than our Clang to it.
+
+use super::jobs::{self, Listed};
+use crate::driver::clang::{CommandLine, joined};
+use crate::driver::plan::Job;
+use crate::driver::search;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+pub const MISSING_ROCM: &str = "cannot find ROCm: install it (apt install hipcc), or set ROCM_PATH";
+
+const BITCODE_FOLDERS: &[&str] =
+    &["amdgcn/bitcode", "lib/x86_64-linux-gnu/amdgcn/bitcode", "lib64/amdgcn/bitcode"];
+const VERSION_FILES: &[&str] = &["share/hip/version", "bin/.hipVersion"];
+/// With any of these, the user has chosen the device libraries.
+const OWN_LIBRARIES: &[&str] = &["--hip-device-lib=", "-nogpulib", "-nocudalib", "--no-offloadlib"];
+/// Headers before ROCm 7 use this macro, which Clang no longer defines.
+const WAVEFRONT: &str = "__AMDGCN_WAVEFRONT_SIZE";
+
+/// The `hip_fp16.h` of ROCm 5 calls these, which Clang's headers no longer declare.
+const RECIPROCALS: [&str; 2] = [
+    "-D__llvm_amdgcn_rcp_f16=__builtin_amdgcn_rcph",
+    "-D__llvm_amdgcn_rcp_2f16(h)=(__2f16{__builtin_amdgcn_rcph(__2f16(h).x),__builtin_amdgcn_rcph(__2f16(h).y)})",
+];
+
+pub struct Rocm {
+    pub root: PathBuf,
+}
+
+impl Rocm {
+    pub fn find(line: &CommandLine) -> Option<Self> {
+        if let Some(root) = line.value_of("--rocm-path=") {
+            return Some(Self { root: root.into() });
+        }
+        let named = ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let on_path = search::programs("hipcc")
+            .filter_map(|hipcc| Some(hipcc.canonicalize().ok()?.parent()?.parent()?.to_owned()));
+        let mut roots = named.chain(on_path).chain(["/opt/rocm".into(), "/usr".into()]);
+        roots
+            .find(|root| root.is_absolute() && root.join("include/hip/hip_runtime.h").is_file())
+            .map(|root| Self { root })
+    }
+
+    /// Major, minor and patch.
+    pub fn version(&self) -> Option<[u32; 3]> {
+        let text = VERSION_FILES.iter().find_map(|name| fs::read_to_string(self.root.join(name)).ok())?;
+        let part = |name| {
+            let value = text.lines().find_map(|line| line.strip_prefix(&format!("HIP_VERSION_{name}=")))?;
+            value.trim().split('-').next()?.parse().ok()
+        };
+        Some([part("MAJOR")?, part("MINOR")?, part("PATCH")?])
+    }
+
+    fn bitcode(&self, line: &CommandLine) -> Option<PathBuf> {
+        let flags = ["--rocm-device-lib-path=", "--hip-device-lib-path="].map(|flag| line.value_of(flag));
+        let variables = ["HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"].map(env::var_os);
+        let named = flags.into_iter().chain(variables).flatten().map(PathBuf::from);
+        let own = BITCODE_FOLDERS.iter().map(|folder| self.root.join(folder));
+        named.chain(own).find(|folder| folder.join("ocml.bc").is_file())
+    }
+
+    /// They go before the arguments of `job`, which therefore win.
+    pub fn flags(&self, line: &CommandLine, job: &Job) -> Vec<OsString> {
+        let mut flags = vec![joined("--rocm-path=", &self.root)];
+        let bitcode = self.bitcode(line);
+        if let Some(folder) = &bitcode {
+            flags.push(joined("--rocm-device-lib-path=", folder));
+            if !folder.join("oclc_abi_version_600.bc").exists() {
+                flags.push("-mcode-object-version=5".into());
+            }
+        }
+        let is_given = |start: &str| line.value_of(start).is_some();
+        let is_before = |release| self.version().is_some_and(|[major, ..]| major < release);
+        if is_before(6) && !["-nogpuinc", "-nocudainc", "--no-offload-inc"].into_iter().any(is_given) {
+            flags.extend(RECIPROCALS.map(OsString::from));
+        }
+        let lacks_libraries = bitcode.is_some_and(|folder| folder.join("oclc_daz_opt_off.bc").exists())
+            && !OWN_LIBRARIES.iter().any(|flag| is_given(flag));
+        let lacks_macro = is_before(7) && !is_given(&format!("-D{WAVEFRONT}"));
+        if !line.has_source || !(lacks_libraries || lacks_macro) {
+            return flags;
+        }
+        let mut asking = job.clone();
+        asking.arguments.splice(..0, flags.clone());
+        flags.extend(lacks_macro.then(|| format!("-D{WAVEFRONT}=64").into()));
+        let mut seen = Vec::new();
+        for compile in jobs::of_clang(&asking).iter().filter(|listed| listed.has("-fcuda-is-device")) {
+            let (target, mut own) = (target_id(compile), Vec::new());
+            let libraries = libraries(compile);
+            if seen.contains(&target) || libraries.is_empty() {
+                continue;
+            }
+            if lacks_macro && libraries.contains(&"oclc_wavefrontsize64_off.bc") {
+                own.extend([format!("-U{WAVEFRONT}"), format!("-D{WAVEFRONT}=32")]);
+            }
+            if lacks_libraries {
+                own.extend(
+                    completed(compile, libraries).iter().map(|name| format!("--hip-device-lib={name}")),
+                );
+            }
+            flags.extend(own.into_iter().flat_map(|flag| [format!("-Xarch_{target}").into(), flag.into()]));
+            seen.push(target);
+        }
+        flags
+    }
+}
+
+/// As `-Xarch_` wants it, such as `gfx90a:sramecc+:xnack-`.
+fn target_id(compile: &Listed) -> String {
+    let features = ["sramecc", "xnack"].into_iter().filter_map(|name| {
+        let sign = compile.values("-target-feature").find_map(|feature| feature.strip_suffix(name))?;
+        Some(format!(":{name}{sign}"))
+    });
+    compile.values("-target-cpu").take(1).map(String::from).chain(features).collect()
+}
+
+/// The device libraries that Clang has chosen, by processor and mathematics flags.
+fn libraries(compile: &Listed) -> Vec<&str> {
+    let paths = compile.values("-mlink-builtin-bitcode").chain(compile.values("-mlink-bitcode-file"));
+    paths.filter_map(|path| Path::new(path).file_name()?.to_str()).collect()
+}
+
+/// With the two that Clang has stopped linking. A library must come after those that use it.
+fn completed<'a>(compile: &Listed, chosen: Vec<&'a str>) -> Vec<&'a str> {
+    let flushes = compile.0.iter().any(|word| word.starts_with("-fdenormal-fp-math-f32=preserve-sign"));
+    [vec!["hip.bc"], chosen, vec![if flushes { "oclc_daz_opt_on.bc" } else { "oclc_daz_opt_off.bc" }]]
+        .concat()
+}

@@ -1,0 +1,169 @@
+//! `typeart-hipcc`. hipcc only puts flags before a Clang of its own, which could not load the plugins, so this
+//! puts the same ones before ours.
+
+use super::clang::{self, CommandLine, joined};
+use super::gpu::rocm::{MISSING_ROCM, Rocm};
+use super::plan::{Job, Plan};
+use super::{Language, response_file, search};
+use anyhow::{Context, Result};
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use typeart_options::Options;
+
+/// hipcc's own options, by how they start, and Clang's in their place.
+const RENAMED: &[(&str, Option<&str>)] = &[
+    ("--genco", Some("--offload-device-only")),
+    ("--amdgpu-target=", Some(ARCHITECTURE)),
+    ("--amdhsa-code-object-version=", Some("-mcode-object-version=")),
+    ("-use_fast_math", Some("-DHIP_FAST_MATH")),
+    ("-use-sharedlib", None),
+    ("-use-staticlib", None),
+    ("--hipcc", None),
+];
+const ARCHITECTURE: &str = "--offload-arch=";
+/// Only hipcc itself can answer these.
+const QUESTIONS: &[&str] = &["--short-version", "--cxxflags", "--ldflags"];
+
+/// What planning needs to know of the machine.
+struct Setup {
+    root: PathBuf,
+    version: Option<[u32; 3]>,
+    /// For a command that names none, separated by commas.
+    architectures: Option<String>,
+    cxx_is_hip: bool,
+    compile_flags: Vec<OsString>,
+    link_flags: Vec<OsString>,
+}
+
+fn find(rocm: Option<&Rocm>) -> Result<PathBuf> {
+    let names = rocm.map(|rocm| rocm.root.join("bin/hipcc")).into_iter().chain(["hipcc".into()]);
+    names.flat_map(search::programs).next().context("cannot find hipcc: put it on PATH, or set ROCM_PATH")
+}
+
+pub fn prepare(line: CommandLine, options: &Options) -> Result<Plan> {
+    let rocm = Rocm::find(&line);
+    let is_nvidia = env::var_os("HIP_PLATFORM").is_some_and(|name| name == "nvidia" || name == "nvcc");
+    if !options.wrapper || is_nvidia || QUESTIONS.iter().any(|question| line.value_of(question).is_some()) {
+        let warning = "building without instrumentation: for HIP_PLATFORM=nvidia use typeart-nvcc";
+        let warnings = (options.wrapper && is_nvidia && line.has_work()).then(|| warning.into());
+        return Ok(Plan {
+            job: Job::new(find(rocm.as_ref())?, line.arguments),
+            warnings: Vec::from_iter(warnings),
+        });
+    }
+    let rocm = rocm.context(MISSING_ROCM)?;
+    let version = rocm.version();
+    if let Some([major, minor, patch]) = version.filter(|_| line.value_of("--version").is_some()) {
+        writeln!(std::io::stdout(), "HIP version: {major}.{minor}.{patch}")?;
+    }
+    if !line.has_work() {
+        return clang::prepare(Language::Cxx, line, options);
+    }
+    let is_named = [ARCHITECTURE, "--amdgpu-target="].iter().any(|flag| line.value_of(flag).is_some());
+    let appended = |name| response_file::words(env::var_os(name).unwrap_or_default().into_encoded_bytes());
+    let setup = Setup {
+        version,
+        architectures: (!is_named).then(|| architectures(&rocm)).flatten(),
+        root: rocm.root,
+        cxx_is_hip: env::var_os("HIP_COMPILE_CXX_AS_HIP").is_none_or(|value| value != "0"),
+        compile_flags: appended("HIPCC_COMPILE_FLAGS_APPEND"),
+        link_flags: appended("HIPCC_LINK_FLAGS_APPEND"),
+    };
+    clang::prepare(Language::Cxx, CommandLine::read(translate(&setup, &line), response_file::read)?, options)
+}
+
+/// Those of this machine, unless the environment names others.
+fn architectures(rocm: &Rocm) -> Option<String> {
+    let present = || search::answer(&rocm.root.join("bin/rocm_agent_enumerator"), "--type=GPU");
+    let list = env::var("HCC_AMDGPU_TARGET").ok().or_else(present)?;
+    let names: Vec<_> =
+        list.split([',', '\n']).map(str::trim).filter(|name| !matches!(*name, "" | "gfx000")).collect();
+    (!names.is_empty()).then(|| names.join(","))
+}
+
+/// `None` leaves it to Clang.
+fn language_of(input: &OsStr, setup: &Setup) -> Option<&'static str> {
+    match Path::new(input).extension()?.to_str()? {
+        "c" => Some("c"),
+        "hip" => Some("hip"),
+        "cpp" | "cxx" | "cc" | "C" | "cu" | "cuh" if setup.cxx_is_hip => Some("hip"),
+        _ => None,
+    }
+}
+
+fn translate(setup: &Setup, line: &CommandLine) -> Vec<OsString> {
+    let (mut own, mut current, mut has_cxx) = (Vec::<OsString>::new(), None, line.offload.is_some());
+    for (index, word) in line.words.iter().enumerate() {
+        if line.untyped_inputs.contains(&index) {
+            let language = language_of(word, setup);
+            if language.is_some() || current.is_some() {
+                own.push(joined("-x", language.unwrap_or("none")));
+            }
+            (current, has_cxx) = (language, has_cxx || language == Some("hip"));
+        }
+        let renamed = |&(old, new): &(&str, Option<&str>)| {
+            Some(new.zip(Some(word.to_str()?.strip_prefix(old)?)).map(|(new, rest)| joined(new, rest)))
+        };
+        own.extend(RENAMED.iter().find_map(renamed).unwrap_or_else(|| Some(word.clone())));
+    }
+    let (mut before, mut after) = (vec![OsString::from("-O3")], Vec::new());
+    let is_c = own.iter().any(|word| word == "-xc");
+    if has_cxx && !is_c && setup.version.is_some_and(|version| version < [5, 3, 0]) {
+        before.push("-std=c++11".into());
+    }
+    if line.has_source {
+        if setup.root != Path::new("/usr") {
+            before.extend(["-isystem".into(), setup.root.join("include").into()]);
+        }
+        before.extend(setup.compile_flags.iter().cloned());
+    }
+    before.extend(setup.architectures.iter().map(|list| joined(ARCHITECTURE, list)));
+    if line.linkage().is_some() && line.value_of("--genco").is_none() {
+        let last = line.words.iter().rfind(|word| *word == "-fgpu-rdc" || *word == "-fno-gpu-rdc");
+        before.extend(last.filter(|word| *word == "-fgpu-rdc").map(|_| "--hip-link".into()));
+        before.extend(setup.link_flags.iter().cloned());
+        after.push(joined("-L", setup.root.join("lib")));
+        after.extend(["-lamdhip64", "-lpthread", "-lm", "-lrt"].map(OsString::from));
+        if setup.root != Path::new("/usr") {
+            after.extend(clang::run_path(setup.root.join("lib").into()));
+        }
+    }
+    // hipcc takes architectures also where Clang has no use for them.
+    let (architectures, own) =
+        own.into_iter().partition(|word| word.as_encoded_bytes().starts_with(ARCHITECTURE.as_bytes()));
+    [clang::quietly([before, architectures].concat()), own, after].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn translated(words: &str) -> String {
+        let setup = Setup {
+            root: "/usr".into(),
+            version: Some([6, 2, 0]),
+            architectures: None,
+            cxx_is_hip: true,
+            compile_flags: vec!["-DC".into()],
+            link_flags: vec!["-lL".into()],
+        };
+        let line = CommandLine::read(words.split(' ').map(Into::into).collect(), |_| None).unwrap();
+        let words = translate(&setup, &line).join(" ".as_ref()).into_string().unwrap();
+        words.replace("--start-no-unused-arguments ", "[").replace(" --end-no-unused-arguments", "]")
+    }
+
+    #[test]
+    fn sources_get_their_languages_and_options_their_clang_names() {
+        assert_eq!(
+            translated("--amdgpu-target=gfx90a -c a.cpp b.c -o x.cpp --hipcc-func-supp"),
+            "[-O3 -DC --offload-arch=gfx90a] -c -xhip a.cpp -xc b.c -o x.cpp"
+        );
+        assert_eq!(translated("--genco -x c++ a.cu"), "[-O3 -DC] --offload-device-only -x c++ a.cu");
+        assert_eq!(
+            translated("-fgpu-rdc a.cu b.o"),
+            "[-O3 -DC --hip-link -lL] -fgpu-rdc -xhip a.cu -xnone b.o -L/usr/lib -lamdhip64 -lpthread -lm -lrt"
+        );
+    }
+}

@@ -1,0 +1,92 @@
+use super::command_line::CommandLine;
+use super::table::{self, Meaning, Product, Value};
+use super::{cuda, translate};
+use crate::driver::response_file::Contents;
+use crate::driver::search;
+use anyhow::Result;
+use std::ffi::OsString;
+use std::path::Path;
+
+/// `texts` are files and variables, by name.
+fn read(words: &str, texts: &[(&str, &str)]) -> Result<CommandLine> {
+    let text = |name: &Path| texts.iter().find(|text| Path::new(text.0) == name).map(|text| text.1);
+    CommandLine::read(
+        words.split_whitespace().map(Into::into).collect(),
+        |name| text(name.as_ref()).map(Into::into),
+        |path| Some(Contents { bytes: text(path)?.into(), is_rereadable: true }),
+    )
+}
+
+fn spelt(words: Vec<OsString>) -> String {
+    words.join(" ".as_ref()).into_string().unwrap()
+}
+
+#[test]
+fn values_are_not_taken_for_inputs_or_phases() {
+    let cases = [
+        ("-Xcompiler -c a.cu -o b.cu", Product::Program, "a.cu"),
+        ("-dc -x=cu a.cpp --keep-dir b.cu", Product::Object, "a.cpp"),
+        ("-x c++ -c a.cu", Product::Object, ""),
+        ("-lib -lfoo a.cu b.o", Product::Archive, "a.cu"),
+        ("-c -M a.cu", Product::Other, "a.cu"),
+        ("-dlink -shared a.o", Product::Other, ""),
+        ("-v -I a.cu", Product::Other, ""),
+    ];
+    for (words, product, sources) in cases {
+        let line = read(words, &[]).unwrap();
+        assert_eq!((line.product(), line.sources().join(" ".as_ref())), (product, sources.into()), "{words}");
+    }
+}
+
+#[test]
+fn files_and_variables_are_opened_up_only_to_take_something_out() {
+    let texts = [
+        ("clean", "-DA"),
+        ("outer", "\u{feff}-optf clean,inner\r\n\r\n-DB\r\n"),
+        ("inner", "-ccbin g++ --typeart-no-stack"),
+        ("NVCC_PREPEND_FLAGS", "-ccbin=c++ -g"),
+        ("NVCC_APPEND_FLAGS", "-c"),
+    ];
+    let line = read("--options-file clean -optf=outer -optf missing a.cu", &texts).unwrap();
+    let (words, variables) =
+        line.edited(&|argument| (argument.meaning == Meaning::HostCompiler).then(Vec::new));
+    assert_eq!(spelt(words), "-g --options-file clean -DA -DB -optf missing a.cu");
+    assert_eq!(variables, [("NVCC_PREPEND_FLAGS".into(), "".into())]);
+    assert_eq!((line.product(), line.flags.len()), (Product::Object, 1));
+    assert_eq!(line.last(Meaning::HostCompiler).unwrap().value, "g++");
+    let error = read("-optf loop", &[("loop", "-optf loop,loop")]).unwrap_err();
+    assert!(error.to_string().contains("more than 256 options files"), "{error}");
+}
+
+#[test]
+fn options_are_put_into_the_words_of_clang() {
+    let line = read(
+        r#"-DA=1,B=x\,y -DC="p,q" -Xcompiler=-fPIC,-DD -O2 -rdc=true -ftz false -arch=sm_80 -Wall a.cu"#,
+        &[],
+    )
+    .unwrap();
+    assert_eq!(spelt(translate::for_reading(&line)), r#"-D A=1 -D B=x,y -D C="p,q" -DD"#);
+    let words = spelt(translate::for_compiling(&line).unwrap());
+    assert!(words.ends_with(r#"-D C="p,q" -fPIC -DD -Xarch_host -O2 -fgpu-rdc -Wall"#), "{words}");
+    let error = translate::for_compiling(&read("-dlto a.cu", &[]).unwrap()).unwrap_err();
+    assert!(error.to_string().contains("nvcc's -dlto"), "{error}");
+}
+
+#[test]
+fn the_table_agrees_with_the_help_of_nvcc() {
+    let help = search::answer(&cuda::nvcc(&Default::default()).unwrap(), "--help").unwrap();
+    let rows = help.lines().map(str::trim_end).filter(|line| line.starts_with("--") && line.ends_with(')'));
+    let mut count = 0;
+    for row in rows {
+        let (long, short) = row.trim_end_matches(')').rsplit_once('(').unwrap();
+        let mut words = long.split_whitespace();
+        let (name, takes_value) = (words.next().unwrap(), words.next().is_some());
+        // The help leaves out this one's value.
+        let expected = takes_value || name == "--qpp-config";
+        for name in [name, short] {
+            assert_eq!(table::read(name.as_bytes()).1 == Value::Next, expected, "{row}");
+        }
+        count += 1;
+    }
+    assert!(count > 100);
+}

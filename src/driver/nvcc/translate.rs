@@ -1,0 +1,67 @@
+//! nvcc's options in Clang's words.
+
+use super::command_line::{Argument, CommandLine};
+use super::table::Meaning;
+use crate::driver::clang::joined;
+use crate::driver::response_file;
+use anyhow::{Result, bail};
+use std::ffi::OsString;
+
+/// nvcc hands these to a shell as they are.
+fn shell_words(argument: &Argument) -> Vec<OsString> {
+    argument.items().into_iter().flat_map(|item| response_file::words(item.into_encoded_bytes())).collect()
+}
+
+fn of_preprocessor(argument: &Argument) -> Vec<OsString> {
+    match argument.meaning {
+        Meaning::Each(flag) => {
+            argument.items().into_iter().flat_map(|item| [flag.into(), unescaped(item)]).collect()
+        }
+        Meaning::Standard => vec![joined("-std=", &argument.value)],
+        _ => Vec::new(),
+    }
+}
+
+/// Builds write a string macro as `-DNAME=\"text\"` for nvcc, whose shell then drops the backslashes.
+fn unescaped(item: OsString) -> OsString {
+    item.to_str().map(|text| text.replace("\\\"", "\"").into()).unwrap_or(item)
+}
+
+/// What it takes to read a source as nvcc does. The host compiler's other flags may be unknown to Clang.
+pub fn for_reading(line: &CommandLine) -> Vec<OsString> {
+    let is_joined = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', b'D' | b'U' | b'I', _, ..]);
+    let words = |argument: &Argument| match argument.meaning {
+        Meaning::HostWords => shell_words(argument).into_iter().filter(is_joined).collect(),
+        _ => of_preprocessor(argument),
+    };
+    line.all().into_iter().flat_map(words).collect()
+}
+
+pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
+    // nvcc optimises the device code whatever `-O` says, and can link only the old driver's objects.
+    let defaults =
+        ["-Xarch_device", "-O3", "-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1", "--no-offload-new-driver"];
+    let mut words = Vec::from(defaults.map(OsString::from));
+    for argument in line.all() {
+        match argument.meaning {
+            Meaning::OnlyNvcc => bail!(
+                "Clang has nothing like nvcc's {}: leave it out, or use --typeart-device-compiler=nvcc",
+                argument.words[0].display()
+            ),
+            Meaning::Separable => words.push("-fgpu-rdc".into()),
+            Meaning::HostWords => words.extend(shell_words(argument)),
+            Meaning::AssemblerWords => {
+                words.extend(shell_words(argument).into_iter().flat_map(|word| ["-Xcuda-ptxas".into(), word]))
+            }
+            Meaning::Becomes([first @ .., last]) => {
+                words.extend(first.iter().map(OsString::from).chain([joined(last, &argument.value)]))
+            }
+            Meaning::If(value, own) if argument.value == value => {
+                words.extend(own.iter().map(OsString::from))
+            }
+            Meaning::Unknown => words.extend(argument.words.iter().cloned()),
+            _ => words.extend(of_preprocessor(argument)),
+        }
+    }
+    Ok(words)
+}

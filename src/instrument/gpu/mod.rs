@@ -1,0 +1,129 @@
+//! The host's side of CUDA and HIP: the call stage here, and the unit's kernels in `registry`.
+//! `typeart_layout::gpu` has the table of functions.
+
+mod nvcc;
+mod ptx;
+mod registry;
+
+pub use registry::register;
+
+use crate::call::Frames;
+use crate::llvm::{Builder, Module, Value};
+use crate::unit::Unit;
+use std::collections::HashMap;
+use std::path::Path;
+use typeart_layout::abi::frame;
+use typeart_layout::gpu::{Action, BLOCK_SITE, Extent, Function, SYMBOLS, Vendor, written_name};
+use typeart_layout::{Purpose, Site};
+
+/// Where the vendors define C++ overloads of their functions. Users may have overloads of their own.
+const HEADERS: &[&str] = &["cuda_runtime.h", "device_functions.h", "hip_runtime_api.h", "hip_ext.h"];
+
+pub struct Callee {
+    function: Function,
+    name: String,
+}
+
+impl Callee {
+    fn of(function: Value) -> Option<Self> {
+        let symbol = function.name();
+        let name = if symbol.starts_with("_Z") {
+            let facts = function.subprogram()?.facts();
+            HEADERS.iter().find(|header| Path::new(&*facts.file.get()).ends_with(header))?;
+            facts.name.get().split('<').next()?.into()
+        } else {
+            // The program may stand in for the vendor, with macros or functions that are its own.
+            Some(symbol.into_owned()).filter(|_| function.is_declaration())?
+        };
+        Some(Self { function: Function::named(&name)?, name: written_name(&name).into() })
+    }
+}
+
+#[derive(Default)]
+pub struct Calls {
+    callees: HashMap<Value, Callee>,
+    /// In the module's order, which keeps objects reproducible.
+    calls: Vec<Value>,
+    /// The site of the block that each allocating call makes.
+    blocks: HashMap<Value, Site>,
+}
+
+impl Calls {
+    pub fn find(module: Module) -> Self {
+        let callees = module.functions().filter_map(|function| Some((function, Callee::of(function)?)));
+        let mut all = Self { callees: callees.collect(), ..Self::default() };
+        let users = module
+            .functions()
+            .filter(|f| all.callees.contains_key(f))
+            .flat_map(|function| function.users().filter(move |user| user.callee() == Some(function)));
+        all.calls = users.filter(|&call| all.callee(call).is_some()).collect();
+        all
+    }
+
+    /// An overload stands for the function that it calls, so that reports have the user's line.
+    pub fn is_overload(&self, function: Value) -> bool {
+        self.callees.get(&function).is_some_and(|callee| callee.function.action != Action::Announce)
+    }
+
+    /// `None` also for a namesake with another signature.
+    pub fn callee(&self, call: Value) -> Option<&Callee> {
+        let callee = self.callees.get(&call.callee()?)?;
+        let is_word =
+            |value: Value| value.ty().is_pointer() || matches!(value.ty().integer_bits(), Some(..=64));
+        let fits = callee.function.action == Action::Announce
+            || (call.arguments().count() >= callee.function.arguments()
+                && call.arguments().all(is_word)
+                && call.ty().integer_bits() == Some(32));
+        (fits && !call.must_be_tail_call() && !self.is_overload(call.function())).then_some(callee)
+    }
+
+    /// If the call allocates, asks for the site of its block.
+    pub fn type_block(&mut self, call: Value, site: impl FnOnce(Extent) -> Site) {
+        if let Some(Action::Allocate(_, extent)) = self.callee(call).map(|callee| callee.function.action) {
+            self.blocks.insert(call, site(extent));
+        }
+    }
+
+    pub fn instrument(&self, unit: &mut Unit) {
+        for vendor in [Vendor::Cuda, Vendor::Hip] {
+            let calls = self.calls.iter().filter_map(|&call| Some((call, self.callee(call)?)));
+            let calls = calls.filter(|(_, callee)| callee.function.vendor == vendor);
+            let symbols: Vec<_> = SYMBOLS.iter().map(|name| format!("{}{name}", vendor.prefix())).collect();
+            let symbols: Vec<_> = symbols.iter().map(String::as_str).collect();
+            if let Some(mut frames) = Frames::new(vendor.prefix(), &symbols, calls.clone().map(|call| call.0))
+            {
+                calls.for_each(|(call, callee)| self.hook(call, callee, &mut frames, unit));
+            }
+        }
+    }
+
+    fn hook(&self, call: Value, Callee { function, name }: &Callee, frames: &mut Frames, unit: &mut Unit) {
+        let block = self.blocks.get(&call);
+        if matches!(function.action, Action::Allocate(..)) && block.is_none() {
+            return;
+        }
+        let site = unit.site(Purpose::Call, call.location(), name);
+        let words = frames.fill_first(function.arguments(), call, &site, 0, unit);
+        let before = Builder::before(call);
+        let store = |index: usize, value| before.store(value, before.offset(words, 8 * index as u64));
+        if let Some(block) = block {
+            store(BLOCK_SITE, before.word(unit.id(&before, block)));
+        }
+        let is_by_handle = function.action == Action::Launch && name.starts_with("__");
+        if let Some(kernel) = is_by_handle.then(|| nvcc::kernel_of_stub(call.function())).flatten() {
+            store(frame::ARGUMENTS, kernel);
+        }
+        match function.is_followed() {
+            true => Builder::after(call).call_void("__typeart_gpu_leave", &[words, call]).forbid_tail_call(),
+            false => _ = before.call_void("__typeart_gpu_enter", &[words]),
+        }
+    }
+}
+
+/// The direct calls of a function.
+fn calls_of(module: Module, name: &str) -> Vec<Value> {
+    let Some(function) = module.function(name) else { return Vec::new() };
+    let mut calls: Vec<_> = function.users().filter(|user| user.callee() == Some(function)).collect();
+    calls.reverse();
+    calls
+}

@@ -1,0 +1,218 @@
+//! The CUDA and HIP functions that are tracked or checked, and how instrumented code passes their calls on.
+//!
+//! Arguments count from 0 as the x86-64 ABI has them: a `dim3` is two, and a larger struct is its address.
+
+use crate::Space;
+
+/// The word of an allocating call's frame that has the site of its block.
+pub const BLOCK_SITE: usize = crate::abi::frame::SCRATCH;
+
+// Without the vendor's prefix.
+crate::abi::symbols! {
+    GetDevice DeviceGetAttribute PointerGetAttributes PeekAtLastError GetLastError
+}
+
+/// The property of a parameter that is a lambda, whose members are what its body uses.
+pub const CLOSURE: &str = "closure";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Vendor {
+    Cuda,
+    Hip,
+}
+
+impl Vendor {
+    pub const fn prefix(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::Hip => "hip",
+        }
+    }
+}
+
+pub type Argument = usize;
+
+/// One side of a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Linear(Argument),
+    /// Rows. The pitch is the next argument.
+    Pitched(Argument),
+    /// A device variable, by its shadow on the host. The offset is argument 3.
+    Symbol(Argument),
+    /// A CUDA array, or the value of a fill.
+    Absent,
+}
+
+/// The numbers are those of `cudaMemcpyKind` and `hipMemcpyKind`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Given(Argument),
+    Fixed(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    pub to: Operand,
+    pub from: Operand,
+    /// With a pitched operand this is the width, and the height is the next argument.
+    pub count: Argument,
+    /// The bytes that one of `count` stands for.
+    pub unit: u8,
+    pub direction: Direction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// Argument 1.
+    Bytes,
+    /// Arguments 1 to 3 are the address of the pitch, the width and the height.
+    Rows,
+    /// Argument 0 is a `cudaPitchedPtr`, and 1 a `cudaExtent`.
+    Slices,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Writes a block's address through argument 0.
+    Allocate(Space, Extent),
+    Free,
+    Pin,
+    Unpin,
+    Reset,
+    /// The user's half of `<<<>>>`.
+    Configure,
+    /// The stub's half.
+    TakeConfiguration,
+    /// A template that goes on to launch from the vendor's header.
+    Announce,
+    /// Kernel, grid, block, arguments.
+    Launch,
+    /// Configuration, kernel, arguments.
+    LaunchConfigured,
+    Transfer(Transfer),
+    /// Takes a `cudaMemcpy3DParms`.
+    Copy3D,
+    /// Takes a `cudaPitchedPtr`, a value and a `cudaExtent`.
+    Fill3D,
+}
+
+use Action::*;
+use Direction::*;
+use Operand::*;
+
+const TO_DEVICE: Direction = Fixed(1);
+const FROM_DEVICE: Direction = Fixed(2);
+const ON_DEVICE: Direction = Fixed(3);
+const ANY: Direction = Fixed(4);
+
+const fn copy(to: Operand, from: Operand, count: Argument, direction: Direction) -> Action {
+    Action::Transfer(Transfer { to, from, count, unit: 1, direction })
+}
+
+const fn fill(to: Operand, count: Argument, unit: u8) -> Action {
+    Action::Transfer(Transfer { to, from: Absent, count, unit, direction: ON_DEVICE })
+}
+
+/// Named `cuda…` or `hip…`.
+fn of_runtime(name: &str) -> Option<Action> {
+    Some(match name {
+        "Malloc" | "MallocFromPool" | "ExtMallocWithFlags" => Allocate(Space::Global, Extent::Bytes),
+        "MallocPitch" => Allocate(Space::Global, Extent::Rows),
+        "Malloc3D" => Allocate(Space::Global, Extent::Slices),
+        "MallocManaged" => Allocate(Space::Managed, Extent::Bytes),
+        "MallocHost" | "HostAlloc" | "HostMalloc" => Allocate(Space::Pinned, Extent::Bytes),
+        "Free" | "FreeHost" | "HostFree" => Free,
+        "HostRegister" => Pin,
+        "HostUnregister" => Unpin,
+        "DeviceReset" | "ThreadExit" => Reset,
+        "PushCallConfiguration" => Configure,
+        "PopCallConfiguration" => TakeConfiguration,
+        "LaunchKernelEx" | "ExtLaunchKernelGGL" => Announce,
+        "LaunchKernel" | "LaunchKernel_helper" | "LaunchCooperativeKernel" | "ExtLaunchKernel" => Launch,
+        "LaunchKernelExC" => LaunchConfigured,
+        "Memcpy" | "MemcpyWithStream" => copy(Linear(0), Linear(1), 2, Given(3)),
+        "MemcpyPeer" => copy(Linear(0), Linear(2), 4, ON_DEVICE),
+        "Memcpy2D" => copy(Pitched(0), Pitched(2), 4, Given(6)),
+        "MemcpyToSymbol" => copy(Symbol(0), Linear(1), 2, Given(4)),
+        "MemcpyFromSymbol" => copy(Linear(0), Symbol(1), 2, Given(4)),
+        "MemcpyToArray" => copy(Absent, Linear(3), 4, Given(5)),
+        "MemcpyFromArray" => copy(Linear(0), Absent, 4, Given(5)),
+        "Memcpy2DToArray" => copy(Absent, Pitched(3), 5, Given(7)),
+        "Memcpy2DFromArray" => copy(Pitched(0), Absent, 5, Given(7)),
+        "Memcpy3D" => Copy3D,
+        "Memset" => fill(Linear(0), 2, 1),
+        "Memset2D" => fill(Pitched(0), 3, 1),
+        "Memset3D" => Fill3D,
+        _ => return None,
+    })
+}
+
+/// Named `cu…` or `hip…`.
+fn of_driver(name: &str) -> Option<Action> {
+    Some(match name {
+        "MemAlloc" | "MemAllocFromPool" => Allocate(Space::Global, Extent::Bytes),
+        "MemAllocPitch" => Allocate(Space::Global, Extent::Rows),
+        "MemAllocManaged" => Allocate(Space::Managed, Extent::Bytes),
+        "MemAllocHost" | "MemHostAlloc" => Allocate(Space::Pinned, Extent::Bytes),
+        "MemFree" | "MemFreeHost" => Free,
+        "MemHostRegister" => Pin,
+        "MemHostUnregister" => Unpin,
+        "CtxDestroy" | "DevicePrimaryCtxReset" | "DevicePrimaryCtxRelease" => Reset,
+        "Memcpy" => copy(Linear(0), Linear(1), 2, ANY),
+        "MemcpyHtoD" => copy(Linear(0), Linear(1), 2, TO_DEVICE),
+        "MemcpyDtoH" => copy(Linear(0), Linear(1), 2, FROM_DEVICE),
+        "MemcpyDtoD" => copy(Linear(0), Linear(1), 2, ON_DEVICE),
+        "MemsetD8" => fill(Linear(0), 2, 1),
+        "MemsetD16" => fill(Linear(0), 2, 2),
+        "MemsetD32" => fill(Linear(0), 2, 4),
+        _ => return None,
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub vendor: Vendor,
+    pub action: Action,
+}
+
+/// The name as the source has it, without the suffixes that the vendors' macros add.
+pub fn written_name(symbol: &str) -> &str {
+    let suffixes = ["_ptsz", "_ptds", "_spt", "_v2"];
+    suffixes.iter().fold(symbol, |name, suffix| name.strip_suffix(suffix).unwrap_or(name))
+}
+
+impl Function {
+    /// An asynchronous form has the arguments of the plain one, and then a stream.
+    pub fn named(symbol: &str) -> Option<Self> {
+        let name = written_name(symbol);
+        let name = name.strip_prefix("__").unwrap_or(name);
+        let name = name.strip_suffix("Async").unwrap_or(name);
+        let (vendor, action) = match (name.strip_prefix("cuda"), name.strip_prefix("hip")) {
+            (Some(rest), _) => (Vendor::Cuda, of_runtime(rest)),
+            (_, Some(rest)) => (Vendor::Hip, of_runtime(rest).or_else(|| of_driver(rest))),
+            _ => (Vendor::Cuda, of_driver(name.strip_prefix("cu")?)),
+        };
+        Some(Self { vendor, action: action? })
+    }
+
+    /// How many arguments the runtime reads.
+    pub fn arguments(self) -> usize {
+        match self.action {
+            Reset | Configure | TakeConfiguration | Announce => 0,
+            Free | Unpin | Copy3D => 1,
+            Allocate(_, Extent::Bytes | Extent::Slices) | Pin => 2,
+            LaunchConfigured | Fill3D => 3,
+            Allocate(_, Extent::Rows) => 4,
+            Launch => 6,
+            Action::Transfer(Transfer { direction: Given(last), .. }) => last + 1,
+            Action::Transfer(Transfer { to: Pitched(_), count, .. }) => count + 2,
+            Action::Transfer(Transfer { count, .. }) => count + 1,
+        }
+    }
+
+    /// Whether the runtime hears of the call after it, with its status. Otherwise it does before.
+    pub fn is_followed(self) -> bool {
+        matches!(self.action, Allocate(..) | Pin)
+    }
+}

@@ -1,0 +1,28 @@
+//! A call of an API, as instrumented code hands it over. `typeart_layout::abi::frame` gives its form.
+
+use crate::site::SiteId;
+use std::slice;
+use typeart_layout::abi::frame;
+
+pub struct Frame<'a> {
+    /// The address of each of the API's symbols, or null.
+    pub library: &'a [usize],
+    pub site: SiteId,
+    pub arguments: &'a [usize],
+}
+
+impl Frame<'_> {
+    /// # Safety
+    /// The frame must be one that instrumented code has filled.
+    pub unsafe fn read(words: *const usize) -> Self {
+        // SAFETY: a frame has these words, and the table starts with its length.
+        unsafe {
+            let (table, count) = (*words.add(frame::LIBRARY) as *const usize, *words.add(frame::SHAPE) as u8);
+            Self {
+                library: slice::from_raw_parts(table.add(1), *table),
+                site: SiteId::passed(*words.add(frame::SITE) as u32),
+                arguments: slice::from_raw_parts(words.add(frame::ARGUMENTS), count.into()),
+            }
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! The kernels that are loaded, and the checks of their launches.
+//!
+//! A launch with `<<<>>>` happens in the kernel's stub. The user's line is that of the configuration, which
+//! the vendor keeps on a stack for each thread until the stub takes it, and so does this module.
+
+use super::{Call, space_of, vendor};
+use crate::block::Block;
+use crate::matcher::{self, Class, Fault, Layout, Rules, Run, Scalar, Verdict};
+use crate::process::{self, KeepErrno, OPTIONS};
+use crate::site::{Origin, SiteId};
+use crate::types::{Form, Registry, Type};
+use crate::{report, unit};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::slice;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use typeart_layout::finding::{Kind, Severity};
+use typeart_layout::gpu::{Action, CLOSURE};
+use typeart_layout::{Record, Space, TypeRef, device};
+
+/// No device of either vendor runs a larger block.
+const MAX_THREADS: u64 = 1024;
+/// How deeply launches may nest in the arguments of others and keep their lines.
+const NESTING: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Parameter,
+    /// Captured by a lambda, whose body therefore names it.
+    Capture,
+    /// In a struct, which may also have members that only the host uses.
+    Member,
+}
+
+struct Pointer {
+    parameter: usize,
+    offset: usize,
+    name: String,
+    role: Role,
+    pointee: &'static Type,
+    layout: OnceLock<Option<Layout>>,
+}
+
+pub struct Kernel {
+    name: String,
+    max_threads: Option<u64>,
+    required_threads: Option<[u64; 3]>,
+    /// In the order of the parameters.
+    pointers: Vec<Pointer>,
+    /// The record that it came from.
+    unit: usize,
+}
+
+/// By handle. Several units may have one instance of a template.
+pub type Kernels = BTreeMap<usize, Arc<Kernel>>;
+
+pub fn kernels() -> MutexGuard<'static, Kernels> {
+    static KERNELS: Mutex<Kernels> = Mutex::new(BTreeMap::new());
+    KERNELS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+thread_local! {
+    static CONFIGURED: Cell<[Option<SiteId>; NESTING]> = const { Cell::new([None; NESTING]) };
+    static ANNOUNCED: Cell<Option<SiteId>> = const { Cell::new(None) };
+}
+
+pub fn configure(site: SiteId) {
+    let mut stack = CONFIGURED.get();
+    stack.rotate_right(1);
+    stack[0] = Some(site);
+    CONFIGURED.set(stack);
+}
+
+pub fn take_configuration() {
+    let mut stack = CONFIGURED.get();
+    ANNOUNCED.set(stack[0].take());
+    stack.rotate_left(1);
+    CONFIGURED.set(stack);
+}
+
+pub fn announce(site: SiteId) {
+    ANNOUNCED.set(Some(site));
+}
+
+impl Kernel {
+    fn new(kernel: device::Kernel, types: &Registry, unit: usize) -> Self {
+        let mut pointers = Vec::new();
+        for (index, parameter) in kernel.parameters.iter().enumerate() {
+            let mut add = |path: &str, offset: u64, role, pointee: TypeRef| {
+                let name = match &*parameter.name {
+                    "" => format!("argument {}{path}", index + 1),
+                    name => format!("'{name}{path}'"),
+                };
+                let (offset, pointee, layout) = (offset as usize, types.get(pointee), OnceLock::new());
+                pointers.push(Pointer { parameter: index, offset, name, role, pointee, layout });
+            };
+            if parameter.is_pointer {
+                add("", 0, Role::Parameter, parameter.ty);
+            }
+            for inner in &parameter.pointers {
+                let is_capture =
+                    parameter.properties.get(CLOSURE).is_some() && inner.path.rfind(['.', '[']) == Some(0);
+                add(
+                    &inner.path,
+                    inner.offset,
+                    if is_capture { Role::Capture } else { Role::Member },
+                    inner.pointee,
+                );
+            }
+        }
+        let device::Kernel { name, max_threads, required_threads, .. } = kernel;
+        Self { name, max_threads, required_threads, pointers, unit }
+    }
+
+    fn check_block(&self, block: [u32; 3], at: &'static Origin) {
+        let block = block.map(u64::from);
+        let threads = block.into_iter().fold(1, u64::saturating_mul);
+        let shape = |[x, y, z]: [u64; 3]| format!("{x} x {y} x {z}");
+        let problem = match (self.max_threads, self.required_threads) {
+            (Some(most), _) if threads > most => {
+                format!("{threads} threads in a block, but it allows {most}")
+            }
+            // A kernel that declares its block may be launched without one.
+            (_, Some(required)) if threads > 1 && block != required => {
+                format!("blocks of {}, but it requires {}", shape(block), shape(required))
+            }
+            _ if threads > MAX_THREADS => {
+                format!("{threads} threads in a block, but devices allow {MAX_THREADS}")
+            }
+            _ => return,
+        };
+        report::emit(Kind::LaunchBounds, Severity::Error, at, || {
+            (format!("{} is launched with {problem}", self.name), Vec::new())
+        });
+    }
+}
+
+fn holds_pointers(ty: &'static Type) -> bool {
+    Scalar::of(ty).is_some_and(|scalar| scalar.class == Class::Pointer)
+        || ty.form == Form::Named(typeart_layout::Kind::Declaration)
+        || ty.members.iter().any(|member| holds_pointers(member.ty()))
+}
+
+impl Pointer {
+    /// Only the type of the first element counts, since a launch does not say how many are used.
+    fn verdict(&self, address: usize) -> Verdict {
+        let pointee = self.pointee.actual();
+        let layout =
+            self.layout.get_or_init(|| Layout::of_type(pointee).filter(|_| !pointee.is_raw_storage()));
+        let Some(layout) = layout else { return Verdict::default() };
+        let rules = Rules { strict: OPTIONS.strict, puns: !OPTIONS.strict };
+        let verdict = matcher::check(address, Run::once(0, layout), rules);
+        let fault = verdict.fault.filter(|fault| match fault {
+            Fault::Mismatch(_) | Fault::Shift(_) => true,
+            // `__half` is a struct around an unsigned integer.
+            Fault::Sign(_) => {
+                OPTIONS.strict && !pointee.is_record() && !verdict.block.is_some_and(|it| it.ty.is_record())
+            }
+            Fault::Overflow { .. } | Fault::Null => false,
+        });
+        Verdict { fault, ..verdict }
+    }
+
+    /// Blocks may touch, so the start of one can be the end of another. `strict` believes that only if the
+    /// launch has a second pointer into that other.
+    fn may_be_end(&self, address: usize, launch: &[Passed]) -> bool {
+        let before = Block::find(address - 1).filter(|block| block.start + block.size == address);
+        let has_begin = |block: &Block| launch.iter().any(|other| (block.start..address).contains(&other.1));
+        let Some(before) = before.filter(|block| !OPTIONS.strict || has_begin(block)) else { return false };
+        let last = address.saturating_sub(self.pointee.actual().size).max(before.start);
+        space_of(last, Some(&before)) != Some(Space::Host) && self.verdict(last).fault.is_none()
+    }
+
+    /// Whether the kernel can be taken to use this pointer. `is_alone` says that no other pointer in its
+    /// argument leads to the device's memory.
+    fn is_for_device(&self, is_alone: bool) -> bool {
+        let pointee = self.pointee.actual();
+        match self.role {
+            Role::Parameter => true,
+            _ if pointee.is_raw_storage() => false,
+            Role::Capture => true,
+            Role::Member => OPTIONS.strict || (is_alone && !holds_pointers(pointee)),
+        }
+    }
+}
+
+/// A pointer, and its value in one launch, which is not null.
+type Passed<'a> = (&'a Pointer, usize);
+
+fn check_pointers(call: &Call, kernel: &Kernel, launch: &[Passed], at: &'static Origin) {
+    let is_pageable = |address| space_of(address, Block::find(address).as_ref()) == Some(Space::Host);
+    for &(pointer, address) in launch {
+        let block = Block::find(address);
+        report::count(&Verdict { block, fault: None });
+        let Some(block) = block else { continue };
+        if space_of(address, Some(&block)) == Some(Space::Host) {
+            let mut siblings = launch.iter().filter(|other| other.0.parameter == pointer.parameter);
+            let is_alone = siblings.all(|other| is_pageable(other.1));
+            if !pointer.is_for_device(is_alone) || pointer.may_be_end(address, launch) {
+                continue;
+            }
+            if call.vendor.cannot_reach(address) {
+                report::emit(Kind::AddressSpace, Severity::Error, at, || {
+                    let problem = "points to the host's pageable memory, which the device cannot reach";
+                    (
+                        format!("{} of {} {problem}", pointer.name, kernel.name),
+                        vec![report::allocation(&block)],
+                    )
+                });
+                continue;
+            }
+        }
+        let verdict = pointer.verdict(address);
+        if verdict.fault.is_some() && !pointer.may_be_end(address, launch) {
+            let action = || {
+                format!("{} takes {} as a pointer to {}", kernel.name, pointer.name, pointer.pointee.name())
+            };
+            report::fault(at, &verdict, action);
+        }
+    }
+}
+
+pub(super) fn check(call: &Call) {
+    let at = ANNOUNCED.take().unwrap_or(call.site).site().origin;
+    let (handle, block, arguments) = if call.action == Action::Launch {
+        let (xy, z) = (call.argument(3), call.argument(4));
+        (call.argument(0), Some([xy as u32, (xy >> 32) as u32, z as u32]), call.argument(5))
+    } else {
+        // SAFETY: a configuration starts with the grid and the block.
+        let shapes: Option<[[u32; 3]; 2]> = unsafe { call.behind(0) };
+        (call.argument(1), shapes.map(|[_, block]| block), call.argument(2))
+    };
+    let kernel = kernels().get(&handle).cloned();
+    let (Some(kernel), Some(block)) = (kernel, block) else { return };
+    kernel.check_block(block, at);
+    if arguments == 0 || vendor::lacks_device() {
+        return;
+    }
+    // SAFETY: the array has the address of each argument, which the vendor is about to copy, and the pointer
+    // lies inside its argument.
+    let passed = kernel.pointers.iter().filter_map(|pointer| unsafe {
+        let value =
+            Some((arguments as *const usize).add(pointer.parameter).read()).filter(|&value| value != 0)?;
+        Some((pointer, ((value + pointer.offset) as *const usize).read_unaligned())).filter(|it| it.1 != 0)
+    });
+    check_pointers(call, &kernel, &passed.collect::<Vec<_>>(), at);
+}
+
+/// `record` describes the kernels whose handles follow it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __typeart_gpu_register(record: *const u8, handles: *const usize, count: usize) {
+    let _errno = KeepErrno::new();
+    process::start();
+    // SAFETY: only the pass emits calls of this function.
+    let (bytes, handles) = unsafe { (unit::record_at(record), slice::from_raw_parts(handles, count)) };
+    let Ok((Record::Device(device), _)) = bytes.and_then(Record::decode) else { return };
+    let units = unit::lock();
+    let described =
+        device.kernels.into_iter().map(|kernel| Arc::new(Kernel::new(kernel, &units.types, record.addr())));
+    let described: Vec<_> = handles.iter().copied().zip(described).collect();
+    kernels().extend(described);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __typeart_gpu_unregister(record: *const u8, handles: *const usize, count: usize) {
+    let mut kernels = kernels();
+    // SAFETY: only the pass emits calls of this function.
+    for handle in unsafe { slice::from_raw_parts(handles, count) } {
+        if kernels.get(handle).is_some_and(|kernel| kernel.unit == record.addr()) {
+            kernels.remove(handle);
+        }
+    }
+}

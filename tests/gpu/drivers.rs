@@ -1,0 +1,155 @@
+//! The GPU wrappers in the place of their compilers.
+
+use crate::{Bench, CUDA_12, assert_has};
+
+/// Has one fault if it is given an argument.
+const PROGRAM: &str = "#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#define cudaMalloc hipMalloc
+#endif
+__device__ float twice(float);
+__global__ void __launch_bounds__(LIMIT) grow(float* values) { *values = twice(*values); }
+int main(int argc, char**) {
+  float* values = 0;
+  (void)cudaMalloc(&values, 4);
+  grow<<<1, LIMIT + argc - 1>>>(values);
+}
+";
+const TWICE: &str = "#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+__device__ float twice(float value) { return 2 * value; }
+";
+
+fn project() -> Bench {
+    let bench = Bench::new(CUDA_12);
+    bench.folder.write("grow.cu", PROGRAM);
+    bench.folder.write("twice.cu", TWICE);
+    bench
+}
+
+impl Bench {
+    /// The script must silently build `app` from the two sources.
+    #[track_caller]
+    fn builds_checked(&self, script: &str) {
+        let run = "LD_LIBRARY_PATH=$CUDA_PATH/lib64 LD_PRELOAD=$STAND_IN ./app";
+        assert_eq!(self.run(&format!("rm -f app; {script}\n{run}")), "");
+        let message = "grow.cu:10:";
+        assert_has(
+            &self.fails(66, &format!("{run} faulty")),
+            &[message, "65 threads in a block, but it allows 64"],
+        );
+    }
+}
+
+#[test]
+fn relocatable_device_code_links_by_every_route() {
+    let bench = project();
+    bench.builds_checked(
+        r#"typeart-clang++ -w -DLIMIT=64 --offload-arch=sm_80 -fgpu-rdc -c grow.cu twice.cu
+        typeart-clang++ -w --offload-arch=sm_80 --offload-link grow.o twice.o "${CUDART[@]}" -o app"#,
+    );
+    bench.builds_checked(
+        "HCC_AMDGPU_TARGET=gfx90a HIPCC_COMPILE_FLAGS_APPEND=-DLIMIT=64 typeart-hipcc -fgpu-rdc -c grow.cu twice.cu
+        typeart-hipcc --offload-arch=gfx90a -fgpu-rdc grow.o twice.o -o app",
+    );
+    bench.builds_checked(
+        "printf -- '-DLIMIT=64 -ccbin g++\\r\\n' > flags; export NVCC_PREPEND_FLAGS='-ccbin=c++ -arch sm_80'
+        NVCC_APPEND_FLAGS=-dc typeart-nvcc --options-file flags -Xcompiler -Wall,-fPIC grow.cu twice.cu
+        typeart-nvcc -dlink grow.o twice.o -o device.o
+        typeart-nvcc -nodlink -cudart shared -Xlinker --as-needed grow.o twice.o device.o -o app",
+    );
+    bench.builds_checked(
+        "typeart-nvcc --typeart-device-compiler=clang -DLIMIT=64 -arch=sm_80 -rdc=true -cudart=shared grow.cu twice.cu -o app",
+    );
+}
+
+#[test]
+fn a_file_that_clang_cannot_host_is_built_plainly() {
+    let bench = project();
+    bench.folder.write("simd.cu", "#include <immintrin.h>\n#include <typeart.h>\nint main() { return 7; }\n");
+    let warning = bench.run("typeart-nvcc -arch=sm_80 -c simd.cu");
+    assert!(
+        warning.starts_with("typeart: warning: built without instrumentation")
+            && warning.lines().count() == 1,
+        "{warning}"
+    );
+    assert_has(
+        &bench.run("if typeart-nvcc --typeart-no-fallback -arch=sm_80 -c simd.cu; then false; fi"),
+        &["'fallback' is off"],
+    );
+
+    // Only GCC has this flag. The link still needs the runtime for the other object.
+    bench.folder.write("part.c", "#include <stdlib.h>\nint* part(void) { return malloc(8); }\n");
+    let link =
+        "typeart-clang -c part.c; typeart-nvcc -arch=sm_80 -Xcompiler -fno-gnu-unique simd.o part.o -o app";
+    assert_has(&bench.run(link), &["built without instrumentation"]);
+    bench.fails(7, "./app");
+
+    bench.folder.write("broken.cu", "int broken = ;\n");
+    let both = ["typeart-nvcc", "$CUDA_PATH/bin/nvcc"]
+        .map(|nvcc| bench.run(&format!("{nvcc} -arch=sm_80 -c broken.cu || echo $?")));
+    assert_eq!(both[0], both[1]);
+}
+
+#[test]
+fn clang_refuses_what_it_would_drop() {
+    let bench = project();
+    let compile = "typeart-nvcc --typeart-device-compiler=clang -arch=sm_90 -c";
+    for (source, name) in [
+        ("__device__ __managed__ int a;", "__managed__"),
+        ("__global__ void __cluster_dims__(2) k() {}", "__cluster_dims__"),
+    ] {
+        bench.folder.write("new.cu", source);
+        assert_has(
+            &bench.fails(1, &format!("{compile} new.cu")),
+            &[&format!("Clang does not support {name}")],
+        );
+    }
+    bench.run("typeart-nvcc -arch=sm_90 -c new.cu");
+    assert_eq!(bench.inspect("new.o")["kernels"][0]["cluster_dimensions"], serde_json::json!([2, 1, 1]));
+    bench.folder.write("root.cu", "__global__ void root(float* x) { *x = sqrtf(*x); }");
+    let ptx = |flags| bench.run(&format!("{compile} {flags} -ptx root.cu; cat root.ptx"));
+    assert_has(&ptx(""), &["LLVM", "sqrt.rn.f32"]);
+    assert_has(&ptx("--use_fast_math"), &["sqrt.approx.ftz.f32"]);
+}
+
+#[test]
+fn plans_show_the_jobs_and_their_stages() {
+    let bench = project();
+    let plan = |command: &str| bench.run(&format!("{command} --typeart-plan -c twice.cu; test ! -e twice.o"));
+    let host = "#   host   x86_64 x86-64 twice.cu: heap stack global call launch\n";
+    let both = plan("typeart-clang++ --offload-arch=sm_75,sm_80");
+    assert_has(
+        &both,
+        &["#   device nvptx64 sm_75 twice.cu: describe\n", "nvptx64 sm_80", "#   tool   ptxas\n", host],
+    );
+    assert!(!plan("typeart-clang++ --offload-arch=sm_80 --offload-host-only").contains("#   device"));
+    assert_has(
+        &plan("typeart-hipcc --offload-arch=gfx90a"),
+        &["#   device amdgcn gfx90a twice.cu: describe\n", host],
+    );
+    let parts = [
+        "#   device cicc compute_80\n",
+        "#   host   typeart-clangxx: heap call launch\n",
+        "# if that fails: ",
+    ];
+    assert_has(&plan("typeart-nvcc -arch=sm_80 --typeart-no-stack"), &parts);
+    assert_has(
+        &plan("typeart-nvcc -arch=sm_80 -ccbin mpicxx.mpich"),
+        &["TYPEART_MPICXX=mpicxx.mpich", "typeart-mpicxx"],
+    );
+}
+
+#[test]
+fn questions_and_device_products_are_those_of_the_real_compiler() {
+    project().run(
+        r#"for words in --version "-arch=sm_80 -dc -ptx twice.cu -o /dev/stdout" "-arch=sm_80 -MM twice.cu"; do
+          cmp <(typeart-nvcc $words) <("$CUDA_PATH"/bin/nvcc $words)
+        done
+        typeart-hipcc --version > version; grep -q '^HIP version: [0-9]' version; grep -q 'clang version 22' version
+        typeart-clang++ -DLIMIT=1 --offload-arch=sm_80 --offload-host-only -c grow.cu
+        TYPEART_WRAPPER=OFF typeart-nvcc -arch=sm_80 -DLIMIT=1 -dc grow.cu -o plain.o
+        nm grow.o > ours; nm plain.o > plain; grep -q __typeart_gpu_enter ours; test "$(grep -c typeart plain)" = 0"#,
+    );
+}

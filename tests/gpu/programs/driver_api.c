@@ -1,0 +1,20 @@
+/* Plain C that calls CUDA's two APIs. */
+#include "twins.h"
+#include <cuda.h>
+#include <typeart.h>
+
+void from_c(void) {
+  static int host[64];
+  double* typed;
+  CUdeviceptr words;
+  typeart_type_info info;
+  OK(cudaMalloc((void**)&typed, 80));
+  REQUIRE(!typeart_get_type(typed, &info) && info.type_id == TYPEART_FLOAT_64 && info.count == 10);
+  cudaMemset(typed, 0, OR(81, 80)); // expect: buffer-overflow
+  OK(cuMemAlloc(&words, 10 * sizeof(int)));
+  REQUIRE(!typeart_get_type((void*)words, &info) && info.type_id == TYPEART_INT_32 && info.count == 10);
+  cuMemsetD32(words, 0, OR(11, 10)); // expect: buffer-overflow
+  cuMemcpyHtoD(words, host, OR(44, 40)); // expect: buffer-overflow
+  OK(cuMemFree(words));
+  REQUIRE(typeart_get_type((void*)words, &info) == TYPEART_UNKNOWN_ADDRESS);
+}

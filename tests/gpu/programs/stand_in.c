@@ -1,0 +1,124 @@
+/* A stand-in for the CUDA and HIP runtimes and for NVIDIA's driver, to preload where there is no GPU. It runs
+   no kernel and copies nothing. Its device memory faults when touched, and its blocks lie close together and
+   are used again, as a vendor's are. Its device reaches pageable memory if STAND_IN_REACHES is set. */
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { ALIGNMENT = 256, ARENA = 1 << 24, MOST = 4096, OUT_OF_MEMORY = 2, INVALID_VALUE = 1 };
+
+static struct block { char* start; size_t size; uint64_t id; int is_device; } blocks[MOST];
+static size_t count;
+static uint64_t last_id;
+static void* registered;
+static int last_error;
+
+static size_t rounded(size_t size) { return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
+
+static int allocate(void** out, size_t size, int is_device) {
+  static char* next[2];
+  if (size > ARENA / 16 || count == MOST) return last_error = OUT_OF_MEMORY;
+  if (!next[is_device])
+    next[is_device] = mmap(0, ARENA, is_device ? PROT_NONE : PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  struct block* block = blocks;
+  while (block < blocks + count && (block->id || block->size != rounded(size) || block->is_device != is_device)) block++;
+  if (block == blocks + count) {
+    blocks[count++] = (struct block){next[is_device], rounded(size), 0, is_device};
+    next[is_device] += block->size;
+  }
+  block->id = ++last_id;
+  *out = block->start;
+  return 0;
+}
+
+static int release(void* start) {
+  for (size_t i = 0; i < count; i++)
+    if (blocks[i].start == start) blocks[i].id = 0;
+  return 0;
+}
+
+static int rows(void** out, size_t* pitch, size_t width, size_t height) {
+  return allocate(out, (*pitch = rounded(width)) * height, 1);
+}
+
+struct extent { size_t width, height, depth; };
+struct pitched { void* start; size_t pitch, width, height; };
+static int slices(struct pitched* out, struct extent size) {
+  out->width = size.width, out->height = size.height;
+  return rows(&out->start, &out->pitch, size.width, size.height * size.depth);
+}
+
+static int attribute(int* value, int which, int pageable_access) {
+  *value = which == pageable_access ? getenv("STAND_IN_REACHES") != 0 : 1024;
+  return 0;
+}
+
+/* Like CUDA before version 11 and like HIP, it takes an unknown address for an error. */
+static int attributes(void** out, void* address) {
+  if (address != registered) return last_error = INVALID_VALUE;
+  out[1] = address;
+  return 0;
+}
+
+static int take_error(void) {
+  int error = last_error;
+  last_error = 0;
+  return error;
+}
+
+#define BOTH(name, parameters, result) int cuda##name parameters { return result; } int hip##name parameters { return result; }
+#define STREAMS(name, parameters, result) BOTH(name, parameters, result) BOTH(name##_ptsz, parameters, result) BOTH(name##_ptds, parameters, result)
+#define NOTHING(name) STREAMS(name, (void), 0)
+
+STREAMS(Malloc, (void** out, size_t size), allocate(out, size, 1))
+STREAMS(MallocAsync, (void** out, size_t size), allocate(out, size, 1))
+STREAMS(MallocFromPoolAsync, (void** out, size_t size), allocate(out, size, 1))
+BOTH(MallocManaged, (void** out, size_t size), allocate(out, size, 0))
+BOTH(MallocHost, (void** out, size_t size), allocate(out, size, 0))
+BOTH(HostAlloc, (void** out, size_t size), allocate(out, size, 0))
+BOTH(HostMalloc, (void** out, size_t size), allocate(out, size, 0))
+BOTH(MallocPitch, (void** out, size_t* pitch, size_t width, size_t height), rows(out, pitch, width, height))
+BOTH(Malloc3D, (struct pitched* out, struct extent size), slices(out, size))
+BOTH(Free, (void* start), release(start))
+BOTH(FreeHost, (void* start), release(start))
+BOTH(HostFree, (void* start), release(start))
+STREAMS(FreeAsync, (void* start), release(start))
+BOTH(HostRegister, (void* start), (registered = start, 0))
+BOTH(HostUnregister, (void), (registered = 0, 0))
+BOTH(PointerGetAttributes, (void** out, void* address), attributes(out, address))
+BOTH(GetDevice, (int* device), *device = 0)
+BOTH(GetDeviceCount, (int* devices), (*devices = 1, 0))
+BOTH(PeekAtLastError, (void), last_error)
+BOTH(GetLastError, (void), take_error())
+NOTHING(DeviceReset) NOTHING(DeviceSynchronize) NOTHING(StreamSynchronize) NOTHING(DeviceGetDefaultMemPool) NOTHING(SetDevice)
+NOTHING(LaunchKernel) NOTHING(LaunchKernelExC) NOTHING(LaunchCooperativeKernel)
+NOTHING(Memcpy) NOTHING(MemcpyAsync) NOTHING(Memcpy2D) NOTHING(Memcpy3D) NOTHING(MemcpyToSymbol) NOTHING(MemcpyFromSymbol)
+NOTHING(Memset) NOTHING(MemsetAsync) NOTHING(Memset2D) NOTHING(Memset3D)
+
+int cudaDeviceGetAttribute(int* value, int which) { return attribute(value, which, 88); }
+int hipDeviceGetAttribute(int* value, int which) { return attribute(value, which, 65); }
+/* Thrust reads the version of the PTX, which follows three sizes and two numbers. */
+int cudaFuncGetAttributes(int* out) { return out[8] = 80, 0; }
+/* CUDA 13 launches by a handle that is not the kernel's address. */
+int __cudaGetKernel(void** handle) { return *handle = blocks, 0; }
+int __cudaLaunchKernel(void) { return 0; }
+int __cudaLaunchKernel_ptsz(void) { return 0; }
+
+/* Without a device, HIP's own refuses the configuration, and the launch never starts. */
+struct shape { unsigned x, y, z; };
+static struct shape configured;
+int __hipPushCallConfiguration(struct shape grid, struct shape block) { return configured = block, 0; }
+int __hipPopCallConfiguration(struct shape* grid, struct shape* block) { return *block = configured, 0; }
+
+int cuMemAlloc_v2(void** out, size_t size) { return allocate(out, size, 1); }
+int cuMemFree_v2(void* start) { return release(start); }
+int cuMemsetD32_v2(void) { return 0; }
+int cuMemsetD32_v2_ptds(void) { return 0; }
+int cuMemcpyHtoD_v2(void) { return 0; }
+int cuMemcpyHtoD_v2_ptds(void) { return 0; }
+int cuPointerGetAttribute(uint64_t* id, int which, char* address) {
+  for (size_t i = 0; i < count; i++)
+    if (which == 7 && blocks[i].id && (size_t)(address - blocks[i].start) < blocks[i].size) return *id = blocks[i].id, 0;
+  return INVALID_VALUE;
+}
