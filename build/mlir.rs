@@ -72,6 +72,7 @@ pub fn build(cache: &Path, program: &Path) -> Result<()> {
         println!("cargo::rerun-if-changed={include}");
         return Ok(());
     }
+    println!("cargo::rustc-env=TYPEART_BUILD_MLIR_LIB={}", lib.display());
     compile(cache, &lib, program).or_else(|error| {
         println!("cargo::warning=the MLIR stage is left out, since it does not build; {SWITCH}=on shows why");
         if is_demanded { Err(error) } else { Ok(()) }

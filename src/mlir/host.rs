@@ -56,14 +56,12 @@ pub fn expand_copies(module: Op) -> Result<()> {
 /// MLIR's own lowering fails on a scope that holds a loop, or that yields a type which LLVM lacks.
 fn expand_scopes(module: Op) -> Result<()> {
     for scope in module.descendants().into_iter().filter(|op| op.is("memref.alloca_scope")) {
-        let insert = |inputs: &[Value], code| Snippet { declarations: "", inputs, code }.insert(scope, scope);
-        let saved = insert(&[], "%saved = llvm.intr.stacksave : !llvm.ptr")?[0].values();
-        let mut body = scope.children();
-        let yielded = body.pop().map(|end| end.operands().collect::<Vec<_>>()).unwrap_or_default();
-        body.iter().for_each(|op| op.editable().move_before(scope));
-        insert(&saved, "llvm.intr.stackrestore %in0 : !llvm.ptr")?;
-        scope.values().into_iter().zip(yielded).for_each(|(old, new)| ir::replace_uses(old, new));
-        scope.erase();
+        let Some(&end) = scope.children().last() else { continue };
+        let insert =
+            |inputs: &[Value], code, before| Snippet { declarations: "", inputs, code }.insert(before, scope);
+        let saved = insert(&[], "%saved = llvm.intr.stacksave : !llvm.ptr", scope)?[0].values();
+        insert(&saved, "llvm.intr.stackrestore %in0 : !llvm.ptr", end)?;
+        scope.replace_with_body(scope);
     }
     Ok(())
 }
@@ -96,19 +94,22 @@ fn give_streams(module: Op) -> Result<()> {
             op.kind()
         );
         let twin = Snippet { declarations: "", inputs: &inputs, code }.insert(op, op)?[1];
-        op.values().into_iter().zip(twin.values()).for_each(|(old, new)| ir::replace_uses(old, new));
-        op.erase();
+        op.replace_with(twin);
     }
     Ok(())
 }
 
-/// SPIR-V's kernels take a memref as the address of its elements.
-pub fn pass_addresses(module: Op, device: &str) -> Result<()> {
+/// Those of the kernels in the `gpu.module` of this name.
+pub fn launches(module: Op, device: &str) -> Result<Vec<Op>> {
     let prefix = format!("{}::", ir::attribute(&format!("@{}", ir::literal(device.as_bytes())))?);
     let names_device =
         |op: &Op| op.attribute("kernel").is_ok_and(|name| name.to_string().starts_with(&prefix));
-    for launch in module.descendants().into_iter().filter(|op| op.is("gpu.launch_func")).filter(names_device)
-    {
+    Ok(module.descendants().into_iter().filter(|op| op.is("gpu.launch_func")).filter(names_device).collect())
+}
+
+/// SPIR-V's kernels take a memref as the address of its elements.
+pub fn pass_addresses(launches: &[Op]) -> Result<()> {
+    for &launch in launches {
         let operands: Vec<_> = launch.operands().enumerate().collect();
         for (index, memref) in operands.into_iter().filter(|(_, operand)| ir::is_memref(operand.r#type())) {
             let code =

@@ -139,6 +139,8 @@ pub trait Operations: Copy {
     fn values(self) -> Vec<Value>;
     /// Empty if it has none.
     fn symbol(self) -> String;
+    /// The symbol that an attribute names.
+    fn reference(self, name: &str) -> Option<&'static str>;
     /// The numbers of an `array<i32>` attribute.
     fn numbers(self, name: &str) -> Option<Vec<u64>>;
     /// The items of an array attribute.
@@ -152,6 +154,13 @@ pub trait Operations: Copy {
     /// Moves the operation to the end of this one's first block.
     fn adopt(self, op: Op);
     fn erase(self);
+    /// Puts the one block of `holder`, which may be itself, in its place, and erases both.
+    fn replace_with_body(self, holder: Op);
+    /// Erases it. Its uses go to the results of the other, in order.
+    fn replace_with(self, other: Op) {
+        self.values().into_iter().zip(other.values()).for_each(|(old, new)| replace_uses(old, new));
+        self.erase();
+    }
 }
 
 impl Operations for Op {
@@ -178,6 +187,11 @@ impl Operations for Op {
         let name = self.attribute("sym_name").ok().and_then(|name| StringAttribute::try_from(name).ok());
         let name = name.map(|name| bytes(mlir!(mlirStringAttrGetValue(name.to_raw()))));
         String::from_utf8_lossy(name.unwrap_or_default()).into()
+    }
+
+    fn reference(self, name: &str) -> Option<&'static str> {
+        let symbol = self.attribute(name).ok().filter(AttributeLike::is_flat_symbol_ref)?;
+        str::from_utf8(bytes(mlir!(mlirFlatSymbolRefAttrGetValue(symbol.to_raw())))).ok()
     }
 
     fn numbers(self, name: &str) -> Option<Vec<u64>> {
@@ -209,6 +223,17 @@ impl Operations for Op {
 
     fn erase(self) {
         mlir!(mlirOperationDestroy(self.to_raw()));
+    }
+
+    fn replace_with_body(self, holder: Op) {
+        let mut body = holder.children();
+        let yielded = body.pop().map(|end| end.operands().collect::<Vec<_>>()).unwrap_or_default();
+        body.iter().for_each(|op| op.editable().move_before(self));
+        self.values().into_iter().zip(yielded).for_each(|(old, new)| replace_uses(old, new));
+        if holder.to_raw().ptr != self.to_raw().ptr {
+            holder.erase();
+        }
+        self.erase();
     }
 }
 

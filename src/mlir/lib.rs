@@ -1,12 +1,13 @@
 //! The MLIR stage: a program that the driver runs on each `.mlir` input.
 //!
-//!     parse → outline kernels → bufferize → describe kernels → instrument memrefs → lower
+//!     parse → decompose → bufferize → outline kernels → describe kernels → instrument memrefs → lower
 //!
 //! The instrumented module is complete: it holds its records and calls the runtime itself, so any lowering to
 //! LLVM keeps it tracked. MLIR may end the process on bad input, which the driver turns into an error.
 #![cfg(feature = "stage")]
 
 mod bufferize;
+mod decompose;
 mod device;
 mod element;
 mod host;
@@ -37,6 +38,7 @@ fn write(request: &Request, bytes: &[u8]) -> Result<()> {
 }
 
 fn prepare(mut module: Op, source: &Source) -> Result<Op> {
+    decompose::run(module, source)?;
     let has = |wanted: fn(Op) -> bool| module.descendants().into_iter().any(wanted);
     let (has_launch, has_tiles) = (has(|op| op.is("gpu.launch")), has(instrument::has_affine_layout));
     module = bufferize::run(module, source)?;

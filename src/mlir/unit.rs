@@ -46,10 +46,13 @@ pub fn function_of(op: Op) -> String {
     op.ancestors().find(|outer| outer.kind().ends_with(".func")).map(Op::symbol).unwrap_or_default()
 }
 
-fn declarations(site_count: usize) -> String {
+/// Of what this code may name.
+fn declarations(code: &str, site_count: usize) -> String {
+    let is_called = |line: &&str| line.split(['@', '(']).nth(1).is_some_and(|name| code.contains(name));
+    let functions: String = RUNTIME.lines().filter(is_called).collect();
     let count = site_count.max(1);
     format!(
-        "{RUNTIME} llvm.mlir.global private @{IDS}(dense<0> : tensor<{count}xi32>) : !llvm.array<{count} x i32>"
+        "{functions} llvm.mlir.global private @{IDS}(dense<0> : tensor<{count}xi32>) : !llvm.array<{count} x i32>"
     )
 }
 
@@ -126,7 +129,7 @@ impl Unit {
                 %site = llvm.load %slot : !llvm.ptr -> i32\n"
             )
         });
-        let (declarations, code) = (&declarations(1), &(id.unwrap_or_default() + code));
+        let (declarations, code) = (&declarations(code, 1), &(id.unwrap_or_default() + code));
         ir::Snippet { declarations, inputs, code }.insert(before, origin)
     }
 
@@ -207,7 +210,7 @@ impl Unit {
                 llvm.return
             }}
             llvm.mlir.global_dtors dtors = [@__typeart_mlir_unload], {order}\n",
-            declarations(self.record.sites.len())
+            declarations(RUNTIME, self.record.sites.len())
         );
         for (name, ty) in self.variables.iter().map(|&(global, _)| declared(global)) {
             text += &format!("memref.global @{name} : {ty}\n");

@@ -101,3 +101,34 @@ fn device_memory_is_known_while_it_lives() {
         ));
     }
 }
+
+#[test]
+fn a_module_that_nothing_launches_is_left_for_the_host_to_load() {
+    let host = r#"#include <stdio.h>
+        extern const char alone_binary[];
+        extern const size_t alone_binary_size;
+        int main(void) { fwrite(alone_binary, 1, alone_binary_size, stdout); }"#;
+    let module = "gpu.module @alone {
+          func.func @square(%x: f32) -> f32 { %y = arith.mulf %x, %x : f32 return %y : f32 }
+          gpu.func @apply(%all: memref<?xf32>) kernel {
+            %i = gpu.global_id x
+            %old = memref.load %all[%i] : memref<?xf32>
+            %new = func.call @square(%old) : (f32) -> f32
+            memref.store %new, %all[%i] : memref<?xf32>
+            gpu.return
+          }
+        }";
+    let folder = Folder::with(&[("host.c", host), ("alone.mlir", module)]);
+    folder.silently(
+        "typeart-clang -O2 --offload-arch=sm_80 alone.mlir host.c -o app; ./app >alone.ptx; ptxas -arch=sm_80 alone.ptx
+        typeart-clang -O2 --offload-arch=spirv64 alone.mlir host.c -o app; ./app >alone.spv; spirv-val alone.spv",
+    );
+    assert_eq!(folder.inspect("alone.spv")["kernels"][0]["name"], "apply");
+
+    folder.write("alone.mlir", module.replace("<?x", "<?x?x").replace("[%i]", "[%i, %i]"));
+    let (status, _, errors) = folder.streams("typeart-clang --offload-arch=spirv64 -c alone.mlir");
+    assert!(
+        status == 1 && errors.starts_with("alone.mlir:5:20: error: a SPIR-V kernel does not get"),
+        "{errors}"
+    );
+}

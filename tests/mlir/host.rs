@@ -40,9 +40,22 @@ fn prepare_memrefs(folder: &Folder) -> String {
         "elements.mlir",
         format!("func.func private @show(index) func.func @elements() {{ {cases} return }}"),
     );
-    let marked =
-        include_str!("programs/memrefs.mlir").lines().filter_map(|line| Some(line.split_once("// -> ")?.1));
-    marked.chain(ELEMENTS.iter().map(|element| element.1)).map(|line| format!("{line}\n")).collect()
+    let answers: String = ELEMENTS.iter().map(|(_, answer)| format!("{answer}\n")).collect();
+    marked(include_str!("programs/memrefs.mlir")) + &answers
+}
+
+/// The output that a program's comments give.
+fn marked(source: &str) -> String {
+    source.lines().filter_map(|line| Some(format!("{}\n", line.split_once("// -> ")?.1))).collect()
+}
+
+#[test]
+fn operations_that_must_be_taken_apart_give_the_right_results() {
+    let folder = Folder::of_programs();
+    for level in LEVELS {
+        let printed = folder.silently(&format!("typeart-clang {level} composites.mlir -o app; ./app"));
+        assert_eq!(printed, marked(include_str!("programs/composites.mlir")));
+    }
 }
 
 #[test]
@@ -119,4 +132,21 @@ fn the_emitted_module_stays_tracked_in_another_pipeline() {
         typeart-clang -c tracked.mlir matmul.mlir",
     );
     assert_eq!(folder.inspect("tracked.o")["sites"], folder.inspect("matmul.o")["sites"]);
+}
+
+#[test]
+fn calls_of_the_mpi_dialect_are_checked() {
+    let folder = Folder::of_programs();
+    for level in LEVELS {
+        let with = |ty: &str| {
+            format!(
+                "sed s/SUMS/{ty}/ collectives.mlir >m.mlir
+                typeart-mpicc --typeart-mpicc=mpicc.mpich {level} m.mlir -o app; UCX_TLS=self,sm ./app"
+            )
+        };
+        folder.silently(&with("f32"));
+        let expected = "m.mlir:8:5: error: MPI_Allreduce writes 8 x MPI_FLOAT, but the buffer holds int \
+            [typeart:type-mismatch]\nm.mlir:7:13: note: 'sums' is 8 x int, declared here on the stack (rank 0)\n";
+        assert_eq!(folder.streams(&with("i32")), (66, "".into(), expected.into()));
+    }
 }

@@ -33,6 +33,8 @@ fn a_bad_command_names_its_cause() {
     for (arguments, expected) in [
         ("-c missing.mlir", "cannot read missing.mlir"),
         ("-c kernels.mlir --offload-arch=pentium", "'pentium' names no processor"),
+        ("-c kernels.mlir --offload-arch=gfx9999", "LLVM knows no processor 'gfx9999'"),
+        ("kernels.mlir launch.c --offload-arch=gfx90a", "link libmlir_cuda_runtime"),
         ("matmul.mlir --offload-arch=sm_80 -o matmul.ptx", "there is no gpu.module"),
         ("--typeart-emit=mlir -c tensors.c", "needs a .mlir input"),
     ] {
@@ -79,4 +81,18 @@ fn it_takes_the_flags_of_a_build_and_leaves_nothing_behind() {
     );
     assert_eq!(left, "a\\ b.o: a\\ b.mlir\n.:\na b.d\na b.mlir\na b.o\nflags\npiped.so\ntmp\n\ntmp:\n");
     assert_has(&folder.inspect("piped.so")["sites"], json!({"file": "<stdin>", "name": "result"}));
+}
+
+#[test]
+fn cmake_builds_it_as_a_source_in_c() {
+    let folder = Folder::of_programs();
+    folder.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)
+        project(tensors C)
+        add_executable(app tensors.c tensors.mlir)
+        set_source_files_properties(tensors.mlir PROPERTIES LANGUAGE C)",
+    );
+    let script = "CC=typeart-clang cmake -GNinja -B build; ninja -C build; build/app; ninja -C build";
+    assert!(folder.silently(script).ends_with("no work to do.\n"));
 }

@@ -42,6 +42,10 @@ impl Module {
     /// Returns a `gpu.binary`.
     fn compile(&self, as_assembly: bool, request: &Request) -> Result<Op> {
         let (target, holder, module) = (self.target()?, ir::parse(b"")?, self.op.copy());
+        if !toolkit::knows(target) {
+            let chip = target.chip();
+            return Err(self.source.error(self.op, format_args!("LLVM knows no processor '{chip}'")));
+        }
         holder.adopt(module);
         host::expand_copies(holder)?;
         ir::run_passes(holder, host::TO_LOOPS)?;
@@ -65,7 +69,7 @@ impl Module {
                     &format!("gpu.module(convert-gpu-to-rocdl{{chipset={} runtime=HIP}})", target.chip()),
                 )?;
             }
-            Family::Spirv => spirv::lower(holder, module, target)?,
+            Family::Spirv => spirv::lower(holder, module, target, self.source)?,
         }
         ir::run_passes(
             holder,
@@ -91,13 +95,28 @@ impl Module {
     /// Puts the module's code in its place. For NVIDIA that is PTX, which needs no toolkit.
     pub fn embed(&self, host: Op, request: &Request) -> Result<()> {
         let family = self.target()?.family;
-        self.compile(family == Family::Nvvm, request)?.editable().move_before(self.op);
-        if family == Family::Spirv {
-            host::pass_addresses(host, &self.op.symbol())?;
-        }
+        let (binary, name) = (self.compile(family == Family::Nvvm, request)?, self.op.symbol());
+        let launches = host::launches(host, &name)?;
         self.op.erase();
-        Ok(())
+        if launches.is_empty() {
+            return export(host, &name, ir::object_code(binary.list("objects")[0]));
+        }
+        host.adopt(binary);
+        if family == Family::Spirv { host::pass_addresses(&launches) } else { Ok(()) }
     }
+}
+
+/// For a host in another language, which then needs no GPU runtime of MLIR's. The symbols are weak, since
+/// MLIR lets two files use one name.
+fn export(host: Op, name: &str, code: &[u8]) -> Result<()> {
+    let [start, size] = ["binary", "binary_size"].map(|end| ir::literal(format!("{name}_{end}").as_bytes()));
+    // The drivers take PTX as a C string.
+    let (length, text) = (code.len(), ir::literal(&[code, &[0]].concat()));
+    let globals = format!(
+        "llvm.mlir.global weak constant @{start}({text}) {{alignment = 8 : i64}}
+        llvm.mlir.global weak constant @{size}({length} : i64) : i64"
+    );
+    ir::append(host, &globals)
 }
 
 /// Devices have room only for what a function allocates on entry.

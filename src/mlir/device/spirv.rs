@@ -4,7 +4,7 @@ use super::describe;
 use super::target::Target;
 use crate::ir::{self, Op, Operations, Snippet};
 use crate::memory_space;
-use crate::source::Result;
+use crate::source::{Result, Source};
 use melior::ir::ValueLike;
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use typeart_layout::Space;
@@ -29,8 +29,40 @@ fn allocate_attributions(function: Op) -> Result<()> {
     Ok(())
 }
 
+/// MLIR converts only the kernels themselves.
+fn inline_functions(module: Op) -> Result<()> {
+    let functions = || module.children().into_iter().filter(|op| op.is("func.func"));
+    if functions().next().is_none() {
+        return Ok(());
+    }
+    let private = ir::attribute("\"private\"")?;
+    functions().for_each(|function| function.set("sym_visibility", private));
+    ir::run_passes(module, "inline")?;
+    // That pass leaves the calls that stand directly in a kernel's body.
+    let kernels = module.children().into_iter().filter(|op| op.is("gpu.func"));
+    for call in kernels.flat_map(Op::children).filter(|op| op.is("func.call")) {
+        let name = call.reference("callee");
+        let callee = functions().find(|it| Some(&*it.symbol()) == name && it.blocks().len() == 1);
+        let Some(copy) = callee.map(Op::copy) else { continue };
+        copy.values().into_iter().zip(call.operands()).for_each(|(old, new)| ir::replace_uses(old, new));
+        call.replace_with_body(copy);
+    }
+    ir::run_passes(module, "symbol-dce")
+}
+
+/// A kernel gets only the address of a memref, and MLIR would not say that this is why it fails.
+fn expect_known_sizes(module: Op, source: &Source) -> Result<()> {
+    let has_dynamic_rows =
+        |ty| ir::is_memref(ty) && ir::dimensions(ty).iter().skip(1).any(|&length| length < 0);
+    let needs_size = |op: &Op| op.is("memref.dim") || op.operands().any(|it| has_dynamic_rows(it.r#type()));
+    let why =
+        "a SPIR-V kernel does not get the sizes of a memref: use one dimension, and pass them as arguments";
+    module.descendants().into_iter().find(needs_size).map_or(Ok(()), |op| Err(source.error(op, why)))
+}
+
 /// Leaves a `spirv.module` inside `module`, which is all that `holder` has.
-pub fn lower(holder: Op, module: Op, target: Target) -> Result<()> {
+pub fn lower(holder: Op, module: Op, target: Target, source: &Source) -> Result<()> {
+    inline_functions(module)?;
     for function in module.children().into_iter().filter(|op| op.is("gpu.func")) {
         allocate_attributions(function)?;
         if describe::is_kernel(function) && !function.has_attribute("spirv.entry_point_abi") {
@@ -57,10 +89,12 @@ pub fn lower(holder: Op, module: Op, target: Target) -> Result<()> {
     });
     holder.set("spirv.target_env", target.attribute);
     let wide = !target.is_shader();
+    ir::run_passes(holder, "canonicalize")?;
+    expect_known_sizes(module, source)?;
     ir::run_passes(
         holder,
         &format!(
-            "canonicalize,convert-math-to-spirv,convert-index-to-spirv{{use-64bit-index={wide}}},\
+            "convert-math-to-spirv,convert-index-to-spirv{{use-64bit-index={wide}}},\
             convert-gpu-to-spirv{{use-64bit-index={wide}}},reconcile-unrealized-casts"
         ),
     )?;

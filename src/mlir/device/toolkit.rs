@@ -1,9 +1,11 @@
 //! Shows MLIR the vendors' files. It reads their folders from the environment, in each vendor's own layout.
 
+use super::target::{Family, Target};
 use crate::request::Request;
 use crate::source::{Result, fail};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 const DEBIAN_ROCM_LIBRARIES: &str = "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode";
@@ -15,6 +17,13 @@ fn variables(names: &[&str]) -> impl Iterator<Item = PathBuf> {
 fn set(name: &str, folder: &Path) {
     // SAFETY: the only other thread waits for this one to end.
     unsafe { env::set_var(name, folder) };
+}
+
+/// MLIR would go on to make code for no processor, so this asks Clang. True if that cannot be done.
+pub fn knows(target: Target) -> bool {
+    let mut clang = Command::new(concat!(env!("TYPEART_BUILD_LLVM_BIN"), "/clang"));
+    clang.args(["-cc1", "-E", "/dev/null", "-triple", target.name(), "-target-cpu", &target.chip()]);
+    target.family == Family::Spirv || clang.output().map_or(true, |answer| answer.status.success())
 }
 
 pub fn find_cuda(request: &Request) {

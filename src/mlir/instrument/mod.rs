@@ -7,7 +7,6 @@ use crate::element::{Element, static_count};
 use crate::ir::{self, Op, Operations, Value};
 use crate::source::Result;
 use crate::unit::{Unit, type_of_global};
-use melior::ir::attribute::FlatSymbolRefAttribute;
 use melior::ir::operation::OperationLike;
 use melior::ir::r#type::MemRefType;
 use melior::ir::{AttributeLike, ValueLike};
@@ -18,8 +17,10 @@ use typeart_options::Options;
 /// Whether the operation allocates with a layout that lowering takes only once it is normalised.
 pub fn has_affine_layout(op: Op) -> bool {
     let is_affine = |ty| MemRefType::try_from(ty).is_ok_and(|memref| memref.layout().is_affine_map());
-    let ty = op.result(0).map(|result| result.r#type());
-    op.kind().starts_with("memref.alloc") && ty.is_ok_and(|ty| is_affine(ty) && !ir::has_identity_layout(ty))
+    // melior's `result(0)` prints an operation that has none, which verifies the whole module.
+    let ty = op.results().next().map(|result| result.r#type());
+    op.kind().starts_with("memref.alloc")
+        && ty.is_some_and(|ty| is_affine(ty) && !ir::has_identity_layout(ty))
 }
 
 /// Code for `%start`, the address of the first element of `%in0`.
@@ -107,8 +108,7 @@ fn record_on_device(op: Op, unit: &mut Unit) -> Result<()> {
 
 fn list_globals(module: Op, code: &[Op], unit: &mut Unit) {
     let escaping = |op: &&Op| op.is("memref.get_global") && op.values().into_iter().any(escape::escapes);
-    let name = |op: &Op| Some(FlatSymbolRefAttribute::try_from(op.attribute("name").ok()?).ok()?.value());
-    let escaped: HashSet<_> = code.iter().filter(escaping).filter_map(name).collect();
+    let escaped: HashSet<_> = code.iter().filter(escaping).filter_map(|op| op.reference("name")).collect();
     for global in module.children().into_iter().filter(|op| op.is("memref.global")) {
         let is_private =
             global.attribute("sym_visibility").is_ok_and(|word| word.to_string() != "\"public\"");

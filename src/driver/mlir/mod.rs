@@ -1,116 +1,29 @@
 //! `.mlir` inputs. The MLIR stage turns each into LLVM IR in a temporary folder, and Clang goes on from there.
 //! Device code and the instrumented module come from the stage alone.
 
-use super::clang::table::{self, Meaning};
-use super::clang::{self, CommandLine, Target};
+mod support;
+mod words;
+
+pub use words::is_input;
+
+use super::clang::{self, CommandLine, Linkage, Target};
 use super::install::Install;
 use super::plan::{Job, Plan};
 use super::{Language, say};
 use anyhow::{Context, Result, bail, ensure};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fs, io};
 use tempfile::TempDir;
 use typeart_options::Options;
+use words::{Words, beside, dependency_file};
 
 /// The status of a program whose libraries the loader cannot find.
 const NOT_LOADED: i32 = 127;
 /// Flags that the stage takes under the same name.
 const TOOLKIT_FLAGS: &[&str] = &["cuda-path=", "rocm-path=", "rocm-device-lib-path="];
-
-pub fn is_input(language: Option<&str>, input: &OsStr) -> bool {
-    let extension = Path::new(input).extension().unwrap_or_default();
-    language.map_or(extension == "mlir" || extension == "mlirbc", |language| language == "mlir")
-}
-
-/// The command line, read for what concerns MLIR.
-#[derive(Default)]
-struct Words {
-    /// All of them, with `-x ir` for `-x mlir`.
-    all: Vec<OsString>,
-    /// Each option with its first value, which is empty if it has none.
-    options: Vec<(OsString, OsString)>,
-    /// Positions in `all`.
-    inputs: Vec<usize>,
-    has_other_inputs: bool,
-}
-
-impl Words {
-    fn read(arguments: Vec<OsString>) -> Self {
-        let (mut words, mut language, mut at) = (Self { all: arguments, ..Self::default() }, None, 0);
-        while let Some(word) = words.all.get(at).cloned() {
-            if word.len() > 1 && word.as_bytes().starts_with(b"-") {
-                let reading = table::read(word.as_bytes());
-                let next = words.all.get(at + 1).filter(|_| reading.values > 0).cloned();
-                let value = next.unwrap_or_else(|| OsStr::from_bytes(reading.joined).into());
-                if reading.meaning == Meaning::Language {
-                    language = (value != "none").then(|| value.to_string_lossy().into_owned());
-                    if value == "mlir" {
-                        words.all[at + reading.values] =
-                            if reading.values == 0 { "-xir" } else { "ir" }.into();
-                    }
-                }
-                at += reading.values;
-                words.options.push((word, value));
-            } else if is_input(language.as_deref(), &word) {
-                words.inputs.push(at);
-            } else {
-                words.has_other_inputs |= !word.is_empty();
-            }
-            at += 1;
-        }
-        words
-    }
-
-    fn has(&self, names: &[&str]) -> bool {
-        self.options.iter().any(|(word, _)| names.iter().any(|name| word == name))
-    }
-
-    /// Of an option whose value is joined to `name` or follows it.
-    fn values(&self, name: &str) -> impl Iterator<Item = &OsStr> {
-        self.options.iter().filter_map(move |(word, value)| {
-            match word.as_bytes().strip_prefix(name.as_bytes())? {
-                [] => Some(&**value),
-                joined => Some(OsStr::from_bytes(joined)),
-            }
-        })
-    }
-
-    fn last(&self, names: &[&str]) -> Option<&OsStr> {
-        names.iter().find_map(|name| self.values(name).last())
-    }
-
-    fn output(&self) -> Option<PathBuf> {
-        self.last(&["--output=", "--output", "-o"]).map(Into::into)
-    }
-
-    fn has_debug_info(&self) -> bool {
-        let is_level = |rest: &&OsStr| {
-            let starts =
-                ["gdb", "dwarf", "line-", "lldb"].iter().any(|it| rest.as_bytes().starts_with(it.as_bytes()));
-            starts || rest.as_bytes().iter().all(u8::is_ascii_digit)
-        };
-        self.values("-g").filter(is_level).last().is_some_and(|level| level != "0" && level != "gdb0")
-    }
-
-    /// The processors that are named, or else the kind of device.
-    fn architectures(&self, line: &CommandLine) -> Vec<String> {
-        let lists = ["--offload-arch=", "--cuda-gpu-arch="].into_iter().flat_map(|name| self.values(name));
-        let mut names: Vec<_> = lists.map(OsStr::to_string_lossy).collect();
-        if names.is_empty() && line.target() == Target::Device {
-            let named = self.last(&["-march=", "-mcpu=", "--target=", "-target"]).unwrap_or_default();
-            let name = named.to_string_lossy();
-            return vec![
-                if name.contains(':') { &name } else { name.split('-').next().unwrap_or_default() }.into(),
-            ];
-        }
-        names.dedup();
-        names.iter().flat_map(|list| list.split(',')).map(String::from).collect()
-    }
-}
 
 pub struct Stage {
     jobs: Vec<Job>,
@@ -135,30 +48,6 @@ fn own_product(words: &Words, line: &CommandLine, options: &Options) -> Option<(
         _ if words.has(&["-S", "--assemble"]) || is_named("ptx") => Some(("device-assembly", "s")),
         _ => Some(("device-binary", "o")),
     }
-}
-
-fn dependency_file(words: &Words, input: &OsStr) -> (PathBuf, Vec<u8>) {
-    let object = words.output().unwrap_or_else(|| beside(input, "o"));
-    let escaped = |name: &OsStr| -> Vec<u8> {
-        let escape = |&byte: &u8| match byte {
-            b' ' | b'#' => vec![b'\\', byte],
-            b'$' => vec![byte; 2],
-            _ => vec![byte],
-        };
-        name.as_bytes().iter().flat_map(escape).collect()
-    };
-    let mut targets: Vec<_> = words.values("-MT").map(|name| name.as_bytes().into()).collect();
-    targets.extend(words.values("-MQ").map(escaped));
-    if targets.is_empty() {
-        targets.push(escaped(object.as_ref()));
-    }
-    let path = words.last(&["-MF"]).map_or(object.with_extension("d"), Into::into);
-    (path, [targets.join(&b' '), b": ".into(), escaped(input), b"\n".into()].concat())
-}
-
-/// The name that Clang gives an output in the current folder.
-fn beside(input: &OsStr, extension: &str) -> PathBuf {
-    Path::new(Path::new(input).file_name().unwrap_or(input)).with_extension(extension)
 }
 
 impl Stage {
@@ -229,7 +118,7 @@ impl Stage {
         // Flags for the preprocessor or a device have no use for LLVM IR, and its triple is Clang's to choose.
         words.all.extend(["-Qunused-arguments", "-Wno-override-module"].map(Into::into));
         if line.linkage().is_some() && !line.is_freestanding() {
-            words.all.extend(["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"].map(Into::into));
+            words.all.extend(support::as_needed(vec!["-lm".into()]));
         }
         let rest = has_rest.then(|| CommandLine::read(words.all, |_| None)).transpose()?;
         Ok(Self { jobs, rest, dependencies, warnings, _folder: folder })
@@ -253,7 +142,7 @@ impl Stage {
     /// Waits for each job, since the folder has to be removed afterwards. Returns the exit status.
     pub fn run(self, last: &Job) -> Result<i32> {
         let mut is_good = true;
-        for mut job in self.jobs {
+        for mut job in self.jobs.clone() {
             job.variables = last.variables.clone();
             let output = job.held_back()?;
             if output.status.code() == Some(NOT_LOADED) {
@@ -274,10 +163,23 @@ impl Stage {
         for (path, rule) in self.dependencies.iter().filter(|_| is_good) {
             fs::write(path, rule).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        if !is_good || self.rest.is_none() {
-            return Ok(i32::from(!is_good));
+        match self.rest.as_ref().filter(|_| is_good) {
+            Some(line) => self.finish(line, last.clone()),
+            None => Ok(i32::from(!is_good)),
         }
-        let status = last.status()?;
+    }
+
+    /// Runs Clang. Only now is it known what the lowered code calls.
+    fn finish(&self, line: &CommandLine, mut job: Job) -> Result<i32> {
+        let lowered = self.jobs.iter().filter(|_| line.linkage().is_some());
+        let code: String = lowered.filter_map(|job| fs::read_to_string(&job.arguments[1]).ok()).collect();
+        if line.linkage() == Some(Linkage::Dynamic) && line.target() == Target::Host {
+            job.arguments.extend(support::link_flags(&code));
+        }
+        let status = job.status()?;
+        if !status.success() && support::needs_gpu_runtime(&code) {
+            say("note", support::GPU_ADVICE);
+        }
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
     }
 }
