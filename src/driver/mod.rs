@@ -87,15 +87,19 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
         (wrapper, language) = launcher.choose(wrapper, &mut options);
     }
 
-    let mut stage = None;
-    let mut plan = match wrapper {
-        Wrapper::Clang if line.has_mlir || (options.emit.is_some() && line.has_work()) => {
-            stage.insert(mlir::Stage::new(&line, &options)?).prepare(language, &options)?
-        }
-        Wrapper::Clang => clang::prepare(language, line.clone(), &options)?,
-        Wrapper::Flang => flang::prepare(line.clone(), &options)?,
-        Wrapper::Hip => hipcc::prepare(line.clone(), &options)?,
-        Wrapper::Mpi => mpi::prepare(language, line.clone(), &options)?,
+    let prepare = |line| match wrapper {
+        Wrapper::Clang => clang::prepare(language, line, &options),
+        Wrapper::Flang => flang::prepare(line, &options),
+        Wrapper::Hip => hipcc::prepare(line, &options),
+        Wrapper::Mpi => mpi::prepare(language, line, &options),
+    };
+    // An MPI wrapper ends in one of our others, which then speaks for both.
+    let is_last = wrapper != Wrapper::Mpi;
+    let wants_mlir = is_last && (line.has_mlir || (options.emit.is_some() && line.has_work()));
+    let mut stage = wants_mlir.then(|| mlir::Stage::new(&line, language, &options)).transpose()?;
+    let mut plan = match &mut stage {
+        Some(stage) => stage.prepare(prepare)?,
+        None => prepare(line.clone())?,
     };
     let is_cached = wrapper == Wrapper::Clang && stage.is_none();
     if let Some(cache) = launcher.and_then(|launcher| launcher.cache).filter(|_| is_cached) {
@@ -103,8 +107,6 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
     }
     plan.job.variables.extend(variables);
 
-    // An MPI wrapper ends in one of our others, which then speaks for both.
-    let is_last = wrapper != Wrapper::Mpi;
     if options.wrapper {
         plan.warnings.extend(line.flags.iter().filter_map(misplaced));
         plan.warnings.extend(misspelt_variables().filter(|_| is_last));

@@ -124,6 +124,8 @@ pub fn pass_addresses(launches: &[Op]) -> Result<()> {
 pub fn lower(module: Op, source: &Source, request: &Request) -> Result<Vec<u8>> {
     if request.is_for_x86_64 {
         module.set("llvm.data_layout", ir::attribute(&ir::literal(X86_64_LAYOUT.as_bytes()))?);
+        // Flang warns of any other, and cannot be told not to.
+        module.set("llvm.target_triple", ir::attribute(concat!('"', env!("TYPEART_BUILD_TRIPLE"), '"'))?);
     }
     // The host has one memory, and MLIR cannot free a memref in any space but the default.
     memory_space::rewrite(module, |_| None);

@@ -2,8 +2,11 @@
 //! that has the memref frees it by either.
 
 use crate::arch::export_with_caller;
+use crate::gpu;
 use crate::heap::{self, BLOCKS};
+use crate::index::Entry;
 use crate::site::SiteId;
+use typeart_layout::Space;
 
 export_with_caller!(__typeart_record_memref(start: usize, first: usize, size: usize, site: u32), "r8" => record);
 extern "C" fn record(start: usize, first: usize, size: usize, site: u32, caller: usize) {
@@ -25,11 +28,13 @@ extern "C" fn __typeart_forget_memref(first: usize, site: u32) {
 }
 
 export_with_caller!(__typeart_record_device(start: usize, size: usize, site: u32, space: u32), "r8" => record_device);
-extern "C" fn record_device(start: usize, size: usize, site: u32, _space: u32, caller: usize) {
-    heap::record(start, size, site, caller);
+extern "C" fn record_device(start: usize, size: usize, site: u32, space: u32, caller: usize) {
+    if let Some(&space) = Space::ALL.get(space as usize).filter(|_| start != 0 && size != 0) {
+        gpu::record(Entry { start, size, site: SiteId::passed(site) }, space, None, caller);
+    }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_forget_device(start: usize, site: u32) {
-    heap::__typeart_forget(start, site);
+    gpu::free(start, SiteId::passed(site));
 }

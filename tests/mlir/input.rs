@@ -96,3 +96,19 @@ fn cmake_builds_it_as_a_source_in_c() {
     let script = "CC=typeart-clang cmake -GNinja -B build; ninja -C build; build/app; ninja -C build";
     assert!(folder.silently(script).ends_with("no work to do.\n"));
 }
+
+#[test]
+fn the_wrappers_for_fortran_and_hip_take_it_too() {
+    let fortran = "interface
+          integer(8) function counters() bind(c)
+          end function
+        end interface
+        if (counters() == 0) stop 1
+        end";
+    let hip = r#"extern "C" long counters(); int main() { return !counters(); }"#;
+    let folder = Folder::with(&[("m.mlir", MATMUL), ("main.f90", fortran), ("main.hip", hip)]);
+    for command in ["typeart-flang main.f90", "typeart-hipcc --offload-arch=gfx90a main.hip"] {
+        folder.silently(&format!("{command} m.mlir -o app; ./app"));
+        assert_has(&folder.inspect("app")["sites"], json!({"file": "m.mlir", "name": "counters"}));
+    }
+}

@@ -40,7 +40,7 @@ fn own_product(words: &Words, line: &CommandLine, options: &Options) -> Option<(
     let output = words.output().unwrap_or_default();
     let is_named = |extension: &str| output.extension().is_some_and(|own| own == extension);
     let is_device = line.target() == Target::Device
-        || words.has(&["--offload-device-only", "--cuda-device-only"])
+        || words.has(&["--offload-device-only", "--cuda-device-only", "--genco"])
         || ["spv", "ptx", "cubin", "hsaco"].into_iter().any(is_named);
     match () {
         _ if options.emit.is_some() => Some(("mlir", "")),
@@ -51,7 +51,7 @@ fn own_product(words: &Words, line: &CommandLine, options: &Options) -> Option<(
 }
 
 impl Stage {
-    pub fn new(line: &CommandLine, options: &Options) -> Result<Self> {
+    pub fn new(line: &CommandLine, language: Language, options: &Options) -> Result<Self> {
         ensure!(line.has_mlir, "--typeart-emit=mlir needs a .mlir input");
         let program = Install::find()?.mlir();
         let version = clang::VERSION;
@@ -116,7 +116,8 @@ impl Stage {
             words.inputs.iter().rev().for_each(|&at| drop(words.all.remove(at)));
         }
         // Flags for the preprocessor or a device have no use for LLVM IR, and its triple is Clang's to choose.
-        words.all.extend(["-Qunused-arguments", "-Wno-override-module"].map(Into::into));
+        words.all.push("-Qunused-arguments".into());
+        words.all.extend((language != Language::Fortran).then(|| "-Wno-override-module".into()));
         if line.linkage().is_some() && !line.is_freestanding() {
             words.all.extend(support::as_needed(vec!["-lm".into()]));
         }
@@ -125,9 +126,9 @@ impl Stage {
     }
 
     /// The plan for the last job. The others stay here.
-    pub fn prepare(&mut self, language: Language, options: &Options) -> Result<Plan> {
+    pub fn prepare(&mut self, for_compiler: impl FnOnce(CommandLine) -> Result<Plan>) -> Result<Plan> {
         let mut plan = match self.rest.clone() {
-            Some(line) => clang::prepare(language, line, options)?,
+            Some(line) => for_compiler(line)?,
             None => Plan { job: self.jobs.last().context("no MLIR input")?.clone(), warnings: Vec::new() },
         };
         plan.warnings.append(&mut self.warnings);

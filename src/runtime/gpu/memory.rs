@@ -58,11 +58,15 @@ pub(super) fn allocated(
         }
     };
     let size = pitch.checked_mul(rows).filter(|&size| size != 0 && start != 0)?;
-    let end = usize::checked_add(start, size)?;
     // Rows start at multiples of the pitch, which need not be those of the element.
     let is_regular = rows == 1 || pitch.is_multiple_of(site.site().ty.actual().size.max(1));
-    let site = if is_regular { site } else { site.as_bytes() }.variant(|site| site.space = space)?;
-    let buffer_id = call.vendor.buffer_id(start);
+    let site = if is_regular { site } else { site.as_bytes() };
+    record(Entry { start, size, site }, space, call.vendor.buffer_id(start), caller)
+}
+
+pub fn record(block: Entry, space: Space, buffer_id: Option<BufferId>, caller: usize) -> Option<()> {
+    let Entry { start, size, site } = block;
+    let (end, site) = (start.checked_add(size)?, site.variant(|site| site.space = space)?);
     // What the new block overlaps was freed out of sight.
     let mut all = allocations();
     let overlapped = all.range(..end).rev().take_while(|(_, old)| old.end > start);

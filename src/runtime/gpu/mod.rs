@@ -6,7 +6,7 @@ mod memory;
 mod transfer;
 mod vendor;
 
-pub use memory::{is_current, space_of};
+pub use memory::{free, is_current, record, space_of};
 
 use crate::arch::export_with_caller;
 use crate::call::Frame;

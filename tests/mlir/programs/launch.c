@@ -7,6 +7,9 @@ static void* seen[2];
 void visit(void* input, void* output) {
   HOLDS(seen[0] = input, "16 x float");
   HOLDS(seen[1] = output, "16 x double");
+  typeart_space space;
+  CHECK(typeart_get_space(input, &space) == TYPEART_OK && space == TYPEART_SPACE_GLOBAL);
+  CHECK(typeart_get_space(output, &space) == TYPEART_OK && space == TYPEART_SPACE_MANAGED);
 }
 
 int main(void) {
