@@ -29,7 +29,6 @@ pub struct Request {
     pub is_for_x86_64: bool,
     pub has_debug_info: bool,
     pub cuda: Option<PathBuf>,
-    pub rocm: Option<PathBuf>,
     pub rocm_libraries: Option<PathBuf>,
     /// A folder that the driver removes.
     pub scratch: PathBuf,
@@ -53,9 +52,8 @@ impl Request {
                 b"tracked" => request.is_tracked = true,
                 b"x86-64" => request.is_for_x86_64 = true,
                 b"debug" => request.has_debug_info = true,
-                b"cuda-path" => request.cuda = value.map(Into::into),
-                b"rocm-path" => request.rocm = value.map(Into::into),
-                b"rocm-device-lib-path" => request.rocm_libraries = value.map(Into::into),
+                b"cuda" => request.cuda = value.map(Into::into),
+                b"rocm-libraries" => request.rocm_libraries = value.map(Into::into),
                 b"scratch" => request.scratch = value.unwrap_or_default().into(),
                 _ => return Err(misused()),
             }

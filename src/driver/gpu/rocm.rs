@@ -52,7 +52,7 @@ impl Rocm {
         Some([part("MAJOR")?, part("MINOR")?, part("PATCH")?])
     }
 
-    fn bitcode(&self, line: &CommandLine) -> Option<PathBuf> {
+    pub fn bitcode(&self, line: &CommandLine) -> Option<PathBuf> {
         let flags = ["--rocm-device-lib-path=", "--hip-device-lib-path="].map(|flag| line.value_of(flag));
         let variables = ["HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"].map(env::var_os);
         let named = flags.into_iter().chain(variables).flatten().map(PathBuf::from);

@@ -22,8 +22,6 @@ use words::{Words, beside, dependency_file};
 
 /// The status of a program whose libraries the loader cannot find.
 const NOT_LOADED: i32 = 127;
-/// Flags that the stage takes under the same name.
-const TOOLKIT_FLAGS: &[&str] = &["cuda-path=", "rocm-path=", "rocm-device-lib-path="];
 
 pub struct Stage {
     jobs: Vec<Job>,
@@ -87,9 +85,7 @@ impl Stage {
         let mut settings: Vec<OsString> = switches.iter().filter(|it| it.1).map(|it| it.0.into()).collect();
         settings.extend(architectures.first().map(|name| format!("architecture={name}").into()));
         settings.push(clang::joined("scratch=", folder.path()));
-        for name in TOOLKIT_FLAGS {
-            settings.extend(words.last(&[&format!("--{name}")]).map(|value| clang::joined(name, value)));
-        }
+        settings.extend(support::toolkits(line));
 
         let (mut jobs, mut dependencies) = (Vec::new(), Vec::new());
         for at in words.inputs.clone() {

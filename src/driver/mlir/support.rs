@@ -1,8 +1,10 @@
-//! The libraries of MLIR's that lowered code calls.
+//! The libraries that lowered code calls: MLIR's on the host, and the vendors' on a device.
 
-use crate::driver::clang;
+use crate::driver::clang::{self, CommandLine, joined};
+use crate::driver::gpu::{cuda, rocm::Rocm};
+use crate::driver::search;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Each library, with the texts in LLVM IR that may need it.
 const LIBRARIES: &[(&str, &[&str])] = &[
@@ -29,4 +31,19 @@ pub fn link_flags(code: &str) -> Vec<OsString> {
 
 pub fn as_needed(libraries: Vec<OsString>) -> Vec<OsString> {
     [vec!["-Wl,--push-state,--as-needed".into()], libraries, vec!["-Wl,--pop-state".into()]].concat()
+}
+
+/// The stage's settings for those that are found. Unlike Clang, MLIR searches for neither.
+pub fn toolkits(line: &CommandLine) -> impl Iterator<Item = OsString> {
+    let on_path =
+        search::programs("ptxas").filter_map(|it| Some(it.canonicalize().ok()?.ancestors().nth(2)?.into()));
+    let usual = ["/usr/local/cuda", "/usr/lib/cuda"].map(PathBuf::from);
+    let mut roots = cuda::toolkit().into_iter().chain(on_path).chain(usual);
+    let named = line.value_of("--cuda-path=").map(PathBuf::from);
+    let cuda = named.or_else(|| roots.find(|root| root.join("nvvm/libdevice").is_dir()));
+    // The device libraries may be installed without HIP.
+    let rocm = Rocm::find(line).unwrap_or(Rocm { root: "/usr".into() }).bitcode(line);
+    [("cuda=", cuda), ("rocm-libraries=", rocm)]
+        .into_iter()
+        .filter_map(|(name, folder)| Some(joined(name, folder?)))
 }

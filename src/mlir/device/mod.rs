@@ -56,14 +56,14 @@ impl Module {
         };
         match target.family {
             Family::Nvvm => {
-                toolkit::find_cuda(request);
+                toolkit::show_cuda(request);
                 to_llvm(
                     "nvvm.",
                     "convert-nvgpu-to-nvvm,gpu.module(convert-gpu-to-nvvm),convert-nvvm-to-llvm",
                 )?;
             }
             Family::Rocdl => {
-                toolkit::find_rocm(request)?;
+                toolkit::show_rocm(request)?;
                 to_llvm(
                     "rocdl.",
                     &format!("gpu.module(convert-gpu-to-rocdl{{chipset={} runtime=HIP}})", target.chip()),
