@@ -25,7 +25,7 @@ const OTHER_THREAD_BYTES: usize = 4 << 20;
 /// How far above the stack pointer an address may be to count as on the same stack.
 const REACH: usize = 64 << 20;
 
-#[repr(C)]
+#[repr(C, align(16))]
 pub struct Local {
     address: AtomicUsize,
     size_and_site: AtomicUsize,

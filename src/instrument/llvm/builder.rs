@@ -128,6 +128,16 @@ impl Builder {
         Value::must(llvm!(LLVMBuildFreeze(self.raw, value.raw(), UNNAMED)))
     }
 
+    /// Two words as a vector, which one instruction can store.
+    pub fn pair(&self, words: [Value; 2]) -> Value {
+        let mut pair = llvm!(LLVMGetPoison(LLVMVectorType(self.module.int(64).0, 2)));
+        for (index, word) in (0..).zip(words) {
+            let (word, index) = (self.word(word).raw(), self.module.word(index).raw());
+            pair = llvm!(LLVMBuildInsertElement(self.raw, pair, word, index, UNNAMED));
+        }
+        Value::must(pair)
+    }
+
     pub fn field(&self, aggregate: Value, index: u32) -> Value {
         Value::must(llvm!(LLVMBuildExtractValue(self.raw, aggregate.raw(), index, UNNAMED)))
     }

@@ -1,7 +1,7 @@
 //! The code that keeps a function's entries on the shadow stack; the runtime's stack.rs has the invariants.
 //!
 //! The stores are volatile and in this order, so that a signal handler or another thread never sees a
-//! half-made entry: raise the top before filling, fill the address last, clear before lowering the top.
+//! half-made entry: raise the top before filling, fill the address last or at once, clear before lowering the top.
 
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::unit::Unit;
@@ -17,6 +17,7 @@ struct Frame {
     /// The entry that opens the frame. Those of the fixed locals follow it.
     first: Value,
     count: u64,
+    has_vectors: bool,
 }
 
 impl Frame {
@@ -40,7 +41,9 @@ impl Frame {
         let stack = builder.phi([(stack, usual), (other_stack, slow.block())]);
         let first = builder.phi([(top, usual), (other_top, slow.block())]);
         builder.store_volatile(builder.phi([(end, usual), (other_end, slow.block())]), stack);
-        Self { module, stack, first, count }
+        let features = body.function().attribute_text("target-features");
+        let has_vectors = !features.is_some_and(|list| list.split(',').any(|feature| feature == "-sse2"));
+        Self { module, stack, first, count, has_vectors }
     }
 
     fn mark(&self, builder: &Builder) {
@@ -53,8 +56,13 @@ impl Frame {
     }
 
     fn fill(&self, builder: &Builder, index: u64, address: Value, detail: Value) {
-        builder.store_volatile(detail, builder.offset(self.first, index * ENTRY_BYTES + 8));
-        builder.store_volatile(address, self.entry(builder, index));
+        if self.has_vectors {
+            // The number of stores is what limits a short function.
+            builder.store_volatile(builder.pair([address, detail]), self.entry(builder, index));
+        } else {
+            builder.store_volatile(detail, builder.offset(self.first, index * ENTRY_BYTES + 8));
+            builder.store_volatile(address, self.entry(builder, index));
+        }
     }
 
     fn clear(&self, builder: &Builder, index: u64) {
