@@ -105,6 +105,20 @@ fn objects_hold_the_debug_information_that_was_asked_for() {
 }
 
 #[test]
+fn gcov_gets_the_plain_compilers_counts() {
+    for level in ["-g0", "-g1", "-g"] {
+        let counts = |compiler| {
+            project().run(&format!(
+                "mkdir out; {compiler} {level} --coverage -c maker.c -o out/made.o
+                typeart-clang --coverage asker.c out/made.o -o app; ./app >/dev/null
+                ls out; llvm-cov-22 gcov --stdout out/made.o"
+            ))
+        };
+        assert_eq!(counts("typeart-clang"), counts("clang-22"), "{level}");
+    }
+}
+
+#[test]
 fn objects_are_the_same_from_any_folder() {
     for level in ["-g0", "-g"] {
         let object = || {

@@ -81,7 +81,11 @@ fn ld_run_path_still_counts() {
 fn what_the_runtime_cannot_serve_is_built_plain_with_one_line() {
     let folder = project();
     folder.write("bare.c", "int table[4]; void _start(void) {}");
-    for (flags, cause) in [("-nostdlib -static", "C library"), ("-c --target=aarch64-linux-gnu", "aarch64")] {
+    for (flags, cause) in [
+        ("-nostdlib -static", "C library"),
+        ("-c --target=aarch64-linux-gnu", "aarch64"),
+        ("-c -femulated-tls", "emulated"),
+    ] {
         let message = folder.run(&format!("typeart-clang {flags} bare.c -o ours 2>&1"));
         assert!(message.lines().count() == 1 && message.contains(cause), "{message}");
         folder.run(&format!("clang-22 {flags} bare.c -o plain; cmp ours plain"));

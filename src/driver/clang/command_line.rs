@@ -42,6 +42,7 @@ pub struct CommandLine {
     language: Option<String>,
     triple: Option<String>,
     width: Option<String>,
+    other_abi: Option<String>,
     has_code: bool,
     has_header: bool,
     has_link_input: bool,
@@ -99,6 +100,7 @@ impl CommandLine {
             Meaning::Language => self.language = (value != "none").then(|| value.into()),
             Meaning::Target => self.triple = Some(value.into()),
             Meaning::Width => self.width = Some(word.to_string_lossy().into()),
+            Meaning::OtherAbi => self.other_abi = Some(word.to_string_lossy().into()),
             Meaning::Library => self.note_linker_word(&format!("-l{value}")),
             Meaning::LinkerList => value.split(',').for_each(|word| self.note_linker_word(word)),
             Meaning::LinkerWord => self.note_linker_word(value),
@@ -207,8 +209,8 @@ impl CommandLine {
         }
         let is_host =
             matches!(parts[..], ["x86_64" | "amd64", .., "linux"] | ["x86_64" | "amd64", .., "linux", "gnu"]);
-        match &self.width {
-            Some(width) if width != "-m64" => Target::Foreign(width.clone()),
+        match self.other_abi.as_ref().or(self.width.as_ref()) {
+            Some(flag) if flag != "-m64" => Target::Foreign(flag.clone()),
             _ if is_host => Target::Host,
             _ => Target::Foreign(triple.into()),
         }

@@ -22,6 +22,8 @@ pub enum Meaning {
     Target,
     /// `-m32` and its like.
     Width,
+    /// A flag whose code cannot be linked with the runtime.
+    OtherAbi,
     Library,
     /// Words for the linker, separated by commas.
     LinkerList,
@@ -57,6 +59,7 @@ const FLAGS: &[(Meaning, &str)] = &[
     (DeviceLink(Vendor::Cuda), "--offload-link"),
     (DeviceLink(Vendor::Hip), "--hip-link"),
     (Width, "-m16 -m32 -mx32 -m64"),
+    (OtherAbi, "-femulated-tls"),
     (LinkerInput, "--no-undefined"),
     (Relocatable, "-r"),
     (Shared, "-shared --shared"),

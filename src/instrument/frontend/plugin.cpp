@@ -148,6 +148,9 @@ StringRef raiseDebugInfo(CodeGenOptions& options) {
   options.MacroDebugInfo = false;
   if (asked != NoDebugInfo)
     return asked == LocTrackingOnly ? "locations" : asked == DebugDirectivesOnly ? "directives" : "lines";
+  // gcov reads positions, whatever the level.
+  if (!options.CoverageNotesFile.empty() || !options.CoverageDataFile.empty())
+    return "locations";
   // Without this, the folder of the build would decide how file names are split.
   options.DebugCompilationDir = ".";
   return "none";

@@ -190,6 +190,10 @@ void typeart_keep_positions(Module* module, unsigned kind) {
   for (Function& function : *module)
     if (DISubprogram* described = function.getSubprogram(); described && described->getUnit())
       described->replaceUnit(unit);
+  // Each entry has the names of gcov's files, and last the unit that they are for.
+  if (NamedMDNode* coverage = module->getNamedMetadata("llvm.gcov"))
+    for (MDNode* entry : coverage->operands())
+      entry->replaceOperandWith(entry->getNumOperands() - 1, unit);
 }
 
 void typeart_remove_module_flag(Module* module, const char* name, size_t length) {
