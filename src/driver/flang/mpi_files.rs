@@ -12,6 +12,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+/// Flang prints this for `use mpi_f08`, where it would complain of each byte of the other compiler's module.
+const NO_F08: &str =
+    "#error this MPI's mpi_f08 is another compiler's: use mpi, or build the MPI with Flang\n";
+
 fn is_flangs(module: &Path) -> bool {
     let mut start = Vec::new();
     let read = fs::File::open(module).and_then(|file| file.take(8).read_to_end(&mut start));
@@ -29,13 +33,14 @@ fn headers(folder: &Path, start: &str) -> Result<String> {
 /// The folder to search first, if the include folders have such an MPI.
 pub fn stand_ins(flang: &Path, folders: &[&Path]) -> Result<Option<PathBuf>> {
     let holder = |name: &str| folders.iter().find(|folder| folder.join(name).is_file());
-    let is_foreign = holder("mpi.mod").is_some_and(|folder| !is_flangs(&folder.join("mpi.mod")));
-    let Some(source) = holder("mpif.h").filter(|_| is_foreign) else { return Ok(None) };
+    let is_foreign = |name: &str| holder(name).is_some_and(|folder| !is_flangs(&folder.join(name)));
+    let hides_f08 = is_foreign("mpi_f08.mod");
+    let Some(source) = holder("mpif.h").filter(|_| is_foreign("mpi.mod")) else { return Ok(None) };
     let fortran = headers(source, "mpif").with_context(|| format!("cannot read {}", source.display()))?;
 
     let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).context("set XDG_CACHE_HOME")?;
-    let hash = xxhash_rust::xxh3::xxh3_64(format!("{:?}", (BUILD_ID, flang, &fortran)).as_bytes());
+    let hash = xxhash_rust::xxh3::xxh3_64(format!("{:?}", (BUILD_ID, flang, &fortran, hides_f08)).as_bytes());
     let (cache, name) = (cache.join("typeart"), format!("mpi-{hash:016x}"));
     let folder = cache.join(name);
     if !folder.is_dir() {
@@ -43,6 +48,9 @@ pub fn stand_ins(flang: &Path, folders: &[&Path]) -> Result<Option<PathBuf>> {
         let draft =
             draft.with_context(|| format!("cannot write to {}; set XDG_CACHE_HOME", cache.display()))?;
         write(flang, source, &fortran, draft.path())?;
+        if hides_f08 {
+            fs::write(draft.path().join("mpi_f08.mod"), NO_F08)?;
+        }
         // In a parallel build, another compile may have got there first.
         fs::rename(draft.path(), &folder)
             .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
