@@ -94,6 +94,11 @@ pub fn erase_argument(block: Block, index: usize) {
     mlir!(block.erase_argument(index));
 }
 
+pub fn locate_argument(argument: Value, location: melior::ir::Location) {
+    assert!(argument.is_block_argument());
+    mlir!(mlirBlockArgumentSetLocation(argument.to_raw(), location.to_raw()));
+}
+
 /// Each with the number of the operand.
 pub fn users(value: Value) -> Vec<(Op, usize)> {
     let live = |operand: MlirOpOperand| (!operand.ptr.is_null()).then_some(operand);

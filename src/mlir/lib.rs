@@ -39,15 +39,11 @@ fn write(request: &Request, bytes: &[u8]) -> Result<()> {
 
 fn prepare(mut module: Op, source: &Source) -> Result<Op> {
     decompose::run(module, source)?;
-    let has = |wanted: fn(Op) -> bool| module.descendants().into_iter().any(wanted);
-    let (has_launch, has_tiles) = (has(|op| op.is("gpu.launch")), has(instrument::has_affine_layout));
     module = bufferize::run(module, source)?;
-    if has_tiles {
+    if module.descendants().into_iter().any(instrument::has_affine_layout) {
         ir::run_passes(module, "normalize-memrefs")?;
     }
-    if has_launch {
-        ir::run_passes(module, "gpu-launch-sink-index-computations,gpu-kernel-outlining")?;
-    }
+    device::outline::run(module, source)?;
     Ok(module)
 }
 

@@ -132,3 +132,21 @@ fn a_module_that_nothing_launches_is_left_for_the_host_to_load() {
         "{errors}"
     );
 }
+
+#[test]
+fn an_outlined_launch_keeps_its_names() {
+    let folder = Folder::of_programs();
+    for chip in ["sm_80", "gfx90a:xnack+"] {
+        folder.silently(&format!("typeart-clang --offload-arch={chip} -c outlined.mlir"));
+        let found = folder.inspect("outlined.o");
+        assert_has(&found["kernels"], json!({"name": "smooth_kernel", "max_threads": 64}));
+        assert_has(&found["kernels"][0]["parameters"], json!({"name": "values", "type": "float"}));
+        for variable in [
+            json!({"name": "tile", "count": 64, "space": "shared", "line": 7}),
+            json!({"name": "own", "count": 2, "space": "private"}),
+            json!({"name": "rest", "count": null, "space": "shared"}),
+        ] {
+            assert_has(&found["variables"], variable);
+        }
+    }
+}

@@ -1,17 +1,19 @@
 //! The `gpu.module`s: each is described, and then lowered apart from the host's code.
 
 mod describe;
+pub mod outline;
 mod spirv;
 mod target;
 mod toolkit;
 
-use crate::host;
 use crate::ir::{self, Op, Operations};
 use crate::request::{Product, Request};
 use crate::source::{Result, Source};
+use crate::{host, memory_space};
 use melior::ir::BlockLike;
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use target::{Family, Target};
+use typeart_layout::Space;
 
 pub struct Module {
     op: Op,
@@ -57,6 +59,9 @@ impl Module {
         match target.family {
             Family::Nvvm => {
                 toolkit::show_cuda(request);
+                // MLIR puts NVPTX's locals into the default space, also where their type says 5.
+                let is_private = |ty| memory_space::of(ty) == Some(Space::Private);
+                memory_space::rewrite(holder, |ty| ir::space_of(ty).filter(|_| !is_private(ty)));
                 to_llvm(
                     "nvvm.",
                     "convert-nvgpu-to-nvvm,gpu.module(convert-gpu-to-nvvm),convert-nvvm-to-llvm",
