@@ -81,8 +81,8 @@ fn the_table_agrees_with_the_help_of_nvcc() {
         let (long, short) = row.trim_end_matches(')').rsplit_once('(').unwrap();
         let mut words = long.split_whitespace();
         let (name, takes_value) = (words.next().unwrap(), words.next().is_some());
-        // The help leaves out this one's value.
-        let expected = takes_value || name == "--qpp-config";
+        // The help leaves out the values of these.
+        let expected = takes_value || ["--qpp-config", "--dependency-output"].contains(&name);
         for name in [name, short] {
             assert_eq!(table::read(name.as_bytes()).1 == Value::Next, expected, "{row}");
         }
