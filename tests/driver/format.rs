@@ -1,6 +1,7 @@
 //! What earlier and later releases built.
 
 use crate::{ANSWER, project};
+use std::collections::BTreeSet;
 
 /// `MAKER`, as the first release of each format version compiled it with `-O2 -S`. These files never change.
 const STORED: [&str; 1] = [include_str!("format/1.s")];
@@ -26,13 +27,17 @@ fn a_program_runs_on_with_an_object_of_a_newer_version() {
 }
 
 #[test]
-fn the_runtime_has_every_documented_entry_point() {
+fn the_documented_entry_points_are_those_of_the_runtime() {
     let page = include_str!("../../docs/format.md");
     let (_, table) = page.split_once("## Entry points").unwrap();
-    let names: Vec<_> = table.split('`').filter(|word| word.starts_with("__typeart_")).collect();
-    let exported = project().run("nm -D --defined-only -j $(typeart config --libdir)/libtypeartRuntime.so");
-    assert!(names.len() > 20);
-    for name in names {
-        assert!(exported.lines().any(|line| line == name), "{name}");
-    }
+    let documented: BTreeSet<_> = table.split('`').filter(|word| word.starts_with("__typeart_")).collect();
+    let symbols = project().run("nm -D --defined-only -j $(typeart config --libdir)/libtypeartRuntime.so");
+    let headers = project().run("cat $(typeart config --includedir)/*.h");
+    let is_entry_point = |name: &&str| {
+        name.starts_with("__typeart_")
+            && !name.starts_with("__typeart_export_")
+            && *name != "__typeart_thread"
+            && !headers.contains(&format!("{name}("))
+    };
+    assert_eq!(documented, symbols.lines().filter(is_entry_point).collect());
 }
