@@ -7,10 +7,15 @@ use std::collections::HashMap;
 use typeart_layout::abi::frame;
 use typeart_layout::{Purpose, Site};
 
+/// The direct calls of a function.
+pub fn of(callee: Value) -> impl Iterator<Item = Value> {
+    callee.users().filter(move |user| user.callee() == Some(callee))
+}
+
 /// The direct calls of the functions whose names start so.
 pub fn of_prefix(module: Module, prefix: &str) -> impl Iterator<Item = Value> {
     let callees = module.functions().filter(move |callee| callee.name().starts_with(prefix));
-    callees.flat_map(|callee| callee.users().filter(move |user| user.callee() == Some(callee)))
+    callees.flat_map(of)
 }
 
 /// Whether a frame can hold the call's arguments.

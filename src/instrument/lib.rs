@@ -109,7 +109,7 @@ fn pipeline_starts(module: Module) {
         guarded(module, || mpi_calls.instrument(&mut unit));
         guarded(module, || opencl_calls.instrument(&mut unit));
         if options.gpu {
-            guarded(module, || gpu_calls.instrument(&mut unit));
+            guarded(module, || gpu_calls.instrument(module, &markers, &mut unit));
             guarded(module, || gpu::register(module, &markers, &mut unit));
         }
         pending = Some(Pending { options, unit, tags, globals, fortran });

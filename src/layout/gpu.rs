@@ -93,6 +93,10 @@ pub enum Action {
     Transfer(Transfer),
     /// Takes a `cudaMemcpy3DParms`.
     Copy3D,
+    /// Takes a `cudaMemcpy3DPeerParms`.
+    CopyPeer3D,
+    /// Takes arrays of destinations, sources and sizes, and their length.
+    CopyBatch,
     /// Takes a `cudaPitchedPtr`, a value and a `cudaExtent`.
     Fill3D,
 }
@@ -141,6 +145,9 @@ fn of_runtime(name: &str) -> Option<Action> {
         "Memcpy2DToArray" => copy(Absent, Pitched(3), 5, Given(7)),
         "Memcpy2DFromArray" => copy(Pitched(0), Absent, 5, Given(7)),
         "Memcpy3D" => Copy3D,
+        "Memcpy3DPeer" => CopyPeer3D,
+        "MemcpyBatch" => CopyBatch,
+        "MemcpyWithAttributes" => copy(Linear(0), Linear(1), 2, ANY),
         "Memset" => fill(Linear(0), 2, 1),
         "Memset2D" => fill(Pitched(0), 3, 1),
         "Memset3D" => Fill3D,
@@ -200,15 +207,21 @@ impl Function {
     pub fn arguments(self) -> usize {
         match self.action {
             Reset | Configure | TakeConfiguration | Announce => 0,
-            Free | Unpin | Copy3D => 1,
+            Free | Unpin | Copy3D | CopyPeer3D => 1,
             Allocate(_, Extent::Bytes | Extent::Slices) | Pin => 2,
             LaunchConfigured | Fill3D => 3,
-            Allocate(_, Extent::Rows) => 4,
+            Allocate(_, Extent::Rows) | CopyBatch => 4,
             Launch => 6,
             Action::Transfer(Transfer { direction: Given(last), .. }) => last + 1,
             Action::Transfer(Transfer { to: Pitched(_), count, .. }) => count + 2,
             Action::Transfer(Transfer { count, .. }) => count + 1,
         }
+    }
+
+    /// The argument that gives a copy's direction.
+    pub fn direction(self) -> Option<Argument> {
+        let Action::Transfer(Transfer { direction: Given(at), .. }) = self.action else { return None };
+        Some(at)
     }
 
     /// Whether the runtime hears of the call after it, with its status. Otherwise it does before.

@@ -93,6 +93,23 @@ fn a_file_that_clang_cannot_host_is_built_plainly() {
 }
 
 #[test]
+fn gccs_openmp_library_gives_way_to_the_one_that_clang_needs() {
+    let bench = project();
+    let source = "#include <omp.h>
+        int main() {
+          int sum = 0;
+        #pragma omp parallel num_threads(3) reduction(+ : sum)
+          sum += omp_get_thread_num();
+          return sum;
+        }";
+    bench.folder.write("threads.cu", source);
+    let build = "typeart-nvcc -arch=sm_80 -Xcompiler -fopenmp -c threads.cu
+        typeart-nvcc -arch=sm_80 threads.o -lm,gomp -o app";
+    assert_eq!(bench.run(build), "");
+    bench.fails(3, "./app");
+}
+
+#[test]
 fn clang_refuses_what_it_would_drop() {
     let bench = project();
     let compile = "typeart-nvcc --typeart-device-compiler=clang -arch=sm_90 -c";

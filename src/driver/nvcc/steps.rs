@@ -10,7 +10,7 @@ use crate::driver::clang::{self, joined};
 use crate::driver::gpu::{cuda, jobs};
 use crate::driver::install::{self, Install};
 use crate::driver::plan::Job;
-use crate::driver::{Language, launcher};
+use crate::driver::{Language, launcher, search};
 use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -44,6 +44,18 @@ fn without(meanings: &[Meaning]) -> impl Fn(&Argument) -> Option<Vec<OsString>> 
     |argument| meanings.contains(&argument.meaning).then(Vec::new)
 }
 
+/// Clang's code needs LLVM's OpenMP runtime, which also serves GCC's. With both in a program, every thread
+/// would have the number 0.
+fn with_llvm_openmp(argument: &Argument, options: &Options) -> Option<Vec<OsString>> {
+    let names = argument.items();
+    (argument.meaning == Meaning::Library && names.iter().any(|name| name == "gomp")).then_some(())?;
+    let clang = clang::find(Language::Cxx, options).ok()?;
+    let library = PathBuf::from(search::answer(&clang, "-print-file-name=libomp.so")?.trim_end());
+    let folder = library.parent().filter(|_| library.is_absolute())?;
+    let libraries = names.iter().map(|name| if name == "gomp" { "-lomp".into() } else { joined("-l", name) });
+    Some([joined("-L", folder)].into_iter().chain(libraries).collect())
+}
+
 impl Planner<'_> {
     /// Ours go first, where no option that lacks its value can take them.
     fn job(&self, ours: Vec<OsString>, edit: Edit) -> Job {
@@ -69,8 +81,10 @@ impl Planner<'_> {
             named.or_else(|| std::env::var_os("NVCC_CCBIN")).filter(|name| launcher::is_mpi_wrapper(name));
         let wrapper = install::bin()?.join(if mpi.is_some() { "typeart-mpicxx" } else { "typeart-clangxx" });
         let ours = vec!["-ccbin".into(), wrapper.into(), "-allow-unsupported-compiler".into()];
-        let mut job = self
-            .job(ours, &|argument| without(&[Meaning::HostCompiler])(argument).or_else(|| edit(argument)));
+        let mut job = self.job(ours, &|argument| {
+            let ours = without(&[Meaning::HostCompiler])(argument);
+            ours.or_else(|| with_llvm_openmp(argument, self.options)).or_else(|| edit(argument))
+        });
         job.variables.extend(mpi.map(|name| ("TYPEART_MPICXX".into(), name)));
         Ok(job)
     }

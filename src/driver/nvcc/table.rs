@@ -24,6 +24,7 @@ pub enum Meaning {
     OutputFolder,
     Language,
     HostCompiler,
+    Library,
     OptionsFile,
     /// The command prints its jobs.
     Verbose,
@@ -107,6 +108,7 @@ const VALUED: &[(Meaning, &str)] = &[
     (OutputFolder, "--output-directory/-odir"),
     (Language, "--x/-x"),
     (HostCompiler, "--compiler-bindir/-ccbin"),
+    (Library, "--library/-l"),
     (OptionsFile, "--options-file/-optf"),
     (RunArguments, "--run-args/-run-args"),
     (Each("-include"), "--pre-include/-include"),
@@ -129,7 +131,7 @@ const VALUED: &[(Meaning, &str)] = &[
     (If("per-thread", &["-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"]), "--default-stream/-default-stream"),
     (
         Harmless,
-        "--library/-l --library-path/-L --archiver-binary/-arbin --cudart/-cudart --cudadevrt/-cudadevrt
+        "--library-path/-L --archiver-binary/-arbin --cudart/-cudart --cudadevrt/-cudadevrt
         --libdevice-directory/-ldir --target-directory/-target-dir --optimization-info/-opt-info
         --Ofast-compile/-Ofc --dopt/-dopt --ftemplate-backtrace-limit/-ftemplate-backtrace-limit --machine/-m
         --linker-options/-Xlinker --archive-options/-Xarchive --nvlink-options/-Xnvlink --threads/-t

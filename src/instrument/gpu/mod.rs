@@ -4,11 +4,13 @@
 mod nvcc;
 mod ptx;
 mod registry;
+mod start;
 
 pub use registry::register;
 
-use crate::call::Frames;
+use crate::call::{self, Frames};
 use crate::llvm::{Builder, Module, Value};
+use crate::marker::Markers;
 use crate::unit::Unit;
 use std::collections::HashMap;
 use std::path::Path;
@@ -52,10 +54,7 @@ impl Calls {
     pub fn find(module: Module) -> Self {
         let callees = module.functions().filter_map(|function| Some((function, Callee::of(function)?)));
         let mut all = Self { callees: callees.collect(), ..Self::default() };
-        let users = module
-            .functions()
-            .filter(|f| all.callees.contains_key(f))
-            .flat_map(|function| function.users().filter(move |user| user.callee() == Some(function)));
+        let users = module.functions().filter(|f| all.callees.contains_key(f)).flat_map(call::of);
         all.calls = users.filter(|&call| all.callee(call).is_some()).collect();
         all
     }
@@ -73,18 +72,26 @@ impl Calls {
         let fits = callee.function.action == Action::Announce
             || (call.arguments().count() >= callee.function.arguments()
                 && call.arguments().all(is_word)
+                && callee.function.direction().is_none_or(|at| !call.operand(at).ty().is_pointer())
                 && call.ty().integer_bits() == Some(32));
         (fits && !call.must_be_tail_call() && !self.is_overload(call.function())).then_some(callee)
     }
 
+    fn action(&self, call: Value) -> Option<Action> {
+        self.callee(call).map(|callee| callee.function.action)
+    }
+
     /// If the call allocates, asks for the site of its block.
     pub fn type_block(&mut self, call: Value, site: impl FnOnce(Extent) -> Site) {
-        if let Some(Action::Allocate(_, extent)) = self.callee(call).map(|callee| callee.function.action) {
+        if let Some(Action::Allocate(_, extent)) = self.action(call) {
             self.blocks.insert(call, site(extent));
         }
     }
 
-    pub fn instrument(&self, unit: &mut Unit) {
+    pub fn instrument(&self, module: Module, markers: &Markers, unit: &mut Unit) {
+        if !self.calls.is_empty() {
+            start::announce(module, self, markers);
+        }
         for vendor in [Vendor::Cuda, Vendor::Hip] {
             let calls = self.calls.iter().filter_map(|&call| Some((call, self.callee(call)?)));
             let calls = calls.filter(|(_, callee)| callee.function.vendor == vendor);
@@ -122,8 +129,7 @@ impl Calls {
 
 /// The direct calls of a function.
 fn calls_of(module: Module, name: &str) -> Vec<Value> {
-    let Some(function) = module.function(name) else { return Vec::new() };
-    let mut calls: Vec<_> = function.users().filter(|user| user.callee() == Some(function)).collect();
+    let mut calls: Vec<_> = module.function(name).into_iter().flat_map(call::of).collect();
     calls.reverse();
     calls
 }

@@ -22,7 +22,8 @@ pub fn kernel_of_stub(stub: Value) -> Option<Value> {
 pub fn tidy(kernel: &mut Kernel) {
     let is_written = |part: &&str| !part.starts_with("_GLOBAL__N_");
     kernel.name = kernel.name.split("::").filter(is_written).collect::<Vec<_>>().join("::");
-    for parameter in kernel.parameters.iter_mut().filter(|parameter| parameter.name.starts_with("__cuda_")) {
+    let is_made_up = |name: &str| name.starts_with("__cuda_") || name.starts_with("__T");
+    for parameter in kernel.parameters.iter_mut().filter(|parameter| is_made_up(&parameter.name)) {
         parameter.name.clear();
     }
 }

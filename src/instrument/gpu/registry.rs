@@ -17,7 +17,7 @@ const PRIORITY: i32 = 3;
 
 /// The handle and the name of each kernel that the unit registers with the vendor. With relocatable device
 /// code, Clang's new driver only lists them, and leaves the calls to the link.
-fn registered(module: Module) -> Vec<[Value; 2]> {
+pub(super) fn registered(module: Module) -> Vec<[Value; 2]> {
     let calls = ["__cudaRegisterFunction", "__hipRegisterFunction"].map(|name| calls_of(module, name));
     let called = calls.concat().into_iter().filter_map(|call| {
         let [_, handle, _, name] = *call.arguments().collect::<Vec<_>>().first_chunk()?;

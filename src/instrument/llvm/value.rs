@@ -56,6 +56,10 @@ impl Value {
         text(start, length)
     }
 
+    pub fn function_of_parameter(self) -> Option<Self> {
+        self.is_argument().then(|| Self::must(llvm!(LLVMGetParamParent(self.raw()))))
+    }
+
     pub fn ty(self) -> Type {
         Type(llvm!(LLVMTypeOf(self.raw())))
     }
@@ -357,6 +361,12 @@ impl Block {
 
     pub fn has_one_predecessor(self) -> bool {
         Value::must(llvm!(LLVMBasicBlockAsValue(self.0))).users().take(2).count() == 1
+    }
+
+    /// The branch that leads here, if there is just one.
+    pub fn only_entrance(self) -> Option<Value> {
+        let first = Value::must(llvm!(LLVMBasicBlockAsValue(self.0))).users().next();
+        first.filter(|branch| self.has_one_predecessor() && branch.opcode().is_some())
     }
 
     pub fn is_entry(self) -> bool {

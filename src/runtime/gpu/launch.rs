@@ -22,6 +22,8 @@ use typeart_layout::{Record, Space, TypeRef, device};
 const MAX_THREADS: u64 = 1024;
 /// How deeply launches may nest in the arguments of others and keep their lines.
 const NESTING: usize = 8;
+/// How many of a launch's pointers can be known as starts.
+const KNOWN_STARTS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -62,6 +64,16 @@ pub fn kernels() -> MutexGuard<'static, Kernels> {
 thread_local! {
     static CONFIGURED: Cell<[Option<SiteId>; NESTING]> = const { Cell::new([None; NESTING]) };
     static ANNOUNCED: Cell<Option<SiteId>> = const { Cell::new(None) };
+    static STARTS: Cell<[usize; KNOWN_STARTS]> = const { Cell::new([0; KNOWN_STARTS]) };
+}
+
+/// The next launch is passed this address, which comes straight from an allocator.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_gpu_start(address: usize) {
+    let mut starts = STARTS.get();
+    starts.rotate_right(1);
+    starts[0] = address;
+    STARTS.set(starts);
 }
 
 pub fn configure(site: SiteId) {
@@ -69,6 +81,7 @@ pub fn configure(site: SiteId) {
     stack.rotate_right(1);
     stack[0] = Some(site);
     CONFIGURED.set(stack);
+    STARTS.take();
 }
 
 pub fn take_configuration() {
@@ -161,12 +174,13 @@ impl Pointer {
         Verdict { fault, ..verdict }
     }
 
-    /// Blocks may touch, so the start of one can be the end of another. `strict` believes that only if the
-    /// launch has a second pointer into that other.
+    /// Blocks may touch, so the start of one can be the end of another, unless the pass knows better.
     fn may_be_end(&self, address: usize, launch: &[Passed]) -> bool {
+        if STARTS.get().contains(&address) && launch.iter().filter(|other| other.1 == address).count() == 1 {
+            return false;
+        }
         let before = Block::find(address - 1).filter(|block| block.start + block.size == address);
-        let has_begin = |block: &Block| launch.iter().any(|other| (block.start..address).contains(&other.1));
-        let Some(before) = before.filter(|block| !OPTIONS.strict || has_begin(block)) else { return false };
+        let Some(before) = before else { return false };
         let last = address.saturating_sub(self.pointee.actual().size).max(before.start);
         space_of(last, Some(&before)) != Some(Space::Host) && self.verdict(last).fault.is_none()
     }
@@ -176,10 +190,12 @@ impl Pointer {
     fn is_for_device(&self, is_alone: bool) -> bool {
         let pointee = self.pointee.actual();
         match self.role {
+            // A functor or an allocator without data is never read.
+            _ if pointee.is_record() && pointee.members.is_empty() && pointee.size <= 1 => false,
             Role::Parameter => true,
             _ if pointee.is_raw_storage() => false,
             Role::Capture => true,
-            Role::Member => OPTIONS.strict || (is_alone && !holds_pointers(pointee)),
+            Role::Member => (is_alone || OPTIONS.strict) && !holds_pointers(pointee),
         }
     }
 }
@@ -221,6 +237,11 @@ fn check_pointers(call: &Call, kernel: &Kernel, launch: &[Passed], at: &'static 
 }
 
 pub(super) fn check(call: &Call) {
+    check_launch(call);
+    STARTS.take();
+}
+
+fn check_launch(call: &Call) {
     let at = ANNOUNCED.take().unwrap_or(call.site).site().origin;
     let (handle, block, arguments) = if call.action == Action::Launch {
         let (xy, z) = (call.argument(3), call.argument(4));

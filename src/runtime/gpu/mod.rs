@@ -55,9 +55,16 @@ impl Call<'_> {
     /// # Safety
     /// The function must take the address of a `T` there, which any bytes must be valid for.
     unsafe fn behind<T>(&self, index: Argument) -> Option<T> {
-        let address = self.argument(index) as *const T;
+        // SAFETY: as the caller promises.
+        unsafe { self.element(index, 0) }
+    }
+
+    /// # Safety
+    /// The same, for an array that reaches the position.
+    unsafe fn element<T>(&self, index: Argument, position: usize) -> Option<T> {
+        let array = self.argument(index) as *const T;
         // SAFETY: the vendor reads or writes the same memory.
-        (!address.is_null()).then(|| unsafe { address.read_unaligned() })
+        (!array.is_null()).then(|| unsafe { array.add(position).read_unaligned() })
     }
 }
 

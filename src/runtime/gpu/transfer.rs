@@ -19,6 +19,7 @@ const DIRECTIONS: [(&str, [bool; 2]); 4] = [
     ("from device to device", [true, true]),
 ];
 const ON_DEVICE: u32 = 3;
+const ANY_DIRECTION: u32 = 4;
 
 /// One side of a copy.
 #[derive(Clone, Copy)]
@@ -57,6 +58,16 @@ struct Parameters3D {
     direction: u32,
 }
 
+/// `cudaMemcpy3DPeerParms`, which has a device after each side.
+#[repr(C)]
+struct PeerParameters3D {
+    from: Volume,
+    _from_device: i32,
+    to: Volume,
+    _to_device: i32,
+    extent: [usize; 3],
+}
+
 fn pitched(pointer: PitchedPointer, [x, y, z]: [usize; 3], [width, height, depth]: [usize; 3]) -> Side {
     let last = |first: usize, count: usize| first.saturating_add(count.saturating_sub(1));
     let row = last(z, depth).saturating_mul(pointer.height).saturating_add(last(y, height));
@@ -65,13 +76,32 @@ fn pitched(pointer: PitchedPointer, [x, y, z]: [usize; 3], [width, height, depth
     Side { address: pointer.address, reach, pitch: has_rows.then_some(pointer.pitch), is_symbol: false }
 }
 
+impl Side {
+    fn linear(address: usize, reach: usize) -> Self {
+        Self { address, reach, pitch: None, is_symbol: false }
+    }
+}
+
 impl Movement {
+    /// With an array, the width counts elements whose size only the vendor knows.
+    fn of_volumes(to: Volume, from: Volume, extent: [usize; 3], direction: u32) -> Option<Self> {
+        let sides = [to, from].map(|volume| Some(pitched(volume.pointer, volume.position, extent)));
+        (from.array == 0 && to.array == 0).then_some(Self { sides, extent, direction })
+    }
+
+    fn of_batch(call: &Call, index: usize) -> Option<Self> {
+        // SAFETY: the first three arguments are arrays of words, and the index is below their length.
+        let [to, from, size] = [0, 1, 2].map(|array| unsafe { call.element(array, index) });
+        let sides = [to?, from?].map(|address| Some(Side::linear(address, size?)));
+        Some(Self { sides, extent: [size?, 1, 1], direction: ANY_DIRECTION })
+    }
+
     fn of_arguments(call: &Call, transfer: Transfer) -> Self {
         let operands = [transfer.to, transfer.from];
         let has_rows = operands.iter().any(|operand| matches!(operand, Operand::Pitched(_)));
         let width = call.argument(transfer.count).saturating_mul(transfer.unit.into());
         let extent = [width, if has_rows { call.argument(transfer.count + 1) } else { 1 }, 1];
-        let linear = |at| Side { address: call.argument(at), reach: width, pitch: None, is_symbol: false };
+        let linear = |at| Side::linear(call.argument(at), width);
         let side = |operand| match operand {
             Operand::Linear(at) => Some(linear(at)),
             Operand::Symbol(at) => {
@@ -96,9 +126,12 @@ impl Movement {
             Action::Copy3D => {
                 // SAFETY: this is the function's one argument.
                 let Parameters3D { from, to, extent, direction } = unsafe { call.behind(0)? };
-                let sides = [to, from].map(|volume| Some(pitched(volume.pointer, volume.position, extent)));
-                // With an array, the width counts elements whose size only the vendor knows.
-                (from.array == 0 && to.array == 0).then_some(Self { sides, extent, direction })
+                Self::of_volumes(to, from, extent, direction)
+            }
+            Action::CopyPeer3D => {
+                // SAFETY: this is the function's one argument.
+                let PeerParameters3D { from, to, extent, .. } = unsafe { call.behind(0)? };
+                Self::of_volumes(to, from, extent, ON_DEVICE)
             }
             Action::Fill3D => {
                 // SAFETY: these are the function's arguments.
@@ -163,7 +196,7 @@ impl Movement {
     /// Compares the first row.
     fn check_types(&self, call: &Call, source: Block) -> Option<()> {
         let [to, from] = [self.sides[0]?, self.sides[1]?];
-        let starts_at_address = !matches!(call.action, Action::Copy3D)
+        let starts_at_address = !matches!(call.action, Action::Copy3D | Action::CopyPeer3D)
             && [to, from].iter().all(|side| !side.is_symbol || side.reach == self.extent[0]);
         let (ty, count) = (source.ty, self.extent[0] / source.ty.size);
         if ty.is_raw_storage() || !starts_at_address || !(from.address - source.start).is_multiple_of(ty.size)
@@ -184,16 +217,22 @@ impl Movement {
         }
         Some(())
     }
+
+    fn check(&self, call: &Call) {
+        if !self.extent.contains(&0)
+            && let [Some(_), Some(source)] = [0, 1].map(|side| self.check_side(call, side))
+            && OPTIONS.strict
+        {
+            self.check_types(call, source);
+        }
+    }
 }
 
 pub(super) fn check(call: &Call) {
-    let Some(movement) = Movement::of(call) else { return };
-    if movement.extent.contains(&0) || vendor::lacks_device() {
+    if vendor::lacks_device() {
         return;
     }
-    if let [Some(_), Some(source)] = [0, 1].map(|side| movement.check_side(call, side))
-        && OPTIONS.strict
-    {
-        movement.check_types(call, source);
-    }
+    let batch = if call.action == Action::CopyBatch { 0..call.argument(3) } else { 0..0 };
+    let movements = batch.map_while(|index| Movement::of_batch(call, index)).chain(Movement::of(call));
+    movements.for_each(|movement| movement.check(call));
 }

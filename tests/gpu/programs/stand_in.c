@@ -94,6 +94,7 @@ BOTH(GetLastError, (void), take_error())
 NOTHING(DeviceReset) NOTHING(DeviceSynchronize) NOTHING(StreamSynchronize) NOTHING(DeviceGetDefaultMemPool) NOTHING(SetDevice)
 NOTHING(LaunchKernel) NOTHING(LaunchKernelExC) NOTHING(LaunchCooperativeKernel)
 NOTHING(Memcpy) NOTHING(MemcpyAsync) NOTHING(Memcpy2D) NOTHING(Memcpy3D) NOTHING(MemcpyToSymbol) NOTHING(MemcpyFromSymbol)
+NOTHING(Memcpy3DPeer) NOTHING(MemcpyBatchAsync) NOTHING(MemcpyWithAttributesAsync)
 NOTHING(Memset) NOTHING(MemsetAsync) NOTHING(Memset2D) NOTHING(Memset3D)
 
 int cudaDeviceGetAttribute(int* value, int which) { return attribute(value, which, 88); }

@@ -16,6 +16,7 @@
 int faulty;
 
 struct Cell { int id; double mass; };
+struct Empty {};
 struct Span { float* data; int count; };
 struct Mesh { int level; Span rows[2]; };
 struct Mirror { float* host; float* device; };
@@ -25,6 +26,7 @@ __device__ int counter;
 
 __global__ void floats_in(const float* values) {}
 __global__ void range(float* begin, float* end) {}
+__global__ void both(float* floats, double* doubles) {}
 __global__ void second(int count, char tag, double* values) {}
 __global__ void cells_in(Cell* cells) {}
 __global__ void span_in(Span span) {}
@@ -48,6 +50,17 @@ static void* untyped_wrapper(size_t bytes) {
   void* block;
   OK(GPU(Malloc)(&block, bytes));
   return block;
+}
+
+static void* spare;
+template <class T> T* from_cache(size_t count) {
+  T* block = (T*)spare;
+  if (!block) OK(GPU(Malloc)(&block, count * sizeof(T)));
+  return block;
+}
+template <class T> void from_cache(T** block, size_t count) {
+  if (spare) *block = (T*)spare;
+  else OK(GPU(Malloc)(block, count * sizeof(T)));
 }
 
 static bool holds(const void* address, const char* type, size_t count, typeart_space space) {
@@ -145,10 +158,14 @@ static void idioms(float* floats, double* doubles) {
   second<<<1, 1>>>(0, 0, (double*)(on_device<char>(512) + 64));
   second<<<1, 1>>>(0, 0, &on_device<Cell>(2)[1].mass);
   floats_in<<<1, 1>>>(nullptr);
-  // The next block is likely to start at this one's end.
-  float* begin = on_device<float>(128);
-  on_device<double>(64);
-  range<<<1, 1>>>(begin, begin + 128);
+  spare = from_cache<float>(16);
+  any<<<1, 1>>>(from_cache<double>(8));
+  spare = nullptr;
+  from_cache(&floats, 16), spare = floats;
+  from_cache(&doubles, 8);
+  any<<<1, 1>>>(doubles);
+  Empty stateless;
+  any<<<1, 1>>>(&stateless);
   std::vector<float> pinned(4096);
   plain_pin(pinned.data(), 4096 * sizeof(float));
   floats_in<<<1, 1>>>(pinned.data());
@@ -157,6 +174,29 @@ static void idioms(float* floats, double* doubles) {
   // The driver's buffer id shows that the block is another.
   floats_in<<<1, 1>>>((float*)plain_replace(on_device<double>(999), 999 * sizeof(double)));
 #endif
+}
+
+static void through_void(void* values) {
+  floats_in<<<1, 1>>>((float*)values); // expect: type-mismatch
+}
+
+// The second block is likely to start at the end of the first.
+static void neighbours() {
+  float* floats = on_device<float>(256);
+  double* doubles = on_device<double>(128);
+  float* end = floats + 256;
+  range<<<1, 1>>>(floats, end);
+  floats_in<<<1, 1>>>(end);
+  both<<<1, 1>>>(end, doubles);
+  floats_in<<<1, 1>>>(OR((float*)doubles, floats)); // expect: type-mismatch
+  span_in<<<1, 1>>>({OR((float*)doubles, floats), 1}); // expect: type-mismatch
+  through_void(OR((void*)doubles, floats));
+  void* passed = OR((void*)doubles, floats);
+  void* arguments[] = {&passed};
+  GPU(LaunchKernel)((const void*)floats_in, dim3(1), dim3(1), arguments, 0, 0); // expect: type-mismatch
+  float* moved = floats;
+  for (int i = 0; i < 2; i++) moved += 128;
+  span_in<<<1, 1>>>({moved, 0});
 }
 
 static void copies(float* floats, double* doubles, float* host) {
@@ -189,6 +229,21 @@ static void copies(float* floats, double* doubles, float* host) {
   parameters.srcPtr = {host, 20, 5, 2}, parameters.dstPtr = volume, parameters.dstPos.z = OR(2, 1);
   parameters.extent = make_cudaExtent(20, 2, 2), parameters.kind = TO_DEVICE;
   GPU(Memcpy3D)(&parameters); // expect: buffer-overflow
+#ifndef __HIP__
+  cudaMemcpy3DPeerParms peers = {};
+  peers.srcPtr = {floats, 20, 5, 2}, peers.dstPtr = volume, peers.extent = make_cudaExtent(20, 2, OR(4, 3));
+  cudaMemcpy3DPeer(&peers); // expect in CUDA: buffer-overflow
+#endif
+#if CUDART_VERSION >= 13020
+  printf("in CUDA 13\n");
+  cudaStream_t stream = cudaStreamPerThread;
+  cudaMemcpyAttributes order = {cudaMemcpySrcAccessOrderStream};
+  float *targets[] = {floats, few}, *sources[] = {host, host};
+  size_t sizes[] = {44, size_t(OR(44, 40))};
+  cudaMemcpyBatchAsync(targets, sources, sizes, 2, order, stream); // expect in CUDA 13: buffer-overflow
+  cudaMemcpyWithAttributesAsync(few, host, OR(44, 40), &order, stream); // expect in CUDA 13: buffer-overflow
+  cudaMemcpyAsync(few, floats, 40, &order, stream);
+#endif
 }
 
 int main(int argc, char** argv) {
@@ -208,6 +263,7 @@ int main(int argc, char** argv) {
   float* floats = on_device<float>(100);
   double* doubles = on_device<double>(50);
   idioms(floats, doubles);
+  neighbours();
   // A struct may hold the host's copy beside the device's. Only `strict` doubts that.
   mirror_in<<<1, 1>>>({OR(host.data(), nullptr), floats}); // expect if strict, if out of reach: address-space
   launches(floats, doubles, host.data());
