@@ -152,6 +152,14 @@ impl Types {
         self.described.insert(ty.hash(), (ty, 1));
     }
 
+    /// Adds a type from another module, after those of its members.
+    pub fn adopt(&mut self, ty: Type) {
+        let depth_of =
+            |ty| if let TypeRef::Named(hash) = ty { self.described.get(&hash).map(|it| it.1) } else { None };
+        let depth = 1 + ty.members.iter().filter_map(|member| depth_of(member.ty)).max().unwrap_or(0);
+        self.described.entry(ty.hash()).or_insert((ty, depth));
+    }
+
     pub fn size(&self, ty: TypeRef) -> u64 {
         match ty {
             TypeRef::Builtin(builtin) => builtin.size(),

@@ -27,6 +27,11 @@ impl Escapes {
         Self { api: options.filter.then(|| WildMatch::new(&options.filter_glob)), is_fortran }
     }
 
+    /// For code that is not filtered by the API that it calls.
+    pub fn to_anything() -> Self {
+        Self { api: None, is_fortran: false }
+    }
+
     pub fn escapes(&self, variable: Value) -> bool {
         let (mut seen, mut pending) = (HashSet::from([variable]), vec![variable]);
         while let Some(pointer) = pending.pop() {

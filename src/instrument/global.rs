@@ -6,8 +6,8 @@ use crate::marker::{Fact, Markers};
 use crate::stack::describe_variable;
 use crate::tag::Local;
 use crate::unit::Unit;
-use std::collections::HashSet;
-use typeart_layout::Purpose;
+use std::collections::{HashMap, HashSet};
+use typeart_layout::{Purpose, Site};
 
 /// The variables before optimisation, by symbol.
 pub struct Candidates {
@@ -64,9 +64,10 @@ impl Candidates {
         }
     }
 
-    pub fn list(&self, module: Module, escapes: &Escapes, unit: &mut Unit) {
-        for (symbol, local) in &self.variables {
-            let Some(global) = module.global(symbol) else { continue };
+    /// The variables that are to be tracked, with their sizes.
+    fn tracked(&self, module: Module, escapes: &Escapes) -> impl Iterator<Item = (Value, &Local, u64)> {
+        self.variables.iter().filter_map(move |(symbol, local)| {
+            let global = module.global(symbol)?;
             let size = module.size_of(global.value_type());
             let is_here =
                 !global.is_declaration() && global.linkage() != Linkage::LLVMAvailableExternallyLinkage;
@@ -74,20 +75,25 @@ impl Candidates {
             let is_discardable = global.has_section()
                 || (global.is_local() && global.is_in_comdat())
                 || (self.has_data_sections && keeps_code(global, &mut HashSet::new()));
-            if !is_here
-                || is_discardable
-                || size == 0
-                || Some(size) != local.size
-                || !global.ty().is_pointer()
-            {
-                continue;
-            }
-            if global.is_local() && !escapes.escapes(global) {
-                continue;
-            }
+            let is_listable = is_here && !is_discardable && size != 0 && Some(size) == local.size;
+            (is_listable && (!global.is_local() || escapes.escapes(global))).then_some((global, local, size))
+        })
+    }
+
+    pub fn list(&self, module: Module, escapes: &Escapes, unit: &mut Unit) {
+        for (global, local, size) in self.tracked(module, escapes).filter(|it| it.0.ty().is_pointer()) {
             let purpose = if global.is_thread_local() { Purpose::ThreadLocal } else { Purpose::Global };
             let site = describe_variable(local, purpose, size, unit);
             unit.add_variable(if global.is_thread_local() { locator(module, global) } else { global }, &site);
         }
+    }
+
+    /// The sites of those of a device's variables that are to be tracked.
+    pub fn among(&self, module: Module, variables: &[Value], unit: &mut Unit) -> HashMap<Value, Site> {
+        let escapes = Escapes::to_anything();
+        let tracked = self.tracked(module, &escapes).filter(|it| variables.contains(&it.0));
+        tracked
+            .map(|(global, local, size)| (global, describe_variable(local, Purpose::Global, size, unit)))
+            .collect()
     }
 }

@@ -112,11 +112,11 @@ fn pipeline_starts(module: Module) {
             guarded(module, || gpu_calls.instrument(module, &markers, &mut unit));
             guarded(module, || gpu::register(module, &markers, &mut unit));
         }
-        pending = Some(Pending { options, unit, tags, globals, fortran });
+        pending = Some(Pending { options: options.clone(), unit, tags, globals, fortran });
     }
     if let Some(target) = device::Target::of(module).filter(|_| !module.has_flag(INSTRUMENTED)) {
         module.set_flag(INSTRUMENTED);
-        guarded(module, || device::describe(module, target, &markers));
+        guarded(module, || device::describe(module, target, &markers, &options));
     }
     markers.erase(module);
     if let Some(asked) = std::env::var_os(DEBUG_INFO).filter(|_| is_fortran) {

@@ -19,6 +19,8 @@ pub enum Fact {
     Temporary,
     /// The offsets, in the first type, of its virtual bases, which are the others.
     Bases(Vec<u64>),
+    /// The array of shared memory with this name, which the launch sizes, is declared with the type.
+    Dynamic(String),
     /// The debug information that the user asked for, and whether variables get their own sections.
     Unit(String),
 }
@@ -46,6 +48,7 @@ impl Marker {
             ("bases", offsets) => {
                 Fact::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
             }
+            ("dynamic", name) => Fact::Dynamic(name.into()),
             ("unit", facts) => Fact::Unit(facts.into()),
             _ => return None,
         };
@@ -95,6 +98,10 @@ impl Markers {
 
     fn unit_says(&self, word: &str) -> bool {
         self.all().any(|(_, marker)| matches!(&marker.fact, Fact::Unit(facts) if facts.split('_').any(|fact| fact == word)))
+    }
+
+    pub fn has_relocatable_device_code(&self) -> bool {
+        self.unit_says("relocatable")
     }
 
     pub fn has_data_sections(&self) -> bool {

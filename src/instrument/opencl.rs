@@ -47,6 +47,14 @@ impl Calls {
         for &(call, function, ref site) in &self.0 {
             let words = frames.fill(call, site, 0, unit);
             Builder::before(call).call_void("__typeart_opencl_enter", &[words]);
+            if function.may_involve_twin() {
+                let route = Builder::before(call);
+                call.call_through(route.call(
+                    "__typeart_opencl_route",
+                    route.module.pointer(),
+                    &[words, call.called_value()],
+                ));
+            }
             if function.returns() != Returns::Nothing {
                 let after = Builder::after(call);
                 after.call_void("__typeart_opencl_leave", &[words, after.word(call)]);

@@ -98,6 +98,11 @@ impl Unit {
         })
     }
 
+    /// Where the site is in the unit's record.
+    pub fn position(&mut self, site: &Site) -> usize {
+        self.add(site).0
+    }
+
     /// Loads the 32-bit id that the runtime has given to the site.
     pub fn id(&mut self, builder: &Builder, site: &Site) -> Value {
         let ids = self.module.declare_global(IDS, self.module.int(32).array(0));

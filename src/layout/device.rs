@@ -1,6 +1,7 @@
 //! What a translation unit puts on a device: its kernels and its variables.
 
 use crate::TypeRef;
+use crate::track::Tracking;
 use serde::{Deserialize, Serialize};
 
 macro_rules! spaces {
@@ -159,6 +160,8 @@ pub struct Device {
     pub source: String,
     pub kernels: Vec<Kernel>,
     pub variables: Vec<Variable>,
+    /// If a kernel asks for types.
+    pub tracking: Option<Tracking>,
 }
 
 impl Device {
@@ -168,5 +171,6 @@ impl Device {
         parameters
             .flat_map(|parameter| parameter.pointers.iter().map(|inner| inner.pointee).chain([parameter.ty]))
             .chain(self.variables.iter().map(|variable| variable.ty))
+            .chain(self.tracking.iter().flat_map(|tracking| &tracking.types).map(|&(ty, _)| ty))
     }
 }

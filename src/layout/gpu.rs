@@ -10,6 +10,8 @@ pub const BLOCK_SITE: usize = crate::abi::frame::SCRATCH;
 // Without the vendor's prefix.
 crate::abi::symbols! {
     GetDevice DeviceGetAttribute PointerGetAttributes PeekAtLastError GetLastError
+    HostRegister HostGetDevicePointer MemsetAsync StreamIsCapturing ThreadExchangeStreamCaptureMode
+    DeviceGetLimit DeviceSetLimit
 }
 
 /// The property of a parameter that is a lambda, whose members are what its body uses.
@@ -90,6 +92,10 @@ pub enum Action {
     Launch,
     /// Configuration, kernel, arguments.
     LaunchConfigured,
+    /// Kernel, attribute, value.
+    SetAttribute,
+    /// Waits for the device, or asks whether it is done.
+    Wait,
     Transfer(Transfer),
     /// Takes a `cudaMemcpy3DParms`.
     Copy3D,
@@ -135,6 +141,9 @@ fn of_runtime(name: &str) -> Option<Action> {
         "LaunchKernelEx" | "ExtLaunchKernelGGL" => Announce,
         "LaunchKernel" | "LaunchKernel_helper" | "LaunchCooperativeKernel" | "ExtLaunchKernel" => Launch,
         "LaunchKernelExC" => LaunchConfigured,
+        "FuncSetAttribute" => SetAttribute,
+        "DeviceSynchronize" | "ThreadSynchronize" | "StreamSynchronize" | "EventSynchronize" => Wait,
+        "StreamQuery" | "EventQuery" => Wait,
         "Memcpy" | "MemcpyWithStream" => copy(Linear(0), Linear(1), 2, Given(3)),
         "MemcpyPeer" => copy(Linear(0), Linear(2), 4, ON_DEVICE),
         "Memcpy2D" => copy(Pitched(0), Pitched(2), 4, Given(6)),
@@ -166,6 +175,7 @@ fn of_driver(name: &str) -> Option<Action> {
         "MemHostRegister" => Pin,
         "MemHostUnregister" => Unpin,
         "CtxDestroy" | "DevicePrimaryCtxReset" | "DevicePrimaryCtxRelease" => Reset,
+        "CtxSynchronize" | "StreamSynchronize" | "EventSynchronize" => Wait,
         "Memcpy" => copy(Linear(0), Linear(1), 2, ANY),
         "MemcpyHtoD" => copy(Linear(0), Linear(1), 2, TO_DEVICE),
         "MemcpyDtoH" => copy(Linear(0), Linear(1), 2, FROM_DEVICE),
@@ -189,6 +199,11 @@ pub fn written_name(symbol: &str) -> &str {
     suffixes.iter().fold(symbol, |name, suffix| name.strip_suffix(suffix).unwrap_or(name))
 }
 
+/// What the null stream stands for in a call of this symbol: itself, or the stream of the calling thread.
+pub fn default_stream(symbol: &str) -> u64 {
+    if symbol.ends_with("_ptsz") || symbol.ends_with("_spt") { 2 } else { 0 }
+}
+
 impl Function {
     /// An asynchronous form has the arguments of the plain one, and then a stream.
     pub fn named(symbol: &str) -> Option<Self> {
@@ -206,10 +221,10 @@ impl Function {
     /// How many arguments the runtime reads.
     pub fn arguments(self) -> usize {
         match self.action {
-            Reset | Configure | TakeConfiguration | Announce => 0,
+            Reset | Configure | TakeConfiguration | Announce | Wait => 0,
             Free | Unpin | Copy3D | CopyPeer3D => 1,
             Allocate(_, Extent::Bytes | Extent::Slices) | Pin => 2,
-            LaunchConfigured | Fill3D => 3,
+            LaunchConfigured | SetAttribute | Fill3D => 3,
             Allocate(_, Extent::Rows) | CopyBatch => 4,
             Launch => 6,
             Action::Transfer(Transfer { direction: Given(last), .. }) => last + 1,
@@ -222,6 +237,17 @@ impl Function {
     pub fn direction(self) -> Option<Argument> {
         let Action::Transfer(Transfer { direction: Given(at), .. }) = self.action else { return None };
         Some(at)
+    }
+
+    /// Such a call has all its arguments in its frame, and goes to the function that
+    /// `__typeart_gpu_route(frame, function, default stream)` returns.
+    pub fn may_involve_twin(self) -> bool {
+        matches!(self.action, Launch | LaunchConfigured | SetAttribute)
+    }
+
+    /// `__typeart_gpu_waited(status)` follows such a call.
+    pub fn may_wait(self) -> bool {
+        matches!(self.action, Wait | Free | Reset | Action::Transfer(_) | Copy3D)
     }
 
     /// Whether the runtime hears of the call after it, with its status. Otherwise it does before.

@@ -11,6 +11,7 @@ pub mod opencl;
 mod record;
 mod site;
 pub mod spirv;
+pub mod track;
 mod types;
 
 pub use builtin::Builtin;

@@ -58,12 +58,20 @@ functions! {
         clEnqueueReadBuffer 9  clEnqueueWriteBuffer 9  clEnqueueCopyBuffer 9  clEnqueueFillBuffer 9
         clEnqueueReadBufferRect 14  clEnqueueWriteBufferRect 14  clEnqueueCopyBufferRect 13
         clEnqueueCopyImageToBuffer 9
-        clEnqueueSVMMemcpy 8  clEnqueueSVMMemFill 8  clEnqueueSVMMap 8  clEnqueueSVMFree 8;
+        clEnqueueSVMMemcpy 8  clEnqueueSVMMemFill 8  clEnqueueSVMMap 8  clEnqueueSVMFree 8
+        clFinish 1  clWaitForEvents 2  clGetKernelInfo 5  clGetProgramInfo 5;
     Nothing:
         clSVMFree 2;
 }
 
 impl Function {
+    /// Such a call goes to the function that `__typeart_opencl_route(frame, function)` returns.
+    pub fn may_involve_twin(self) -> bool {
+        use Function::*;
+        matches!(self, clCreateKernel | clCreateKernelsInProgram | clGetKernelInfo | clGetProgramInfo)
+            || matches!(self, clEnqueueNDRangeKernel | clEnqueueTask)
+    }
+
     pub fn typing(self) -> Option<Typing> {
         match self {
             Self::clCreateBuffer => Some(Typing::Size(2)),
@@ -77,6 +85,8 @@ impl Function {
 crate::abi::symbols! {
     clGetKernelInfo clGetKernelArgInfo clGetKernelWorkGroupInfo clGetProgramInfo
     clGetCommandQueueInfo clGetContextInfo clGetDeviceInfo clSetMemObjectDestructorCallback
+    clCreateKernel clReleaseKernel clSetKernelArg clCreateBuffer clReleaseMemObject clEnqueueReadBuffer
+    clGetEventInfo clWaitForEvents clRetainEvent clReleaseEvent
 }
 
 const SCALARS: &[(&str, Builtin)] = &[

@@ -12,7 +12,7 @@ mod value;
 pub use allocator::Allocator;
 pub use setting::{FLAG_PREFIX, Setting, misspelt, variables};
 pub use table::{Form, Options, Scope, Spec, TABLE};
-pub use value::{DeviceCompiler, Emit};
+pub use value::{DeviceCompiler, DeviceMode, Emit};
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;

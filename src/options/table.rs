@@ -2,7 +2,7 @@
 //! `TYPEART_NAME`; its doc comment is the help text and the row in docs/options.md.
 
 use crate::Allocator;
-use crate::value::{DeviceCompiler, Emit, Value, Verbosity};
+use crate::value::{DeviceCompiler, DeviceMode, Emit, Value, Verbosity};
 use std::path::PathBuf;
 
 /// Which part reads an option.
@@ -91,8 +91,8 @@ options! {
     Driver "emit" emit: Option<Emit> = "";
     /// The nvcc that `typeart-nvcc` drives, by name or path.
     Driver "nvcc" nvcc: Option<PathBuf> = "";
-    /// What makes the device code under `typeart-nvcc`: `nvcc` or `clang`.
-    Driver "device-compiler" device_compiler: DeviceCompiler = "nvcc";
+    /// What makes the device code under `typeart-nvcc`: `nvcc`, `clang`, or with `auto` Clang only for kernels that ask for types.
+    Driver "device-compiler" device_compiler: DeviceCompiler = "auto";
     /// When nvcc fails with Clang as its host compiler, run the command again without instrumentation.
     Driver "fallback" fallback: bool = "on";
     /// Print the commands that would run, and compile nothing.
@@ -118,6 +118,8 @@ options! {
     Stack "analysis-filter-non-array-alloca" analysis_filter_non_array_alloca: bool = "off";
     /// Leave out locals that are pointers.
     Stack "analysis-filter-pointer-alloca" analysis_filter_pointer_alloca: bool = "off";
+    /// What is done with device code: `describe` its kernels, or also `track` memory for those that ask.
+    Pass "device" device: DeviceMode = "describe";
     /// Write the LLVM IR before and after instrumenting to `.ll` files.
     Pass "wrapper-emit-ir" wrapper_emit_ir: bool = "off";
 

@@ -28,6 +28,11 @@ fn is_any(text: &OsStr, words: &[&str]) -> bool {
     words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
+fn choice<T: Copy>(text: &OsStr, choices: &[(&str, T)]) -> Result<T, String> {
+    let found = choices.iter().find(|(name, _)| is_any(text, &[name])).map(|&(_, value)| value);
+    found.ok_or_else(|| choices.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(" or "))
+}
+
 impl Value for bool {
     const FORM: Form = Form::Switch;
     fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
@@ -54,6 +59,7 @@ impl Value<bool> for Verbosity {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DeviceCompiler {
     #[default]
+    Auto,
     Nvcc,
     Clang,
 }
@@ -61,8 +67,7 @@ pub enum DeviceCompiler {
 impl Value for DeviceCompiler {
     const FORM: Form = Form::Single("NAME");
     fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
-        let names = [("nvcc", Self::Nvcc), ("clang", Self::Clang)];
-        *field = names.iter().find(|(name, _)| is_any(text, &[name])).ok_or("nvcc or clang")?.1;
+        *field = choice(text, &[("auto", Self::Auto), ("nvcc", Self::Nvcc), ("clang", Self::Clang)])?;
         Ok(())
     }
 }
@@ -71,6 +76,21 @@ impl Value for u8 {
     const FORM: Form = Form::Single("N");
     fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
         *field = utf8(text)?.parse().map_err(|_| "a number from 0 to 255")?;
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceMode {
+    #[default]
+    Describe,
+    Track,
+}
+
+impl Value for DeviceMode {
+    const FORM: Form = Form::Single("MODE");
+    fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
+        *field = choice(text, &[("describe", Self::Describe), ("track", Self::Track)])?;
         Ok(())
     }
 }

@@ -155,3 +155,17 @@ macro_rules! export_with_caller {
     };
 }
 pub(crate) use export_with_caller;
+
+/// Calls a C function of up to eleven integers or pointers. The caller pops the stack, so the function may take
+/// fewer, or narrower ones.
+///
+/// # Safety
+/// The arguments must suit the function.
+pub unsafe fn invoke(function: usize, arguments: &[usize]) -> usize {
+    type W = usize;
+    type Widest = extern "C" fn(W, W, W, W, W, W, W, W, W, W, W) -> W;
+    let [a, b, c, d, e, f, g, h, i, j, k] =
+        std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
+    // SAFETY: the caller's.
+    unsafe { std::mem::transmute::<usize, Widest>(function)(a, b, c, d, e, f, g, h, i, j, k) }
+}

@@ -1,6 +1,7 @@
 //! A call of an API, as instrumented code hands it over. `typeart_layout::abi::frame` gives its form.
 
 use crate::site::SiteId;
+use std::cell::Cell;
 use std::slice;
 use typeart_layout::abi::frame;
 
@@ -25,4 +26,14 @@ impl Frame<'_> {
             }
         }
     }
+}
+
+/// For a call that the runtime has made itself: a function that only hands this thread the result.
+pub fn returning(result: usize) -> usize {
+    thread_local!(static RESULT: Cell<usize> = const { Cell::new(0) });
+    extern "C" fn done() -> usize {
+        RESULT.get()
+    }
+    RESULT.set(result);
+    done as *const () as usize
 }

@@ -10,6 +10,7 @@ mod api;
 mod arch;
 mod block;
 mod call;
+mod device;
 mod fortran;
 mod globals;
 mod gpu;

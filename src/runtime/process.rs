@@ -68,6 +68,7 @@ fn survive_fork() {
     extern "C" fn in_child() {
         after();
         stack::forget_other_threads();
+        gpu::forget_parent();
         opencl::forget_parent();
         report::forget_parent();
         mpi::forget_requests();

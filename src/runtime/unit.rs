@@ -72,6 +72,23 @@ fn locator(variable: &Entry) -> Option<Locator> {
 }
 
 impl Units {
+    /// Gives each site an id, which comes with its size.
+    pub fn add_sites(&self, unit: typeart_layout::Unit) -> Vec<(SiteId, usize)> {
+        let texts: &'static [String] = unit.texts.leak();
+        let add = |site: &typeart_layout::Site| {
+            let [file, function, name] =
+                [site.file, site.function, site.name].map(|t| texts[t.0 as usize].as_str());
+            let origin =
+                Origin { purpose: site.purpose, file, function, line: site.line, column: site.column, name };
+            let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
+            let signless = site.shape == Shape::Signless;
+            let shape = if signless { Shape::Array } else { site.shape };
+            let id = Site { shape, signless, header: site.header, ..plain }.add();
+            (id.unwrap_or(SiteId::UNTYPED), site.bytes.unwrap_or(0) as usize)
+        };
+        unit.sites.iter().map(add).collect()
+    }
+
     unsafe fn load(&mut self, header: &Header) -> Result<&[(SiteId, usize)], DecodeError> {
         // SAFETY: the header points to records.
         let bytes = unsafe { record_at(header.record)? };
@@ -91,25 +108,7 @@ impl Units {
                 unit.source.escape_debug(),
                 unit.sites.len()
             ));
-            let texts: &'static [String] = unit.texts.leak();
-            let add = |site: &typeart_layout::Site| {
-                let [file, function, name] =
-                    [site.file, site.function, site.name].map(|t| texts[t.0 as usize].as_str());
-                let origin = Origin {
-                    purpose: site.purpose,
-                    file,
-                    function,
-                    line: site.line,
-                    column: site.column,
-                    name,
-                };
-                let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
-                let signless = site.shape == Shape::Signless;
-                let shape = if signless { Shape::Array } else { site.shape };
-                let id = Site { shape, signless, header: site.header, ..plain }.add();
-                (id.unwrap_or(SiteId::UNTYPED), site.bytes.unwrap_or(0) as usize)
-            };
-            let sites = unit.sites.iter().map(add).collect();
+            let sites = self.add_sites(unit);
             self.sites.insert(bytes.to_vec(), sites);
         }
         Ok(&self.sites[bytes])

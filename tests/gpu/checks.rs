@@ -7,7 +7,8 @@ fn the_bundle_passes_with_clang_and_nvcc() {
     let bench = Bench::new(CUDA_12);
     let printed = bench.run(
         r#""$ROOT"/scripts/gpu-bundle built 80; mv built moved; (($(du -sm moved | cut -f1) < 40))
-        LD_PRELOAD=$STAND_IN moved/run; STAND_IN_REACHES=1 LD_PRELOAD=$STAND_IN moved/run"#,
+        LD_PRELOAD=$STAND_IN moved/run {clang,nvcc}-O{0,2}
+        STAND_IN_REACHES=1 LD_PRELOAD=$STAND_IN moved/run {clang,nvcc}-O{0,2}"#,
     );
     assert_eq!(printed.matches("ok  ").count(), 32, "{printed}");
     let run = "LD_LIBRARY_PATH=moved/lib LD_PRELOAD=$STAND_IN moved/nvcc-O2 faulty";
@@ -20,6 +21,7 @@ fn the_bundle_passes_with_clang_and_nvcc() {
     ];
     assert_has(&bench.fails(66, run), &messages);
     assert_eq!(bench.run(&format!("TYPEART_CHECK=off {run} >/dev/null")), "");
+    crate::tracking::run_the_bundles_kernels(&bench);
 }
 
 #[test]

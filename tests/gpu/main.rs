@@ -6,6 +6,7 @@ mod descriptions;
 mod drivers;
 #[path = "../support/mod.rs"]
 mod support;
+mod tracking;
 
 use serde_json::Value;
 use support::Folder;

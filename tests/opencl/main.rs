@@ -4,6 +4,7 @@ mod checks;
 mod modules;
 #[path = "../support/mod.rs"]
 mod support;
+mod tracking;
 
 use serde_json::Value;
 use std::collections::BTreeSet;

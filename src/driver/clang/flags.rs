@@ -31,9 +31,10 @@ pub fn compile_flags(install: &Install, options: &Options) -> Vec<OsString> {
 /// An argument for a plugin that does not exist, which Clang ignores. A cache between us and Clang hashes
 /// neither the pass nor its variables, so this tells it when either has changed.
 fn cache_key(options: &Options) -> OsString {
-    let Options { heap, gpu, stack, global, filter, filter_glob, allocator, .. } = options;
+    let Options { heap, gpu, stack, global, filter, filter_glob, allocator, device, .. } = options;
     let locals = (options.analysis_filter_non_array_alloca, options.analysis_filter_pointer_alloca);
-    let facts = format!("{:?}", (BUILD_ID, heap, gpu, stack, global, filter, filter_glob, allocator, locals));
+    let facts =
+        format!("{:?}", (BUILD_ID, heap, gpu, stack, global, filter, filter_glob, allocator, locals, device));
     format!("-fplugin-arg-typeart_key-{:016x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes())).into()
 }
 

@@ -2,7 +2,7 @@
 
 use crate::driver::plan::{Job, quoted};
 use std::path::Path;
-use typeart_options::Options;
+use typeart_options::{DeviceMode, Options};
 
 /// One command of a listing.
 pub struct Listed(pub Vec<String>);
@@ -69,6 +69,7 @@ pub fn clang_remarks(job: &Job, options: &Options) -> String {
             && !["-E", "-fsyntax-only", "-disable-llvm-passes"].iter().any(|flag| listed.has(flag));
         let stages = match (runs_pass, is_device) {
             (false, _) => String::new(),
+            (true, true) if options.device == DeviceMode::Track => "describe track".into(),
             (true, true) => "describe".into(),
             (true, false) => host_stages(options),
         };

@@ -14,7 +14,7 @@ use crate::driver::{Language, launcher, search};
 use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use typeart_options::{DeviceCompiler, Options};
+use typeart_options::{DeviceCompiler, DeviceMode, Options};
 
 #[derive(Default)]
 pub struct Steps {
@@ -89,13 +89,30 @@ impl Planner<'_> {
         Ok(job)
     }
 
+    /// Only Clang's device code can be tracked, and only a source that includes our header has a use for that.
+    fn wants_clang(&self, install: &Install) -> Result<bool> {
+        if (self.options.device_compiler, self.options.device) != (DeviceCompiler::Auto, DeviceMode::Track) {
+            return Ok(self.options.device_compiler == DeviceCompiler::Clang);
+        }
+        let listing = jobs::listing(&self.hosted(&without(&[]))?, "--dryrun", "#$ ").unwrap_or_default();
+        let mut job = self.clang_job(&listing, 1, install, &clang::find(Language::Cxx, self.options)?);
+        let flags = ["--offload-device-only", "-w", "-M", "-MG"].map(OsString::from);
+        job.arguments.extend(flags.into_iter().chain(translate::for_reading(self.line)));
+        let asks = |source| {
+            let headers = job.with([source]).output().map(|output| output.stdout).unwrap_or_default();
+            String::from_utf8_lossy(&headers).contains("/typeart_device.h")
+        };
+        Ok(self.line.sources().into_iter().filter(|&source| source != "-").any(asks))
+    }
+
     pub fn plan(&self) -> Result<Steps> {
         let only = |job| Ok(Steps { jobs: vec![job], ..Steps::default() });
         if !self.options.wrapper {
             return only(self.job(Vec::new(), &without(&[])));
         }
         let (install, line, product) = (Install::find()?, self.line, self.line.product());
-        let wants_clang = self.options.device_compiler == DeviceCompiler::Clang && !line.sources().is_empty();
+        let wants_clang =
+            product != Product::Other && !line.sources().is_empty() && self.wants_clang(&install)?;
         if product == Product::Other || (matches!(product, Product::Ptx | Product::Cubin) && !wants_clang) {
             return only(self.plain(&install));
         }

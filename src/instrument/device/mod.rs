@@ -1,4 +1,5 @@
-//! The device stage: describes a device module's kernels and variables, and changes none of its code.
+//! The device stage: describes a device module's kernels and variables, and has `track` instrument those
+//! kernels that ask for types. It changes no other code.
 //!
 //! What all targets share is read from debug information. A row of [`TARGETS`] then adds the target's own
 //! facts, and says where the records go.
@@ -9,14 +10,17 @@ pub mod handover;
 pub mod kernel;
 pub mod nvptx;
 mod spirv;
+mod track;
 pub mod variable;
 
 use crate::describe::Types;
 use crate::llvm::{Module, Value};
 use crate::marker::Markers;
+use crate::unit::Unit;
 use typeart_layout::Record;
 use typeart_layout::Space::{self, *};
 use typeart_layout::device::Device;
+use typeart_options::{DeviceMode, Options};
 
 pub struct Target {
     /// The first part of the triple.
@@ -29,6 +33,12 @@ pub struct Target {
     refine: fn(Module, &mut Device, &mut Types),
     /// Puts the encoded records where they are read from.
     deliver: fn(Module, &Device, &[u8]),
+    /// The device runtime, as bitcode.
+    runtime: &'static [u8],
+    /// Keeps a twin from needing more registers than a launch of its kernel may leave.
+    fit_any_block: fn(Value),
+    /// Constant memory has no generic address, and the host does not know the addresses of its buffers.
+    is_opencl: bool,
 }
 
 const GPU_SPACES: &[(u32, Space)] = &[(0, Generic), (1, Global), (3, Shared), (4, Constant), (5, Private)];
@@ -40,6 +50,9 @@ const TARGETS: &[Target] = &[
         kernel_convention: 71,
         refine: nvptx::refine,
         deliver: handover::leave,
+        runtime: include_bytes!(concat!(env!("OUT_DIR"), "/nvptx64.bc")),
+        fit_any_block: nvptx::fit_any_block,
+        is_opencl: false,
     },
     Target {
         name: "amdgcn",
@@ -47,6 +60,9 @@ const TARGETS: &[Target] = &[
         kernel_convention: 91,
         refine: amdgpu::refine,
         deliver: handover::leave,
+        runtime: include_bytes!(concat!(env!("OUT_DIR"), "/amdgcn.bc")),
+        fit_any_block: |_| {},
+        is_opencl: false,
     },
     Target {
         name: "spirv64",
@@ -54,6 +70,9 @@ const TARGETS: &[Target] = &[
         kernel_convention: 76,
         refine: spirv::refine,
         deliver: spirv::embed,
+        runtime: include_bytes!(concat!(env!("OUT_DIR"), "/spirv64.bc")),
+        fit_any_block: |_| {},
+        is_opencl: true,
     },
 ];
 
@@ -72,8 +91,9 @@ impl Target {
     }
 }
 
-pub fn describe(module: Module, target: &Target, markers: &Markers) {
-    let mut types = Types::new(markers);
+pub fn describe(module: Module, target: &Target, markers: &Markers, options: &Options) {
+    let mut unit = Unit::new(module, markers);
+    let types = &mut unit.types;
     let functions = module.definitions();
     let kernels =
         functions.iter().filter(|function| function.calling_convention() == target.kernel_convention);
@@ -85,14 +105,15 @@ pub fn describe(module: Module, target: &Target, markers: &Markers) {
             .unwrap_or_default()
             .into(),
         source: module.compile_unit().map_or(module.source_file(), |unit| unit.facts().file.get()).into(),
-        kernels: kernels.map(|&function| kernel::describe(function, target, &mut types)).collect(),
-        variables: module
-            .globals()
-            .filter_map(|global| variable::describe(global, target, &mut types))
-            .collect(),
+        kernels: kernels.map(|&function| kernel::describe(function, target, types)).collect(),
+        variables: module.globals().filter_map(|global| variable::describe(global, target, types)).collect(),
+        tracking: None,
     };
-    (target.refine)(module, &mut device, &mut types);
-    let records = types.closure(device.types()).into_iter().cloned().map(Record::Type);
+    (target.refine)(module, &mut device, types);
+    if options.device == DeviceMode::Track && !module.has_flag("openmp-device") {
+        device.tracking = track::instrument(module, target, &device.kernels, markers, options, &mut unit);
+    }
+    let records = unit.types.closure(device.types()).into_iter().cloned().map(Record::Type);
     let encoded: Vec<_> = records.chain([Record::Device(device.clone())]).flat_map(|r| r.encode()).collect();
     (target.deliver)(module, &device, &encoded);
 }

@@ -42,6 +42,14 @@ fn read_attributes(function: Value, kernel: &mut Kernel) {
     }
 }
 
+/// Left to itself, ptxas gives a twin so many registers that a large block cannot run it.
+pub fn fit_any_block(twin: Value) {
+    let limits = ["nvvm.maxntid", "nvvm.reqntid", "nvvm.maxnreg", "nvvm.minctasm"];
+    if limits.iter().all(|limit| twin.attribute_text(limit).is_none()) {
+        twin.set_attribute_text("nvvm.maxntid", "1024");
+    }
+}
+
 fn annotate(device: &mut Device, symbol: &str, key: &str, value: u64) {
     let resource = RESOURCES.iter().find(|(name, _)| *name == key).map(|&(_, resource)| resource);
     if let Some(variable) = device.variables.iter_mut().find(|variable| variable.symbol == symbol) {

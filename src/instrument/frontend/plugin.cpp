@@ -12,6 +12,8 @@
 namespace typeart {
 namespace {
 
+bool isHost(const LangOptions& language) { return !language.isTargetDevice() && !language.OpenCL && !language.HLSL; }
+
 class Consumer : public ASTConsumer {
 public:
   Consumer(CompilerInstance& compiler, std::string unitFacts) : compiler(compiler), unitFacts(std::move(unitFacts)) {}
@@ -43,8 +45,15 @@ private:
     return *allMarkers;
   }
 
+  // Of device code, only that which has a heap and has included typeart_device.h needs markers.
+  bool needsMarkers() const {
+    const IdentifierTable& names = compiler.getASTContext().Idents;
+    return isHost(compiler.getLangOpts()) ||
+           (compiler.getLangOpts().CUDAIsDevice && names.find("__typeart_kernel_find") != names.end());
+  }
+
   void consider(Decl* declaration) {
-    if (failed() || declaration->isTemplated())
+    if (failed() || declaration->isTemplated() || !needsMarkers())
       return;
     if (auto* function = dyn_cast<FunctionDecl>(declaration)) {
       if (!function->doesThisDeclarationHaveABody() || Markers::isMarker(function))
@@ -59,7 +68,7 @@ private:
           return rewrite(function);
       deferred.push_back(function);
     } else if (auto* variable = dyn_cast<VarDecl>(declaration)) {
-      if (variable->isThisDeclarationADefinition() != VarDecl::DeclarationOnly)
+      if (variable->isThisDeclarationADefinition() != VarDecl::DeclarationOnly || variable->hasAttr<CUDASharedAttr>())
         withRewriter([&](Rewriter& rewriter) { rewriter.rewriteVariable(variable); });
     } else if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration)) {
       for (Decl* inner : cast<DeclContext>(declaration)->noload_decls())
@@ -105,22 +114,6 @@ private:
   llvm::DenseSet<const FunctionDecl*> reached, rewritten;
 };
 
-// Device code is only described, which takes no marker in any function.
-class DeviceConsumer : public ASTConsumer {
-public:
-  DeviceConsumer(CompilerInstance& compiler, std::string unitFacts)
-      : compiler(compiler), unitFacts(std::move(unitFacts)) {}
-
-  void HandleTranslationUnit(ASTContext& context) override {
-    if (!compiler.getDiagnostics().hasErrorOccurred())
-      Markers(context, compiler.getASTConsumer(), "").state(unitFacts, {});
-  }
-
-private:
-  CompilerInstance& compiler;
-  std::string unitFacts;
-};
-
 // Whether the pass will run, and strip the debug information again. With -save-temps it does in a later job.
 bool isDescribedDevice(const CompilerInstance& compiler) {
   const LangOptions& language = compiler.getLangOpts();
@@ -128,8 +121,6 @@ bool isDescribedDevice(const CompilerInstance& compiler) {
   return (language.CUDAIsDevice || language.OpenCL) &&
          (triple.isNVPTX() || triple.isAMDGCN() || (triple.isSPIRV() && !compiler.getCodeGenOpts().DisableLLVMPasses));
 }
-
-bool isHost(const LangOptions& language) { return !language.isTargetDevice() && !language.OpenCL && !language.HLSL; }
 
 bool generatesCode(const CompilerInstance& compiler) {
   return llvm::is_contained({frontend::EmitAssembly, frontend::EmitBC, frontend::EmitLLVM, frontend::EmitLLVMOnly,
@@ -161,9 +152,8 @@ class Action : public PluginASTAction {
     if (!generatesCode(compiler) || !(isHost(compiler.getLangOpts()) || isDescribedDevice(compiler)))
       return std::make_unique<ASTConsumer>();
     CodeGenOptions& options = compiler.getCodeGenOpts();
-    const std::string facts = "unit." + raiseDebugInfo(options).str() + (options.DataSections ? "_sections" : "");
-    if (!isHost(compiler.getLangOpts()))
-      return std::make_unique<DeviceConsumer>(compiler, facts);
+    const std::string facts = "unit." + raiseDebugInfo(options).str() + (options.DataSections ? "_sections" : "") +
+                              (compiler.getLangOpts().GPURelocatableDeviceCode ? "_relocatable" : "");
     return std::make_unique<Consumer>(compiler, facts);
   }
 

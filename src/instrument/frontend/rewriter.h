@@ -39,6 +39,9 @@ public:
 
   void rewriteVariable(VarDecl* variable) {
     markers.stateVirtualBases(variable->getType());
+    // A declaration gets no debug information.
+    if (context.getLangOpts().CUDAIsDevice && variable->hasAttr<CUDASharedAttr>() && variable->hasExternalStorage())
+      markers.state(("dynamic." + variable->getName()).str(), {variable->getType()});
     const bool isConstant =
         variable->isConstexpr() ||
         (variable->hasGlobalStorage() && (!context.getLangOpts().CPlusPlus || variable->hasConstantInitialization()));

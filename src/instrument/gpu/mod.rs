@@ -3,6 +3,7 @@
 
 mod nvcc;
 mod ptx;
+mod registration;
 mod registry;
 mod start;
 
@@ -15,15 +16,21 @@ use crate::unit::Unit;
 use std::collections::HashMap;
 use std::path::Path;
 use typeart_layout::abi::frame;
-use typeart_layout::gpu::{Action, BLOCK_SITE, Extent, Function, SYMBOLS, Vendor, written_name};
+use typeart_layout::gpu::{
+    Action, BLOCK_SITE, Extent, Function, SYMBOLS, Vendor, default_stream, written_name,
+};
 use typeart_layout::{Purpose, Site};
 
 /// Where the vendors define C++ overloads of their functions. Users may have overloads of their own.
 const HEADERS: &[&str] = &["cuda_runtime.h", "device_functions.h", "hip_runtime_api.h", "hip_ext.h"];
 
+/// Those of `hipExtLaunchKernel`.
+const MAX_ARGUMENTS: usize = 11;
+
 pub struct Callee {
     function: Function,
     name: String,
+    default_stream: u64,
 }
 
 impl Callee {
@@ -37,7 +44,11 @@ impl Callee {
             // The program may stand in for the vendor, with macros or functions that are its own.
             Some(symbol.into_owned()).filter(|_| function.is_declaration())?
         };
-        Some(Self { function: Function::named(&name)?, name: written_name(&name).into() })
+        Some(Self {
+            function: Function::named(&name)?,
+            name: written_name(&name).into(),
+            default_stream: default_stream(&name),
+        })
     }
 }
 
@@ -104,25 +115,37 @@ impl Calls {
         }
     }
 
-    fn hook(&self, call: Value, Callee { function, name }: &Callee, frames: &mut Frames, unit: &mut Unit) {
+    fn hook(&self, call: Value, callee: &Callee, frames: &mut Frames, unit: &mut Unit) {
+        let Callee { function, name, default_stream } = callee;
+        if function.may_wait() {
+            Builder::after(call).call_void("__typeart_gpu_waited", &[call]);
+        }
         let block = self.blocks.get(&call);
-        if matches!(function.action, Action::Allocate(..)) && block.is_none() {
+        if function.action == Action::Wait
+            || (matches!(function.action, Action::Allocate(..)) && block.is_none())
+        {
             return;
         }
         let site = unit.site(Purpose::Call, call.location(), name);
-        let words = frames.fill_first(function.arguments(), call, &site, 0, unit);
+        let is_by_handle = function.action == Action::Launch && name.starts_with("__");
+        let is_routed = function.may_involve_twin() && !is_by_handle;
+        let count = if is_routed { MAX_ARGUMENTS } else { function.arguments() };
+        let words = frames.fill_first(count, call, &site, 0, unit);
         let before = Builder::before(call);
         let store = |index: usize, value| before.store(value, before.offset(words, 8 * index as u64));
         if let Some(block) = block {
             store(BLOCK_SITE, before.word(unit.id(&before, block)));
         }
-        let is_by_handle = function.action == Action::Launch && name.starts_with("__");
         if let Some(kernel) = is_by_handle.then(|| nvcc::kernel_of_stub(call.function())).flatten() {
             store(frame::ARGUMENTS, kernel);
         }
         match function.is_followed() {
             true => Builder::after(call).call_void("__typeart_gpu_leave", &[words, call]).forbid_tail_call(),
             false => _ = before.call_void("__typeart_gpu_enter", &[words]),
+        }
+        if is_routed {
+            let arguments = [words, call.called_value(), before.module.word(*default_stream)];
+            call.call_through(before.call("__typeart_gpu_route", before.module.pointer(), &arguments));
         }
     }
 }

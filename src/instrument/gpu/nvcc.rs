@@ -70,6 +70,12 @@ impl Intermediate {
         let stem = parts(&self.name).1;
         let (read, types) = handover::collect(|source| Path::new(source).file_stem() == Some(stem.as_ref()));
         let read = read.into_iter().next().unwrap_or_default();
+        if read.tracking.is_some() {
+            let source = read.source.escape_debug();
+            eprintln!(
+                "typeart: warning: the kernels of {source} get no answers, since nvcc makes their code"
+            );
+        }
         let mut variables = shadows(module, markers, unit);
         variables.extend(read.variables.iter().filter(|variable| variable.space == Space::Shared).cloned());
         let mut outputs = self.ptx();
@@ -88,6 +94,7 @@ impl Intermediate {
                 architecture: output.architecture,
                 source: read.source.clone(),
                 variables: variables.clone(),
+                tracking: None,
             }
         };
         (outputs.into_iter().map(device).collect(), types)

@@ -3,46 +3,33 @@
 //! Launches are checked against the parameters of the stubs, since those have the layouts that the host's
 //! code fills in. Only the limits come from the device's side.
 
-use super::{calls_of, nvcc};
+use super::nvcc;
+use super::registration::Registration;
 use crate::device::{handover, kernel};
 use crate::llvm::{Builder, Module, Value};
 use crate::marker::Markers;
 use crate::unit::Unit;
 use std::collections::HashMap;
 use typeart_layout::device::{Device, Kernel};
+use typeart_layout::track::Tracking;
 use typeart_layout::{Record, Type, TypeRef};
 
 /// After the unit's own constructor, which registers the types.
 const PRIORITY: i32 = 3;
 
-/// The handle and the name of each kernel that the unit registers with the vendor. With relocatable device
-/// code, Clang's new driver only lists them, and leaves the calls to the link.
-pub(super) fn registered(module: Module) -> Vec<[Value; 2]> {
-    let calls = ["__cudaRegisterFunction", "__hipRegisterFunction"].map(|name| calls_of(module, name));
-    let called = calls.concat().into_iter().filter_map(|call| {
-        let [_, handle, _, name] = *call.arguments().collect::<Vec<_>>().first_chunk()?;
-        Some([handle, name])
-    });
-    let entries = module.globals().filter(|global| global.name().starts_with(".offloading.entry."));
-    let listed = entries.filter_map(|entry| {
-        let [.., handle, name, size] =
-            *entry.initializer()?.operands().collect::<Vec<_>>().first_chunk::<7>()?;
-        (size.integer() == Some(0)).then_some([handle, name])
-    });
-    called.chain(listed).collect()
-}
-
-fn stubs(module: Module, unit: &mut Unit) -> Vec<(Value, Kernel)> {
-    let describe = |[handle, name]: [Value; 2]| {
+/// The kernels that the unit registers with the vendor, each with its handle.
+fn stubs(module: Module, unit: &mut Unit) -> Vec<((Registration, Value), Kernel)> {
+    let describe = |registration: Registration| {
+        let (handle, symbol) = registration.subject()?;
         // HIP's handle is a variable that points to the stub.
         let stub = if handle.is_global_variable() { handle.initializer()? } else { handle };
         let parameters = kernel::parameters(Some(stub).filter(|stub| stub.is_function())?, &mut unit.types)?;
-        let mut kernel = Kernel { symbol: name.c_text()?, parameters, ..kernel::named(stub) };
+        let mut kernel = Kernel { symbol, parameters, ..kernel::named(stub) };
         kernel.name = kernel.name.replace("__device_stub__", "");
         nvcc::tidy(&mut kernel);
-        Some((handle, kernel))
+        Some(((registration, handle), kernel))
     };
-    registered(module).into_iter().filter_map(describe).collect()
+    Registration::all(module).into_iter().filter_map(describe).collect()
 }
 
 /// Which architecture will run is not known, so a kernel gets the limits that hold for all of them.
@@ -67,12 +54,27 @@ fn keep(devices: &[Device], types: &[Type], module: Module, unit: &Unit) {
     module.keep(&types.chain(devices).collect::<Vec<_>>());
 }
 
+/// The host does not know which architecture will run, so it can launch only twins that all of them share.
+fn shared_tracking(devices: &[Device]) -> Option<Tracking> {
+    let tracking = devices.iter().find_map(|device| device.tracking.clone())?;
+    let agree = devices.iter().all(|device| device.tracking.as_ref() == Some(&tracking));
+    if !agree {
+        let source = tracking.unit.source.escape_debug();
+        eprintln!(
+            "typeart: warning: the kernels of {source} get no answers, since what they track differs between architectures; build for one"
+        );
+    }
+    agree.then_some(tracking)
+}
+
 pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
-    let (handles, mut kernels): (Vec<_>, Vec<_>) = stubs(module, unit).into_iter().unzip();
+    let ((registrations, handles), mut kernels): ((Vec<_>, Vec<_>), Vec<_>) =
+        stubs(module, unit).into_iter().unzip();
     let (mut devices, types) = match nvcc::Intermediate::of(module) {
         Some(file) => file.describe(module, markers, &kernels, unit),
         None => handover::collect(|source| source == unit.record.source),
     };
+    let tracking = shared_tracking(&devices);
     devices.retain(|device| !device.kernels.is_empty() || !device.variables.is_empty());
     if !devices.is_empty() {
         keep(&devices, &types, module, unit);
@@ -87,15 +89,26 @@ pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
     for kernel in &mut kernels {
         limit(kernel, described.get(&kernel.symbol).map_or(&[], Vec::as_slice));
     }
-    let host = Device { kernels, ..Device::default() };
+    let table = module.define_global("__typeart_handles", module.pointer().constant_array(&handles), true, 8);
+    if let Some(tracking) = &tracking {
+        types.into_iter().for_each(|ty| unit.types.adopt(ty));
+        let fingerprint = tracking.fingerprint();
+        for twin in &tracking.twins {
+            if let Some(index) = kernels.iter().position(|kernel| kernel.symbol == twin.kernel) {
+                registrations[index].repeat_for(
+                    module,
+                    table.constant_offset(8 * index as u64),
+                    &twin.symbol(fingerprint),
+                );
+            }
+        }
+    }
+    let host = Device { kernels, tracking, ..Device::default() };
     unit.export(host.types().filter(|ty| matches!(ty, TypeRef::Named(_))));
     // It stays out of the section of records, since it describes no device.
     let record = module.constant_bytes(&Record::Device(host).encode());
-    let arguments = [
-        module.define_global("__typeart_stubs", record, true, 1),
-        module.define_global("__typeart_handles", module.pointer().constant_array(&handles), true, 8),
-        module.word(handles.len() as u64),
-    ];
+    let arguments =
+        [module.define_global("__typeart_stubs", record, true, 1), table, module.word(handles.len() as u64)];
     let calling = |name, runtime| Builder::function_calling(module, name, runtime, &arguments);
     let (load, unload) = (
         calling("__typeart_load_kernels", "__typeart_gpu_register"),

@@ -4,7 +4,8 @@
 //! takes arithmetic to make. So each pointer is followed back through the unoptimised code, and is a start if
 //! on every path it is a plain copy of what an allocator wrote. Where the trail is lost, nothing is said.
 
-use super::{Calls, registry};
+use super::Calls;
+use super::registration::Registration;
 use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::marker::Markers;
 use std::collections::HashSet;
@@ -123,7 +124,8 @@ pub fn announce(module: Module, calls: &Calls, markers: &Markers) {
     let is_launch = |call: &Value| {
         matches!(calls.action(*call), Some(Action::Launch | Action::LaunchConfigured | Action::Announce))
     };
-    let handles: HashSet<_> = registry::registered(module).into_iter().map(|[handle, _]| handle).collect();
+    let handles: HashSet<_> =
+        Registration::all(module).into_iter().filter_map(|it| Some(it.subject()?.0)).collect();
     let is_stub =
         |function: &Value| handles.contains(function) || function.name().contains("__device_stub__");
     let of_stubs = module.functions().filter(is_stub).flat_map(crate::call::of);

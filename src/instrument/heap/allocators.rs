@@ -74,7 +74,7 @@ const OTHERS: &[(&str, Action, &[usize])] = &[
 const OPERATOR_FORMS: &[&str] = &["", "RKSt9nothrow_t", "St11align_val_t", "St11align_val_tRKSt9nothrow_t"];
 
 impl Row {
-    fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         let operator = |prefixes: &[&str]| {
             prefixes.iter().filter_map(|p| name.strip_prefix(p)).any(|form| OPERATOR_FORMS.contains(&form))
         };

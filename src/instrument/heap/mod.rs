@@ -3,12 +3,14 @@
 
 mod allocators;
 mod claim;
+mod device;
 mod flow;
 mod gpu;
 mod record;
 mod rules;
 mod size;
 
+pub use device::{is_on_device, on_device};
 pub use record::{instrument, note};
 
 use crate::describe::Types;

@@ -61,6 +61,14 @@ impl Value {
         self.text_at(LLVMAttributeFunctionIndex, key)
     }
 
+    pub fn set_attribute_text(self, key: &str, text: &str) {
+        llvm!(LLVMAddTargetDependentFunctionAttr(
+            self.raw(),
+            super::c_string(key).as_ptr(),
+            super::c_string(text).as_ptr()
+        ));
+    }
+
     pub fn parameter_text(self, parameter: usize, key: &str) -> Option<Cow<'static, str>> {
         self.text_at(parameter as u32 + 1, key)
     }

@@ -205,6 +205,19 @@ impl Builder {
         )))
     }
 
+    /// Calls a function of the module, by its own convention.
+    pub fn call_function(&self, function: Value, arguments: &[Value]) -> Value {
+        let (ty, count) = (function.value_type().0, arguments.len() as u32);
+        let call = llvm!(LLVMBuildCall2(self.raw, ty, function.raw(), array(arguments), count, UNNAMED));
+        llvm!(LLVMSetInstructionCallConv(call, function.calling_convention()));
+        Value::must(call)
+    }
+
+    /// Into the address space of another pointer type.
+    pub fn cast_pointer(&self, pointer: Value, ty: Type) -> Value {
+        Value::must(llvm!(LLVMBuildPointerCast(self.raw, pointer.raw(), ty.0, UNNAMED)))
+    }
+
     /// Calls a function that returns nothing.
     pub fn call_void(&self, name: &str, arguments: &[Value]) -> Value {
         self.call(name, self.module.void(), arguments)

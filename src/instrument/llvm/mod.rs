@@ -15,6 +15,7 @@ macro_rules! llvm {
 
 mod annotation;
 mod builder;
+mod copy;
 mod debug;
 mod module;
 mod plugin;

@@ -1,12 +1,15 @@
 // What LLVM's C interface lacks. shim.rs declares these functions.
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/ModRef.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
@@ -308,6 +311,53 @@ void typeart_return_after_tail_calls(Function* function) {
     if (auto* exit = dyn_cast<ReturnInst>(next->getFirstNonPHIIt()); exit && !next->getSinglePredecessor())
       FoldReturnIntoUncondBranch(exit, next, &block);
   }
+}
+
+Function* typeart_copy_with_parameter(Function* function, Type* type) {
+  SmallVector<Type*> parameters(function->getFunctionType()->params());
+  parameters.push_back(type);
+  Function* copy =
+      Function::Create(FunctionType::get(function->getReturnType(), parameters, false), GlobalValue::ExternalLinkage,
+                       function->getAddressSpace(), "__typeart_copy_" + function->getName(), function->getParent());
+  ValueToValueMapTy values;
+  for (Argument& argument : function->args())
+    values[&argument] = copy->getArg(argument.getArgNo());
+  SmallVector<ReturnInst*> returns;
+  CloneFunctionInto(copy, function, values, CloneFunctionChangeType::LocalChangesOnly, returns);
+  // A function that the source calls pure now writes to its last argument.
+  copy->removeFnAttr(Attribute::Memory);
+  return copy;
+}
+
+void typeart_redirect(CallInst* call, Function* copy, Value* argument) {
+  SmallVector<Value*> arguments(call->args());
+  arguments.push_back(argument);
+  SmallVector<OperandBundleDef> bundles;
+  call->getOperandBundlesAsDefs(bundles);
+  CallInst* longer = IRBuilder<>(call).CreateCall(copy, arguments, bundles);
+  longer->setCallingConv(call->getCallingConv());
+  longer->setAttributes(call->getAttributes().removeFnAttribute(call->getContext(), Attribute::Memory));
+  call->replaceAllUsesWith(longer);
+  call->eraseFromParent();
+}
+
+// Takes only code, so that the module keeps its own target, flags and language version.
+bool typeart_link(Function* model, const char* bitcode, size_t size) {
+  Module* module = model->getParent();
+  auto library = expectedToOptional(parseBitcodeFile({StringRef(bitcode, size), "typeart"}, module->getContext()));
+  if (!library)
+    return false;
+  for (NamedMDNode& list : make_early_inc_range((*library)->named_metadata()))
+    list.eraseFromParent();
+  for (Function& function : **library)
+    for (const char* name : {"target-cpu", "target-features"}) {
+      function.removeFnAttr(name);
+      if (!function.isDeclaration() && model->hasFnAttribute(name))
+        function.addFnAttr(model->getFnAttribute(name));
+    }
+  (*library)->setTargetTriple(module->getTargetTriple());
+  (*library)->setDataLayout(module->getDataLayout());
+  return !Linker::linkModules(*module, std::move(*library));
 }
 
 } // extern "C"

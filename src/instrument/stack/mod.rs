@@ -126,6 +126,15 @@ fn site_of(address: Value, function: Value, found: &Found, unit: &mut Unit) -> O
     }))
 }
 
+/// The locals of a function that are to be tracked.
+pub fn escaping(function: Value, found: &Found, escapes: &Escapes, unit: &mut Unit) -> Vec<(Value, Site)> {
+    let addresses =
+        function.parameters().chain(function.instructions().filter(|instruction| instruction.is_alloca()));
+    let escaping =
+        addresses.filter(|&address| found.on(address).next().is_some() && escapes.escapes(address));
+    escaping.filter_map(|address| Some((address, site_of(address, function, found, unit)?))).collect()
+}
+
 pub fn instrument(module: Module, found: &Found, escapes: &Escapes, unit: &mut Unit) {
     for function in module.definitions() {
         // The locals of a coroutine that is split only at link time may yet move to the heap.
@@ -135,14 +144,7 @@ pub fn instrument(module: Module, found: &Found, escapes: &Escapes, unit: &mut U
         if is_off_limits || function.resolves_ifunc() {
             continue;
         }
-        let addresses = function
-            .parameters()
-            .chain(function.instructions().filter(|instruction| instruction.is_alloca()));
-        let escaping =
-            addresses.filter(|&address| found.on(address).next().is_some() && escapes.escapes(address));
-        let locals: Vec<_> = escaping
-            .filter_map(|address| Some((address, site_of(address, function, found, unit)?)))
-            .collect();
+        let locals = escaping(function, found, escapes, unit);
         frame::pop_after_jumps(function);
         if !locals.is_empty() {
             frame::emit(function, locals, unit);

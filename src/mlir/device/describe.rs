@@ -155,6 +155,7 @@ pub fn records(module: Op, target: Option<Target>, source: &Source) -> Vec<u8> {
             .map(|op| describer.kernel(op))
             .collect(),
         variables: module.descendants().into_iter().flat_map(|op| describer.variables(op)).collect(),
+        tracking: None,
     };
     describer.types.records().chain([Record::Device(device).encode()]).flatten().collect()
 }

@@ -3,6 +3,7 @@
 //! A launch with `<<<>>>` happens in the kernel's stub. The user's line is that of the configuration, which
 //! the vendor keeps on a stack for each thread until the stub takes it, and so does this module.
 
+use super::twin::Twin;
 use super::{Call, space_of, vendor};
 use crate::block::Block;
 use crate::matcher::{self, Class, Fault, Layout, Rules, Run, Scalar, Verdict};
@@ -34,17 +35,18 @@ enum Role {
     Member,
 }
 
-struct Pointer {
+pub struct Pointer {
     parameter: usize,
     offset: usize,
     name: String,
     role: Role,
-    pointee: &'static Type,
+    pub pointee: &'static Type,
     layout: OnceLock<Option<Layout>>,
 }
 
 pub struct Kernel {
-    name: String,
+    pub name: String,
+    pub twin: Option<Twin>,
     max_threads: Option<u64>,
     required_threads: Option<[u64; 3]>,
     /// In the order of the parameters.
@@ -96,7 +98,7 @@ pub fn announce(site: SiteId) {
 }
 
 impl Kernel {
-    fn new(kernel: device::Kernel, types: &Registry, unit: usize) -> Self {
+    fn new(kernel: device::Kernel, twin: Option<Twin>, types: &Registry, unit: usize) -> Self {
         let mut pointers = Vec::new();
         for (index, parameter) in kernel.parameters.iter().enumerate() {
             let mut add = |path: &str, offset: u64, role, pointee: TypeRef| {
@@ -122,7 +124,21 @@ impl Kernel {
             }
         }
         let device::Kernel { name, max_threads, required_threads, .. } = kernel;
-        Self { name, max_threads, required_threads, pointers, unit }
+        Self { name, twin, max_threads, required_threads, pointers, unit }
+    }
+
+    /// # Safety
+    /// `arguments` must be the array of a launch of this kernel.
+    pub unsafe fn passed(&self, arguments: usize) -> Vec<Passed<'_>> {
+        // SAFETY: the array has the address of each argument, which the vendor is about to copy, and the pointer
+        // lies inside its argument.
+        let passed = self.pointers.iter().filter_map(|pointer| unsafe {
+            let value = Some((arguments as *const usize).add(pointer.parameter).read())
+                .filter(|&value| value != 0)?;
+            Some((pointer, ((value + pointer.offset) as *const usize).read_unaligned()))
+                .filter(|it| it.1 != 0)
+        });
+        passed.collect()
     }
 
     fn check_block(&self, block: [u32; 3], at: &'static Origin) {
@@ -257,17 +273,11 @@ fn check_launch(call: &Call) {
     if arguments == 0 || vendor::lacks_device() {
         return;
     }
-    // SAFETY: the array has the address of each argument, which the vendor is about to copy, and the pointer
-    // lies inside its argument.
-    let passed = kernel.pointers.iter().filter_map(|pointer| unsafe {
-        let value =
-            Some((arguments as *const usize).add(pointer.parameter).read()).filter(|&value| value != 0)?;
-        Some((pointer, ((value + pointer.offset) as *const usize).read_unaligned())).filter(|it| it.1 != 0)
-    });
-    check_pointers(call, &kernel, &passed.collect::<Vec<_>>(), at);
+    // SAFETY: this is the array of the program's launch.
+    check_pointers(call, &kernel, &unsafe { kernel.passed(arguments) }, at);
 }
 
-/// `record` describes the kernels whose handles follow it.
+/// `record` describes the kernels whose handles follow it. A twin's handle is the address of its kernel's.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __typeart_gpu_register(record: *const u8, handles: *const usize, count: usize) {
     let _errno = KeepErrno::new();
@@ -275,11 +285,25 @@ unsafe extern "C" fn __typeart_gpu_register(record: *const u8, handles: *const u
     // SAFETY: only the pass emits calls of this function.
     let (bytes, handles) = unsafe { (unit::record_at(record), slice::from_raw_parts(handles, count)) };
     let Ok((Record::Device(device), _)) = bytes.and_then(Record::decode) else { return };
+    let mut twins = device.tracking.map(crate::device::Twin::all).unwrap_or_default();
     let units = unit::lock();
-    let described =
-        device.kernels.into_iter().map(|kernel| Arc::new(Kernel::new(kernel, &units.types, record.addr())));
-    let described: Vec<_> = handles.iter().copied().zip(described).collect();
-    kernels().extend(described);
+    let describe = |(handle, kernel): (&usize, device::Kernel)| {
+        let twin = |described| Twin {
+            described,
+            handle: std::ptr::from_ref(handle).addr(),
+            parameters: kernel.parameters.len(),
+        };
+        let twin = twins.remove(&kernel.symbol).map(twin);
+        (*handle, Arc::new(Kernel::new(kernel, twin, &units.types, record.addr())))
+    };
+    let described: Vec<_> = handles.iter().zip(device.kernels).map(describe).collect();
+    // Another unit's instance of a template may have been built without a twin.
+    let mut kernels = kernels();
+    for (handle, kernel) in described {
+        if kernel.twin.is_some() || kernels.get(&handle).is_none_or(|known| known.twin.is_none()) {
+            kernels.insert(handle, kernel);
+        }
+    }
 }
 
 #[unsafe(no_mangle)]

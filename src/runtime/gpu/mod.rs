@@ -2,8 +2,10 @@
 //! functions. Nothing here reads the memory that a call is about.
 
 mod launch;
+mod log;
 mod memory;
 mod transfer;
+mod twin;
 mod vendor;
 
 pub use memory::{free, is_current, record, space_of};
@@ -17,12 +19,21 @@ use typeart_layout::gpu::{Action, Argument, BLOCK_SITE, Function};
 use vendor::Queries;
 
 pub struct Locks {
-    _held: (MutexGuard<'static, launch::Kernels>, MutexGuard<'static, memory::Allocations>),
+    _held: (
+        MutexGuard<'static, launch::Kernels>,
+        MutexGuard<'static, memory::Allocations>,
+        MutexGuard<'static, log::Arenas>,
+    ),
 }
 
-/// The holder of either takes no other lock, and does not call the vendor.
+/// The holder of one takes no other lock, and does not call the vendor.
 pub fn lock_all() -> Locks {
-    Locks { _held: (launch::kernels(), memory::allocations()) }
+    Locks { _held: (launch::kernels(), memory::allocations(), log::arenas()) }
+}
+
+/// A child of `fork` has none of its parent's kernels running.
+pub fn forget_parent() {
+    log::arenas().clear();
 }
 
 struct Call<'a> {
@@ -89,6 +100,7 @@ unsafe extern "C" fn __typeart_gpu_enter(words: *const usize) {
         Action::Unpin => memory::unpin(call.argument(0)),
         Action::Reset => memory::reset(call.site),
         _ if !OPTIONS.check => {}
+        Action::Wait | Action::SetAttribute => {}
         Action::Configure => launch::configure(call.site),
         Action::TakeConfiguration => launch::take_configuration(),
         Action::Announce => launch::announce(call.site),

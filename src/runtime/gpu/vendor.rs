@@ -1,5 +1,7 @@
-//! Questions to the vendor's runtime. They are asked only on the way to a report, apart from a buffer's id.
+//! Questions to the vendor's runtime. They are asked only on the way to a report, apart from a buffer's id
+//! and what the launch of a twin needs.
 
+use crate::arch::invoke;
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::transmute;
 use std::sync::OnceLock;
@@ -31,18 +33,21 @@ pub struct Queries<'a> {
 type Query = unsafe extern "C" fn(*mut c_void, usize, usize) -> c_int;
 
 impl Queries<'_> {
-    fn function(self, symbol: Symbol) -> Option<Query> {
-        // SAFETY: the word is null or a function whose arguments all go in registers.
-        unsafe { transmute::<usize, Option<Query>>(*self.table.get(symbol as usize)?) }
-    }
-
-    /// Whether the function succeeds, if it exists.
+    /// `None` if the vendor lacks the function.
     ///
     /// # Safety
-    /// The arguments must suit it. It ignores those beyond its own.
-    unsafe fn succeeds(self, symbol: Symbol, out: *mut c_void, a: usize, b: usize) -> Option<bool> {
+    /// The arguments must suit it.
+    pub unsafe fn status(self, symbol: Symbol, arguments: &[usize]) -> Option<i32> {
+        let function = self.table.get(symbol as usize).filter(|&&address| address != 0)?;
         // SAFETY: as the caller promises.
-        self.function(symbol).map(|query| unsafe { query(out, a, b) } == 0)
+        Some(unsafe { invoke(*function, arguments) } as i32)
+    }
+
+    /// The calling thread's.
+    pub fn device(self) -> Option<c_int> {
+        let mut device: c_int = 0;
+        // SAFETY: the function writes one `int`.
+        (unsafe { self.status(GetDevice, &[(&raw mut device) as usize]) }? == 0).then_some(device)
     }
 
     fn says_pageable_is_out_of_reach(self) -> Option<bool> {
@@ -50,20 +55,10 @@ impl Queries<'_> {
             Vendor::Cuda => 88,
             Vendor::Hip => 65,
         };
-        let (mut device, mut reaches): (c_int, c_int) = (0, 1);
-        // SAFETY: both functions write one `int`.
-        unsafe {
-            Some(
-                self.succeeds(GetDevice, (&raw mut device).cast(), 0, 0)?
-                    && self.succeeds(
-                        DeviceGetAttribute,
-                        (&raw mut reaches).cast(),
-                        attribute,
-                        device as usize,
-                    )?
-                    && reaches == 0,
-            )
-        }
+        let mut reaches: c_int = 1;
+        let arguments = [(&raw mut reaches) as usize, attribute, self.device()? as usize];
+        // SAFETY: the function writes one `int`.
+        Some(unsafe { self.status(DeviceGetAttribute, &arguments) }? == 0 && reaches == 0)
     }
 
     /// An uninstrumented library may have pinned the memory.
@@ -72,15 +67,15 @@ impl Queries<'_> {
         let mut attributes = [0usize; 32];
         // SAFETY: the array is larger than the struct of any version.
         let found =
-            unsafe { self.succeeds(PointerGetAttributes, attributes.as_mut_ptr().cast(), address, 0) };
-        found == Some(true) && attributes[1] != 0
+            unsafe { self.status(PointerGetAttributes, &[attributes.as_mut_ptr() as usize, address]) };
+        found == Some(0) && attributes[1] != 0
     }
 
     /// The program must not find an error of ours. One of its own may be replaced, but stays an error.
-    fn unnoticed<T>(self, ask: impl FnOnce() -> T) -> T {
+    pub fn unnoticed<T>(self, ask: impl FnOnce() -> T) -> T {
         // SAFETY: neither function takes an argument.
-        let last_error = |symbol| unsafe { self.succeeds(symbol, std::ptr::null_mut(), 0, 0) };
-        let was_clear = last_error(PeekAtLastError) == Some(true);
+        let last_error = |symbol| unsafe { self.status(symbol, &[]) };
+        let was_clear = last_error(PeekAtLastError) == Some(0);
         let answer = ask();
         if was_clear {
             last_error(GetLastError);

@@ -79,13 +79,13 @@ fn is_host_data(block: &Block) -> bool {
     matches!(block.ty.form, Form::Builtin(builtin) if is_number(builtin))
 }
 
-fn check_object(handle: Handle, parameter: &Parameter) -> Option<Problem> {
+fn check_object(handle: Handle, kernel: &Kernel, parameter: &Parameter) -> Option<Problem> {
     match (Object::find(handle), parameter.takes) {
         (Some(Object::Buffer(buffer)), Takes::Pointer(space)) => {
             // A type that is not known may be `char` too.
             let takes_anything = parameter.element.as_ref().is_none_or(|it| it.ty.is_raw_storage());
             if space != Space::Constant && !parameter.is_const && takes_anything {
-                buffer.give_up();
+                buffer.expose_to(kernel);
             }
             check_pointee(buffer.place(0), parameter).map(|_| Problem::Doubt(buffer))
         }
@@ -112,7 +112,7 @@ fn check_object(handle: Handle, parameter: &Parameter) -> Option<Problem> {
     }
 }
 
-fn check(parameter: &Parameter, size: usize, address: usize) -> Option<Problem> {
+fn check(kernel: &Kernel, parameter: &Parameter, size: usize, address: usize) -> Option<Problem> {
     match parameter.takes {
         Takes::Value => {
             let element = parameter.element.as_ref()?;
@@ -125,9 +125,12 @@ fn check(parameter: &Parameter, size: usize, address: usize) -> Option<Problem> 
         // A null buffer.
         _ if address == 0 && matches!(size, 0 | HANDLE_BYTES) => None,
         _ if address == 0 => other(Kind::AddressSpace, "a size with no value asks for local memory", None),
+        _ if Object::find(address).is_some() => {
+            other(Kind::TypeMismatch, "it passes the cl_mem itself in place of its address", None)
+        }
         _ => check_value(address, size, &HANDLE, HANDLE_BYTES).or_else(|| {
             // SAFETY: OpenCL is about to read the same handle.
-            check_object(unsafe { (address as *const Handle).read_unaligned() }, parameter)
+            check_object(unsafe { (address as *const Handle).read_unaligned() }, kernel, parameter)
         }),
     }
 }
@@ -182,12 +185,13 @@ pub fn settle(which: impl std::ops::RangeBounds<(Handle, usize)>) {
     doubts.into_iter().for_each(|doubt| doubt.setting.report(Problem::Doubt(doubt.buffer)));
 }
 
-fn set(call: &Call, examine: impl Fn(&Parameter) -> Option<Problem>) -> Option<()> {
+fn set(call: &Call, examine: impl Fn(&Kernel, &Parameter) -> Option<Problem>) -> Option<()> {
     let key @ (handle, index) = (call.argument(0), call.argument(1) as u32 as usize);
     settle(key..=key);
-    examine(Kernel::remembered(call.library, handle)?.parameters.get(index)?)?;
+    let examine = |kernel: &Kernel| examine(kernel, kernel.parameters.get(index)?);
+    examine(&*Kernel::remembered(call.library, handle)?)?;
     let kernel = Kernel::fresh(call.library, handle)?;
-    let problem = examine(kernel.parameters.get(index)?)?;
+    let problem = examine(&kernel)?;
     let setting = Setting { origin: call.origin(), kernel, index };
     match problem {
         Problem::Doubt(buffer) => {
@@ -209,11 +213,11 @@ pub fn set_value(call: &Call) {
     if call.argument(2) == HANDLE_BYTES && Kernel::remembered(call.library, call.argument(0)).is_none() {
         call.element(3, 0).and_then(Buffer::find).inspect(Buffer::give_up);
     }
-    set(call, |parameter| check(parameter, call.argument(2), call.argument(3)));
+    set(call, |kernel, parameter| check(kernel, parameter, call.argument(2), call.argument(3)));
 }
 
 /// `clSetKernelArgSVMPointer`.
 pub fn set_pointer(call: &Call) {
     report::count(&Verdict { block: Block::find(call.argument(2)), fault: None });
-    set(call, |parameter| check_svm(call, parameter, call.argument(2)));
+    set(call, |_, parameter| check_svm(call, parameter, call.argument(2)));
 }

@@ -4,6 +4,7 @@
 //! between them. OpenCL says when it destroys an object, so no record outlives its handle, whoever retains
 //! and releases it.
 
+use super::kernel::Kernel;
 use super::library::{Handle, Library};
 use super::state;
 use crate::block::Block;
@@ -59,6 +60,8 @@ struct Storage {
     extents: BTreeMap<usize, Block>,
     /// A kernel or an image may write anything to it at any time.
     is_raw: bool,
+    /// A kernel that asks for types may write anything to it. Only such kernels still learn of its extents.
+    is_lent: bool,
 }
 
 #[derive(Clone)]
@@ -117,8 +120,14 @@ impl Buffer {
         Block { start: self.start, size: self.size, ty: Type::bytes(), shape: Shape::Array, site: self.site }
     }
 
-    /// The block ends with the extent or with the window.
+    /// What the host's checks may rely on.
     pub fn place(&self, offset: usize) -> Place {
+        let place = self.recorded(offset);
+        if self.storage().is_lent { Place { block: self.block(), ..place } } else { place }
+    }
+
+    /// The block ends with the extent or with the window.
+    pub fn recorded(&self, offset: usize) -> Place {
         let (at, end) = (self.start.saturating_add(offset), self.start + self.size);
         let extent = self.storage().extents.range(..=at).next_back().map(|(_, &block)| block);
         let extent = extent.map(|block| Block { size: block.size.min(end - block.start.min(end)), ..block });
@@ -148,6 +157,11 @@ impl Buffer {
 
     /// Leaves the storage without types for good.
     pub fn give_up(&self) {
-        *self.storage() = Storage { extents: BTreeMap::new(), is_raw: true };
+        *self.storage() = Storage { is_raw: true, ..Storage::default() };
+    }
+
+    /// The kernel may write any type to the buffer.
+    pub fn expose_to(&self, kernel: &Kernel) {
+        if kernel.twin.is_some() { self.storage().is_lent = true } else { self.give_up() }
     }
 }

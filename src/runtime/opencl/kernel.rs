@@ -5,6 +5,7 @@
 
 use super::library::*;
 use super::state;
+use crate::device::Twin;
 use crate::matcher::Layout;
 use crate::process;
 use crate::types::Type;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Once};
 use typeart_layout::device::{self, Resource};
 use typeart_layout::finding::{Location, Note, Plain};
 use typeart_layout::opencl::Number;
+use typeart_layout::track::original_of;
 use typeart_layout::{Record, Space, spirv};
 
 /// Types above this size are not compared.
@@ -48,6 +50,7 @@ pub struct Kernel {
     location: Location,
     /// Empty if nothing is known.
     pub parameters: Vec<Parameter>,
+    pub twin: Option<Twin>,
 }
 
 /// The kernels of a module by their symbols.
@@ -141,7 +144,12 @@ fn kernels_in(module: &[u8]) -> Result<Kernels, spirv::Error> {
     for record in typeart_layout::records(&encoded)? {
         match record {
             Record::Type(ty) => unit::lock().types.add_foreign(ty),
-            Record::Device(device) => kernels.extend(device.kernels.into_iter().map(Kernel::recorded)),
+            Record::Device(device) => {
+                let mut twins = device.tracking.map(Twin::all).unwrap_or_default();
+                kernels.extend(
+                    device.kernels.into_iter().map(|it| Kernel::recorded(twins.remove(&it.symbol), it)),
+                );
+            }
             _ => {}
         }
     }
@@ -149,17 +157,19 @@ fn kernels_in(module: &[u8]) -> Result<Kernels, spirv::Error> {
 }
 
 impl Kernel {
-    fn recorded(described: device::Kernel) -> (String, Arc<Self>) {
+    fn recorded(twin: Option<Twin>, described: device::Kernel) -> (String, Arc<Self>) {
         let parameters = described.parameters.iter().enumerate();
         let parameters = parameters.map(|(index, parameter)| Parameter::recorded(index, parameter)).collect();
         let location =
             Location { file: described.file, line: described.line, column: 1, function: String::new() };
-        (described.symbol, Arc::new(Self { name: described.name, location, parameters }))
+        (described.symbol, Arc::new(Self { name: described.name, location, parameters, twin }))
     }
 
     fn describe(library: Library, handle: Handle) -> Option<Arc<Self>> {
         let kernel = library.about(handle);
         let (name, count) = (kernel.text(KERNEL_FUNCTION_NAME)?, kernel.word(KERNEL_NUM_ARGS)?);
+        let (name, count) =
+            original_of(&name).map_or((name.clone(), count), |own| (own.into(), count.saturating_sub(1)));
         let program = library.about(kernel.word(KERNEL_PROGRAM)?);
         let has_source = program.size(PROGRAM_SOURCE).is_some_and(|size| size > 1);
         let il = if has_source { None } else { program.bytes(PROGRAM_IL) };
@@ -183,7 +193,7 @@ impl Kernel {
             let parameters = (0..count)
                 .map(|index| Parameter::queried(library.about_part(handle, index), index, has_true_names));
             let parameters = parameters.collect::<Option<_>>()?;
-            Some(Arc::new(Self { name, location: Location::default(), parameters }))
+            Some(Arc::new(Self { name, location: Location::default(), parameters, twin: None }))
         })
     }
 

@@ -4,6 +4,7 @@ use super::library::*;
 use super::{Call, argument};
 use crate::report;
 use typeart_layout::finding::{Kind, Severity};
+use typeart_layout::track::original_of;
 
 fn check(call: &Call, shape: Option<[usize; 3]>) -> Option<()> {
     let (library, queue, kernel) = (call.library, call.argument(0), call.argument(1));
@@ -13,6 +14,7 @@ fn check(call: &Call, shape: Option<[usize; 3]>) -> Option<()> {
         library.about_part(kernel, device).words(COMPILE_WORK_GROUP_SIZE)?.try_into().ok()?;
     if required != shape && !required.contains(&0) {
         let name = library.about(kernel).text(KERNEL_FUNCTION_NAME)?;
+        let name = original_of(&name).unwrap_or(&name);
         let [shape, required] = [shape, required].map(|[x, y, z]| format!("{x} x {y} x {z}"));
         let action = format!("{} runs kernel '{name}' in work-groups of {shape}", call.origin().name);
         report::emit(Kind::LaunchBounds, Severity::Error, call.origin(), || {

@@ -1,8 +1,9 @@
 //! The program's OpenCL library, reached through the table of weak references that each unit carries.
 //!
-//! The runtime only asks questions, about handles that the program is about to use or has just been given,
-//! and holds no lock while it does.
+//! Apart from launching twins, the runtime only asks questions, about handles that the program is about to
+//! use or has just been given. It does not hold its state while it calls.
 
+pub use crate::arch::invoke;
 use std::ffi::CStr;
 use std::mem::transmute;
 use std::ptr::null_mut;
@@ -16,8 +17,11 @@ pub struct Question(Symbol, u32);
 
 pub const DEVICE_SVM_CAPABILITIES: Question = Question(clGetDeviceInfo, 0x1053);
 pub const CONTEXT_DEVICES: Question = Question(clGetContextInfo, 0x1081);
+pub const QUEUE_CONTEXT: Question = Question(clGetCommandQueueInfo, 0x1090);
 pub const QUEUE_DEVICE: Question = Question(clGetCommandQueueInfo, 0x1091);
 pub const PROGRAM_SOURCE: Question = Question(clGetProgramInfo, 0x1164);
+pub const PROGRAM_NUM_KERNELS: Question = Question(clGetProgramInfo, 0x1167);
+pub const PROGRAM_KERNEL_NAMES: Question = Question(clGetProgramInfo, 0x1168);
 pub const PROGRAM_IL: Question = Question(clGetProgramInfo, 0x1169);
 pub const KERNEL_FUNCTION_NAME: Question = Question(clGetKernelInfo, 0x1190);
 pub const KERNEL_NUM_ARGS: Question = Question(clGetKernelInfo, 0x1191);
@@ -28,6 +32,13 @@ pub const ARG_TYPE_NAME: Question = Question(clGetKernelArgInfo, 0x1198);
 pub const ARG_TYPE_QUALIFIER: Question = Question(clGetKernelArgInfo, 0x1199);
 pub const ARG_NAME: Question = Question(clGetKernelArgInfo, 0x119A);
 pub const COMPILE_WORK_GROUP_SIZE: Question = Question(clGetKernelWorkGroupInfo, 0x11B1);
+pub const EVENT_STATUS: Question = Question(clGetEventInfo, 0x11D3);
+
+impl Question {
+    pub fn is(self, number: u32) -> bool {
+        self.1 == number
+    }
+}
 
 /// No answer that the runtime wants is larger than a module.
 const MAX_ANSWER: usize = typeart_layout::spirv::MAX_BYTES as usize;
@@ -54,6 +65,27 @@ impl<'a> Library<'a> {
 
     pub fn about_part(self, kernel: Handle, detail: usize) -> Subject<'a> {
         Subject { library: self, handle: kernel, detail: Some(detail) }
+    }
+
+    /// Calls a function that returns a status, which is not 0 if the library lacks the function.
+    ///
+    /// # Safety
+    /// Here and below: as for [`invoke`].
+    pub unsafe fn status(self, symbol: Symbol, arguments: &[usize]) -> i32 {
+        // SAFETY: the caller's.
+        self.function(symbol).map_or(-1, |function| unsafe { invoke(function, arguments) } as i32)
+    }
+
+    /// Calls a function that makes an object.
+    pub unsafe fn object(self, symbol: Symbol, arguments: &[usize]) -> Option<Handle> {
+        // SAFETY: the caller's.
+        Some(unsafe { invoke(self.function(symbol)?, arguments) }).filter(|&handle| handle != 0)
+    }
+
+    /// Gives up a reference that the runtime holds.
+    pub fn release(self, symbol: Symbol, handle: Handle) {
+        // SAFETY: each `clRelease*` takes one handle.
+        unsafe { self.status(symbol, &[handle]) };
     }
 
     /// Has OpenCL call `callback` before it frees the object, whoever releases it. Returns whether it will.

@@ -6,8 +6,10 @@ mod compare;
 mod kernel;
 mod launch;
 mod library;
+mod log;
 mod svm;
 mod transfer;
+mod twin;
 
 use crate::call::Frame;
 use crate::matcher::{self, Rules, Run};
@@ -32,6 +34,8 @@ pub struct State {
     modules: BTreeMap<Vec<u8>, Kernels>,
     /// By kernel and index.
     doubts: BTreeMap<(Handle, usize), argument::Doubt>,
+    twins: BTreeMap<Handle, Arc<twin::Held>>,
+    logs: Vec<log::Pending>,
 }
 
 static STATE: Mutex<State> = Mutex::new(State {
@@ -40,6 +44,8 @@ static STATE: Mutex<State> = Mutex::new(State {
     kernels: BTreeMap::new(),
     modules: BTreeMap::new(),
     doubts: BTreeMap::new(),
+    twins: BTreeMap::new(),
+    logs: Vec::new(),
 });
 
 /// Its holder takes no other lock, and does not call OpenCL, whose callbacks take this one.
@@ -50,6 +56,7 @@ pub fn state() -> MutexGuard<'static, State> {
 /// A child of `fork` answers only for what it does itself.
 pub fn forget_parent() {
     state().doubts.clear();
+    state().logs.clear();
 }
 
 struct Call<'a> {
@@ -141,6 +148,16 @@ impl Call<'_> {
         })
     }
 
+    fn blocks(&self) -> bool {
+        let flag = match self.function {
+            clEnqueueReadBuffer | clEnqueueWriteBuffer | clEnqueueMapBuffer => 2,
+            clEnqueueReadBufferRect | clEnqueueWriteBufferRect => 2,
+            clEnqueueSVMMemcpy | clEnqueueSVMMap => 1,
+            _ => return false,
+        };
+        self.argument(flag) != 0
+    }
+
     /// Follows a call that has succeeded.
     fn follow(&self, result: usize) {
         match self.function {
@@ -148,7 +165,12 @@ impl Call<'_> {
             clCreateKernel | clCloneKernel => {
                 argument::settle((result, 0)..=(result, usize::MAX));
                 state().kernels.remove(&result);
+                if self.function == clCloneKernel {
+                    twin::note_clone(self, result);
+                }
             }
+            clSetKernelArg | clSetKernelArgSVMPointer => _ = twin::note_argument(self),
+            clFinish | clWaitForEvents => log::report_ended(),
             clCreateKernelsInProgram => state().kernels.clear(),
             clEnqueueCopyImageToBuffer => {
                 Buffer::find(self.argument(2))
@@ -157,6 +179,9 @@ impl Call<'_> {
             _ => {
                 self.created().into_iter().for_each(|object| object.remember(self.library, result));
                 Transfer::of(self).inspect(|transfer| transfer.apply(self));
+                if self.blocks() {
+                    log::report_ended();
+                }
             }
         }
     }

@@ -161,7 +161,7 @@ impl Transfer {
         if to.offset.checked_add(to.span).is_none_or(|end| end > buffer.size) {
             return;
         }
-        let (place, is_full) = (buffer.place(to.offset), self.row == buffer.size);
+        let (place, is_full) = (buffer.recorded(to.offset), self.row == buffer.size);
         let contents = match &self.from {
             Source::Side(from) => from.place().and_then(|from| from.contents(self.row)),
             Source::Loose(contents) => *contents,

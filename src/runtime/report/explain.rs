@@ -19,6 +19,10 @@ pub fn allocation(block: &Block) -> Note {
     if origin.purpose == Purpose::Call {
         return note(origin, format!("the buffer is {contents} since this call of {}", origin.name));
     }
+    let space = block.site.site().space;
+    if space != Space::Host && matches!(origin.purpose, Purpose::Stack | Purpose::Global) {
+        return note(origin, format!("{name} is {contents} in {} memory", space.name()));
+    }
     let place = match origin.purpose {
         _ if origin.file.is_empty() => "from an unknown place",
         Purpose::Stack => "declared here on the stack",

@@ -88,6 +88,7 @@ static void spaces_and_handles(void) {
   FAULTY clSetKernelArg(spaces, 1, 64, NULL);  // expect: address-space
   FAULTY SET(floats, 0, pointer);              // expect: address-space
   FAULTY SET(picture, 0, buffer);              // expect: type-mismatch
+  FAULTY clSetKernelArg(spaces, 1, 8, buffer); // expect: type-mismatch
   FAULTY SET(floats, 0, image);                // expect: type-mismatch
 }
 

@@ -1,0 +1,121 @@
+//! Which functions need a thread's table, found along the direct calls from the kernels.
+
+use crate::heap;
+use crate::llvm::{Linkage, Value};
+use crate::marker::is_marker;
+use std::collections::{HashMap, HashSet};
+
+/// A function of `typeart_device.h`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    Find,
+    Check,
+    Id,
+}
+
+impl Question {
+    pub fn of(call: Value) -> Option<Self> {
+        let (symbol, arguments) =
+            (call.callee().filter(|callee| callee.is_local())?.name(), call.arguments().count());
+        let all = [("find", 1, Self::Find), ("check", 3, Self::Check), ("id", 1, Self::Id)];
+        let name = symbol.split_once("__typeart_kernel_")?.1;
+        all.into_iter()
+            .find(|&(start, count, _)| name.starts_with(start) && count == arguments)
+            .map(|row| row.2)
+    }
+}
+
+/// The function that a call runs, if a copy of it can take one more argument.
+pub fn followed(call: Value) -> Option<Value> {
+    let callee = call.callee().filter(|callee| !callee.is_declaration() && !is_marker(*callee))?;
+    let is_final = !matches!(callee.linkage(), Linkage::LLVMWeakAnyLinkage | Linkage::LLVMLinkOnceAnyLinkage);
+    let is_ordinary = Question::of(call).is_none() && !heap::is_on_device(call);
+    (is_final && is_ordinary && call.is_plain_call()).then_some(callee)
+}
+
+/// Whether a call may run code of the user's that the pass does not see.
+pub fn is_opaque(call: Value) -> bool {
+    let is_known = |callee: Value| {
+        is_marker(callee) || ["llvm.", "__", "vprintf"].iter().any(|start| callee.name().starts_with(start))
+    };
+    call.is_call()
+        && followed(call).is_none()
+        && Question::of(call).is_none()
+        && !heap::is_on_device(call)
+        && !call.is_inline_assembly()
+        && !call.callee().is_some_and(is_known)
+}
+
+/// Some functions and all that they call, each once.
+pub fn reach(roots: &[Value]) -> Vec<Value> {
+    let (mut all, mut seen) = (roots.to_vec(), HashSet::<_>::from_iter(roots.iter().copied()));
+    let mut next = 0;
+    while let Some(&function) = all.get(next) {
+        all.extend(function.instructions().filter_map(followed).filter(|&callee| seen.insert(callee)));
+        next += 1;
+    }
+    all
+}
+
+/// Those of `functions` from which such an instruction is reached.
+pub fn leading_to(functions: &[Value], is_wanted: impl Fn(Value) -> bool) -> HashSet<Value> {
+    let mut callers = HashMap::<_, Vec<_>>::new();
+    for &function in functions {
+        function
+            .instructions()
+            .filter_map(followed)
+            .for_each(|callee| callers.entry(callee).or_default().push(function));
+    }
+    let mut pending: Vec<_> =
+        functions.iter().copied().filter(|it| it.instructions().any(&is_wanted)).collect();
+    let mut found = HashSet::new();
+    while let Some(function) = pending.pop() {
+        if found.insert(function) {
+            pending.extend(callers.remove(&function).unwrap_or_default());
+        }
+    }
+    found
+}
+
+/// The sum of `weight` along the heaviest chain of calls, or `most` if that is less, as in a recursion.
+pub fn heaviest_chain(
+    function: Value,
+    weight: &HashMap<Value, u64>,
+    most: u64,
+    known: &mut HashMap<Value, u64>,
+) -> u64 {
+    let Some(own) = weight.get(&function) else { return 0 };
+    if let Some(&sum) = known.get(&function) {
+        return sum;
+    }
+    known.insert(function, most);
+    let callees = function.instructions().filter_map(followed);
+    let sum =
+        most.min(own + callees.map(|callee| heaviest_chain(callee, weight, most, known)).max().unwrap_or(0));
+    known.insert(function, sum);
+    sum
+}
+
+/// `reached` is a function and all that it calls.
+pub fn recurses(reached: &[Value]) -> bool {
+    let weightless = reached.iter().map(|&function| (function, 0)).collect();
+    heaviest_chain(reached[0], &weightless, 1, &mut HashMap::new()) != 0
+}
+
+/// The variables that these functions name, or reach through the initialisers of others.
+pub fn variables(functions: &[Value]) -> Vec<Value> {
+    let mut pending: Vec<_> =
+        functions.iter().flat_map(|it| it.instructions()).flat_map(Value::operands).collect();
+    pending.reverse();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    while let Some(value) = pending.pop() {
+        if !value.is_constant() || !seen.insert(value) {
+        } else if value.is_global_variable() {
+            found.push(value);
+            pending.extend(value.initializer());
+        } else if !value.is_global() {
+            pending.extend(value.operands());
+        }
+    }
+    found
+}

@@ -1,0 +1,98 @@
+//! Takes a launch block to the device, and its log back.
+//!
+//! The read of the log is queued behind the kernel. A call that waits for the device then reports the logs
+//! of the kernels that have ended, and so does the program's exit.
+
+use super::library::*;
+use super::{Call, state};
+use crate::device::Launch;
+use std::sync::Once;
+use typeart_layout::opencl::Symbol::*;
+
+pub struct Pending {
+    /// A copy, since the unit that launched may be unloaded.
+    library: Vec<usize>,
+    launch: Launch,
+    kernel: Handle,
+    read: Handle,
+    /// OpenCL writes to it until `read` is complete.
+    words: Vec<u64>,
+}
+
+pub fn upload(library: Library, queue: Handle, words: &[u64]) -> Option<Handle> {
+    const READ_WRITE_COPY: usize = 1 | 32;
+    let context = library.about(queue).word(QUEUE_CONTEXT)?;
+    // SAFETY: the words are copied during the call.
+    unsafe {
+        library.object(
+            clCreateBuffer,
+            &[context, READ_WRITE_COPY, size_of_val(words), words.as_ptr() as usize, 0],
+        )
+    }
+}
+
+/// Makes the program's launch, whose last argument is the place for an event, and queues the read.
+pub fn enqueue(call: &Call, original: usize, block: Handle, launch: Launch) -> i32 {
+    let (library, mut arguments, mut kernel, mut read) = (call.library, call.arguments.to_vec(), 0, 0);
+    let wanted = arguments.pop().unwrap_or(0) as *mut Handle;
+    arguments.push((&raw mut kernel) as usize);
+    // SAFETY: this is the program's own call, with another place for the event.
+    let status = unsafe { invoke(original, &arguments) } as i32;
+    if status != 0 {
+        return status;
+    }
+    if !wanted.is_null() {
+        // SAFETY: the event is live, and the program has asked for it.
+        unsafe {
+            library.status(clRetainEvent, &[kernel]);
+            wanted.write_unaligned(kernel);
+        }
+    }
+    let mut words = vec![0u64; launch.written_words()];
+    let (size, place) = (size_of_val(&*words), words.as_mut_ptr() as usize);
+    let reading =
+        [arguments[0], block, 0, 0, size, place, 1, (&raw const kernel) as usize, (&raw mut read) as usize];
+    // SAFETY: the words stay until the read is complete.
+    if !launch.has_assertions() || unsafe { library.status(clEnqueueReadBuffer, &reading) } != 0 {
+        library.release(clReleaseEvent, kernel);
+        return 0;
+    }
+    static HOOKED: Once = Once::new();
+    extern "C" fn exiting() {
+        report_ended();
+    }
+    // SAFETY: the handler stays loaded. It runs before OpenCL's own and the one that sets the exit status.
+    HOOKED.call_once(|| _ = unsafe { libc::atexit(exiting) });
+    state().logs.push(Pending { library: library.0.to_vec(), launch, kernel, read, words });
+    // The program may do its waiting in uninstrumented code.
+    let waiting = state().logs.len();
+    if waiting >= 256 && waiting.is_power_of_two() {
+        report_ended();
+    }
+    0
+}
+
+impl Pending {
+    /// Returns itself if the kernel has not ended.
+    fn report(self) -> Option<Self> {
+        let library = Library(&self.library);
+        if library.about(self.kernel).word(EVENT_STATUS).is_some_and(|status| status as i32 > 0) {
+            return Some(self);
+        }
+        // SAFETY: this is a list of one live event.
+        if unsafe { library.status(clWaitForEvents, &[1, (&raw const self.read) as usize]) } == 0 {
+            self.launch.report(&self.words, |at| format!("work-item ({}, {}, {})", at[0], at[1], at[2]));
+        } else {
+            // It is not known whether the read is still to come.
+            std::mem::forget(self.words);
+        }
+        [self.kernel, self.read].into_iter().for_each(|event| library.release(clReleaseEvent, event));
+        None
+    }
+}
+
+pub fn report_ended() {
+    let all = std::mem::take(&mut state().logs);
+    let running: Vec<_> = all.into_iter().filter_map(Pending::report).collect();
+    state().logs.extend(running);
+}
