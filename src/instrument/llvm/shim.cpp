@@ -243,11 +243,13 @@ bool typeart_may_unwind(const Value* value) {
 
 bool typeart_only_reads(const CallBase* call) { return call->onlyReadsMemory(); }
 
-// Where code that needs an instruction's result goes.
+// Where code that needs an instruction's result goes. Null if there is no one such place.
 Instruction* typeart_point_after(Instruction* instruction) {
   auto* invoke = dyn_cast<InvokeInst>(instruction);
-  if (!invoke)
-    return &*instruction->getInsertionPointAfterDef().value();
+  if (!invoke) {
+    const auto point = instruction->getInsertionPointAfterDef();
+    return point ? &**point : nullptr;
+  }
   BasicBlock* next = invoke->getNormalDest();
   if (!next->getSinglePredecessor())
     next = SplitEdge(invoke->getParent(), next);
