@@ -93,6 +93,15 @@ fn a_file_that_clang_cannot_host_is_built_plainly() {
 }
 
 #[test]
+fn warnings_that_gcc_would_not_give_cost_no_instrumentation() {
+    let bench = project();
+    bench.folder.write("quiet.cu", "static inline __device__ int unused() { return 1; }\n");
+    let flags = "-arch=sm_80 -Xcudafe -w -Xcompiler -Wall,-pedantic,-Werror,-Wno-class-memaccess -c quiet.cu";
+    assert_eq!(bench.run(&format!("typeart-nvcc {flags}")), "");
+    assert_has(&bench.fails(1, &format!("typeart-nvcc {flags} -o")), &["argument expected after '-o'"]);
+}
+
+#[test]
 fn gccs_openmp_library_gives_way_to_the_one_that_clang_needs() {
     let bench = project();
     let source = "#include <omp.h>

@@ -153,6 +153,14 @@ impl CommandLine {
         self.last(meaning).is_some()
     }
 
+    /// The last option would take a word of ours for its value.
+    pub fn lacks_last_value(&self) -> bool {
+        let last = self.all().pop().filter(|last| last.meaning != Meaning::Input);
+        last.is_some_and(
+            |last| matches!(&last.words[..], [word] if table::read(word.as_bytes()).1 == Value::Next),
+        )
+    }
+
     pub fn product(&self) -> Product {
         let made = self.all().into_iter().filter_map(|argument| match argument.meaning {
             Meaning::Makes(product) => Some(product),

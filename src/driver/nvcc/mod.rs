@@ -140,7 +140,11 @@ fn execute(steps: &Steps, options: &Options) -> Result<ExitStatus> {
 fn cause(output: &Output) -> String {
     let text = String::from_utf8_lossy(&output.stderr);
     let first = text.lines().find(|line| line.contains("error")).or(text.lines().next());
-    first.map_or_else(|| output.status.to_string(), |line| line.trim().replace(char::is_control, " "))
+    let Some(first) = first else { return output.status.to_string() };
+    let mut pieces = first.trim().split("\x1b[");
+    let start = pieces.next();
+    let uncoloured = pieces.map(|piece| piece.split_once('m').map_or(piece, |(_, text)| text));
+    start.into_iter().chain(uncoloured).collect::<String>().replace(char::is_control, " ")
 }
 
 /// nvcc runs our wrapper several times, and each would repeat a warning.

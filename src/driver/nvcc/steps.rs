@@ -16,6 +16,11 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use typeart_options::{DeviceCompiler, DeviceMode, Options};
 
+/// Clang has these warnings for the files that nvcc writes, or for flags that are meant for GCC. Under
+/// `-Werror` they would cost a file its instrumentation.
+const QUIET: &str = "-Xcompiler=-Wno-unused-function,-Wno-unneeded-internal-declaration,-Wno-gnu-line-marker,\
+    -Wno-unknown-warning-option,-Wno-ignored-optimization-argument";
+
 #[derive(Default)]
 pub struct Steps {
     /// Each may fail, and what it prints is dropped.
@@ -85,6 +90,11 @@ impl Planner<'_> {
             let ours = without(&[Meaning::HostCompiler])(argument);
             ours.or_else(|| with_llvm_openmp(argument, self.options)).or_else(|| edit(argument))
         });
+        if (self.line.has(Meaning::HostWords) || self.line.has(Meaning::Unknown))
+            && !self.line.lacks_last_value()
+        {
+            job.arguments.push(QUIET.into());
+        }
         job.variables.extend(mpi.map(|name| ("TYPEART_MPICXX".into(), name)));
         Ok(job)
     }
@@ -121,9 +131,15 @@ impl Planner<'_> {
             (Steps::default(), self.hosted(&without(&[]))?, self.plain(&install));
         if product == Product::Program {
             // Other objects in the link may be instrumented. CMake learns its links from a verbose one.
-            let anchor = anchor::link_flags(&install, &clang)?;
-            plain.arguments.extend(anchor.clone());
-            if line.has(Meaning::Verbose) || line.has(Meaning::DryRun) {
+            let is_watched = line.has(Meaning::Verbose) || line.has(Meaning::DryRun);
+            let anchor = match anchor::link_flags(&install, &clang) {
+                Err(error) if is_watched => return Err(error),
+                flags => flags.map(Vec::from).unwrap_or_default(),
+            };
+            if !line.lacks_last_value() {
+                plain.arguments.extend(anchor.clone());
+            }
+            if is_watched && !line.lacks_last_value() {
                 whole.arguments.extend(anchor);
             }
         }
