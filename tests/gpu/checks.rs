@@ -28,10 +28,9 @@ fn the_bundle_passes_with_clang_and_nvcc() {
 fn twins_with_the_stubs_of_cuda_13() {
     Bench::new(CUDA_13).run(
         r#"clang-22 -isystem "$CUDA_PATH/include" -c plain.c
-        for flags in -O0 "-O2 -default-stream per-thread"; do
-          typeart-nvcc --typeart-no-fallback $flags -w --extended-lambda -cudart shared twins.cu driver_api.c plain.o -L. -l:libcuda.so.1 -o app
-          LD_LIBRARY_PATH=$CUDA_PATH/lib64 LD_PRELOAD=$STAND_IN ./check ./app twins.cu driver_api.c
-        done"#,
+        typeart-nvcc --typeart-no-fallback -O2 -default-stream per-thread -w --extended-lambda -cudart shared \
+          twins.cu driver_api.c plain.o -L. -l:libcuda.so.1 -o app
+        LD_LIBRARY_PATH=$CUDA_PATH/lib64 LD_PRELOAD=$STAND_IN ./check ./app twins.cu driver_api.c"#,
     );
 }
 

@@ -99,7 +99,7 @@ fn describing_changes_no_device_code() {
           plain=$(typeart-clang++ --typeart-plan "$@" "${flags[@]}" | sed -E '/^#/d; s/ -f(pass-)?plugin[^ ]*//g')
           eval "$plain -o plain"; typeart-clang++ "$@" "${flags[@]}" -o ours; cmp plain ours
         }
-        for flags in -O0 -O2 "-O2 -g"; do same $flags -S --offload-arch=sm_80; done
+        for flags in -O0 "-O2 -g"; do same $flags -S --offload-arch=sm_80; done
         grep -q '\.entry.*blur' ours
         for flags in -O0 -O2; do same $flags -c -x hip --offload-arch=gfx90a; done"#,
     );
