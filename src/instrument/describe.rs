@@ -77,6 +77,12 @@ fn scalar(facts: &Facts) -> Builtin {
     family.iter().copied().find(|builtin| builtin.size() == facts.size_bits / 8).unwrap_or(Unknown)
 }
 
+/// Whether the type is declared in a class of the C++ library whose name starts so.
+fn is_nested_in(facts: &Facts, class: &str) -> bool {
+    facts.scope.is_some_and(|scope| scope.facts().name.get().starts_with(class))
+        && naming::is_in_standard_library(facts)
+}
+
 pub fn is_alias(facts: &Facts) -> bool {
     use dwarf::*;
     matches!(facts.tag, TYPEDEF | TEMPLATE_ALIAS | CONST | VOLATILE | RESTRICT | ATOMIC)
@@ -254,6 +260,9 @@ impl Types {
                     return stored;
                 }
                 let (members, own_size) = self.members(request, facts);
+                if let Some(object) = self.shared_object(facts, &members) {
+                    return object;
+                }
                 size = own_size;
                 (if facts.tag == dwarf::UNION { Kind::Union } else { Kind::Struct }, members)
             }
@@ -281,7 +290,18 @@ impl Types {
         Layout::one(TypeRef::Named(hash), size)
     }
 
+    /// `make_shared` wraps its object once more, in a class or union with nothing else in it.
+    fn shared_object(&self, facts: &Facts, members: &[Member]) -> Option<Layout> {
+        let size = facts.size_bits / 8;
+        let fills = |member: &&Member| member.role == Role::Field && self.size(member.ty) == size;
+        let object = members.first().filter(fills)?;
+        is_nested_in(facts, "_Sp_counted_ptr_inplace<").then(|| Layout::one(object.ty, size))
+    }
+
     fn stored_in(&mut self, facts: &Facts) -> Option<Layout> {
+        if is_nested_in(facts, "aligned_storage<") {
+            return Some(Layout::filled(Builtin::UChar, facts.size_bits / 8));
+        }
         STORAGE
             .iter()
             .find(|prefix| facts.name.get().starts_with(**prefix) && naming::is_in_standard_library(facts))?;

@@ -13,8 +13,13 @@ pub enum Fact {
     Size(String),
     /// The value is the address of a pointer to the type. The parameter is a `void**`, or a mere `void*`.
     Out { is_pointer: bool },
-    /// An object of the type is constructed at the value. The last argument counts elements of this size.
-    Place(u64),
+    /// An object of the type is constructed at the value. The last argument counts elements of this size,
+    /// unless a [`Self::Count`] has done so.
+    Place { size: u64, is_counted: bool },
+    /// The value is the count of the placement new that follows.
+    Count,
+    /// The block's elements end at the value. The library's own object, of this size, follows them.
+    End(u64),
     /// The value is the address of an unnamed object of the type.
     Temporary,
     /// The offsets, in the first type, of its virtual bases, which are the others.
@@ -43,7 +48,11 @@ impl Marker {
             ("convert", _) => Fact::Convert,
             ("size", formula) => Fact::Size(formula.into()),
             ("out", parameter) => Fact::Out { is_pointer: parameter == "pointer" },
-            ("place", size) => Fact::Place(size.parse().ok()?),
+            ("place", size) => {
+                Fact::Place { size: size.parse().ok()?, is_counted: parts.next() == Some("counted") }
+            }
+            ("count", _) => Fact::Count,
+            ("end", size) => Fact::End(size.parse().ok()?),
             ("temporary", _) => Fact::Temporary,
             ("bases", offsets) => {
                 Fact::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())

@@ -56,6 +56,12 @@ pub fn add(entry: Entry) {
     }
 }
 
+/// False if the entry is not that of a global.
+pub fn retype(entry: Entry, site: SiteId) -> bool {
+    let known = GLOBALS.find(entry.start).filter(|known| known.site == entry.site);
+    known.inspect(|&known| GLOBALS.insert(Entry { site, ..known })).is_some()
+}
+
 /// Leaves a variable that another library also defines, and registered first.
 pub fn remove(entry: Entry) {
     let own = |known: &Entry| std::ptr::eq(known.site.site().origin, entry.site.site().origin);

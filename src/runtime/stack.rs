@@ -207,6 +207,16 @@ pub fn find_own(address: usize) -> Option<Entry> {
     own().find(address)
 }
 
+/// Gives a local another site for the rest of its life. False if it is not this thread's.
+pub fn retype_own(entry: Entry, site: SiteId) -> bool {
+    let is_it =
+        |local: &&Local| local.read().is_some_and(|it| (it.start, it.site) == (entry.start, entry.site));
+    let local = own().locals().iter().rfind(is_it);
+    local
+        .inspect(|local| _ = local.size_and_site.fetch_xor((entry.site.get() ^ site.get()) as usize, Release))
+        .is_some()
+}
+
 pub fn find(address: usize) -> Option<Entry> {
     let moved_frames = interpose::sanitizer_allocates();
     let trusted =

@@ -12,7 +12,7 @@ use crate::index::Entry;
 use crate::resolve::resolve;
 use crate::site::SiteId;
 use crate::types::{FIRST_NAMED_ID, Form, Type};
-use crate::{process, ranges};
+use crate::{globals, process, ranges, stack};
 use typeart_layout::abi::{CLAIM_SIZES, Evidence};
 use typeart_layout::{Kind, Purpose, Shape, Space};
 
@@ -46,6 +46,7 @@ impl Claim {
         let fits = |&size: &usize| rest.checked_sub(size).is_some_and(|slack| slack <= SLACK + alignment);
         // Without a sizeof, a number that is less than half of the block is more likely a count.
         let fills = |size: &usize| fits(size) && *size > rest / 2;
+        let may_be_alignment = |size: usize| size.is_power_of_two() && self.address.is_multiple_of(size);
         let [a, b, c] = self.sizes;
         match self.evidence {
             Evidence::Rest => Some(rest),
@@ -57,20 +58,26 @@ impl Claim {
                 Some(rest)
             }
             Evidence::Resize => {
-                let may_be_alignment = b.is_power_of_two() && self.address.is_multiple_of(b);
-                [Some(a), Some(b).filter(|_| !may_be_alignment)].into_iter().flatten().filter(fits).max()
+                [Some(a), Some(b).filter(|&b| !may_be_alignment(b))].into_iter().flatten().filter(fits).max()
+            }
+            // With two dimensions, more than their product is a third one, or a table of rows.
+            Evidence::Element if b > 1 && c > 1 && a.saturating_mul(b).saturating_mul(c) <= rest => {
+                Some(rest).filter(|_| a * b * c == rest)
             }
             Evidence::Element => {
                 let products =
                     [a.saturating_mul(b), a.saturating_mul(c)].into_iter().filter(|&size| size != 0);
-                products.filter(fits).max().or(Some(a).filter(fills)).or(Some(0).filter(|_| rest == 0))
+                let is_one = |size: &usize| fills(size) || (b >= 16 && may_be_alignment(b) && fits(size));
+                products.filter(fits).max().or(Some(a).filter(is_one)).or(Some(0).filter(|_| rest == 0))
             }
             Evidence::None => {
                 let sizes = [a, b, c, a.saturating_mul(b), a.saturating_mul(c), b.saturating_mul(c)];
                 if sizes.contains(&rest) {
                     return Some(rest);
                 }
-                let mut candidates = sizes.into_iter().filter(fills);
+                let filling = sizes.into_iter().filter(fills);
+                let is_aligned = header != 0 && !filling.clone().all(may_be_alignment);
+                let mut candidates = filling.filter(|&size| !(is_aligned && may_be_alignment(size)));
                 candidates.next().filter(|&size| candidates.all(|other| other == size))
             }
         }
@@ -114,12 +121,21 @@ impl Claim {
         process::trace_block("retype", typed);
     }
 
+    /// Whether an argument can be the size of an array of the claimed type that fits in the block.
+    fn asks_for_part(&self, entry: &Entry) -> bool {
+        let (ty, [a, b, _]) = (self.site.site().ty.actual(), self.sizes);
+        let fits =
+            |size: usize| (1..=entry.end() - self.address).contains(&size) && size.is_multiple_of(ty.size);
+        !ty.is_raw_storage() && [a, b, a.saturating_mul(b)].into_iter().any(fits)
+    }
+
     fn on_old_block(&self, entry: Entry) {
         let block = Block::of(entry);
         let handed_out = matches!(self.evidence, Evidence::Element | Evidence::Total | Evidence::Resize)
             || (block.start == self.address
                 && block.origin().purpose == Purpose::Wrapper
-                && self.requested(&entry).is_some());
+                && self.requested(&entry).is_some())
+            || (self.evidence == Evidence::None && self.asks_for_part(&entry));
         if !handed_out {
             return;
         }
@@ -242,7 +258,7 @@ extern "C" fn claim_through(slot: *const usize, site: u32, call: &Call, caller: 
     }
 }
 
-// Placement new types a block that it fills. Over part of a block of another type, it makes that bytes.
+// Placement new types a block or variable that it fills. Over part of a block of another type, it makes that bytes.
 export_with_caller!(__typeart_place(address: usize, size: usize, site: u32), "rcx" => place);
 extern "C" fn place(address: usize, size: usize, site: u32, caller: usize) {
     let claim = Claim { address, site: SiteId::passed(site), evidence: Evidence::Total, sizes: [size, 0, 0] };
@@ -259,11 +275,26 @@ extern "C" fn place(address: usize, size: usize, site: u32, caller: usize) {
     let Some(entry) = block::find_allocation(address) else { return };
     let block = Block::of(entry);
     let compatible = agrees(&block, address, ty);
-    // A char buffer stays what it is: its next object may be made by code that is not seen.
-    if block.is_on_heap() && (block.start, block.size) == (address, size) && (block.ty.id == 0 || !compatible)
-    {
-        claim.retype(entry, size, caller);
-    } else if !compatible {
+    let retypes = (block.start, block.size) == (address, size) && (block.ty.is_raw_storage() || !compatible);
+    if retypes && block.is_on_heap() {
+        return claim.retype(entry, size, caller);
+    }
+    let typed = || entry.site.variant(|site| (site.ty, site.shape) = (ty, Shape::Array));
+    let retype = |site| stack::retype_own(entry, site) || globals::retype(entry, site);
+    let is_retyped = retypes && typed().is_some_and(retype);
+    if !is_retyped && !compatible {
         reused(entry);
+    }
+}
+
+/// Ends a block's record where the C++ library keeps `size` bytes of its own behind the elements.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_trim(address: usize, size: usize) {
+    let is_last =
+        |entry: &Entry| entry.end() - address < size + Block::of(*entry).ty.size + align_of::<usize>();
+    if let Some(entry) = BLOCKS.find(address).filter(is_last)
+        && let Some(site) = entry.site.variant(|site| site.trimmed = true)
+    {
+        BLOCKS.replace(entry, Entry { start: entry.start, size: address - entry.start, site });
     }
 }

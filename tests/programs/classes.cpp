@@ -55,6 +55,13 @@ NOINLINE static void by_reference(const double& value) { HOLDS(&value, "1 x doub
 NOINLINE static void by_move(Box<unsigned>&& box) { HOLDS(&box, "1 x physics::Box<unsigned int>"); }
 NOINLINE static void by_value(NonTrivial copy) { HOLDS(copy.values + 1, "2 x long int"); }
 NOINLINE static void by_list(std::initializer_list<short> list) { HOLDS(list.begin(), "3 x short"); }
+NOINLINE static void by_default(const Box<int>& box = {1}) { HOLDS(&box, "1 x physics::Box<int>"); }
+NOINLINE static void allocate(void*& block, size_t bytes) { block = malloc(bytes); }
+static NonTrivial built_in_place(bool is_whole) {
+  NonTrivial result;
+  if (is_whole) HOLDS(&result, "1 x NonTrivial");
+  return result;
+}
 template <class T> T* make() { return static_cast<T*>(malloc(ten * sizeof(T))); }
 
 int main() {
@@ -112,11 +119,28 @@ int main() {
   const size_t count = ten;
   void* storage = ::operator new(ten * 8);
   HOLDS(new (storage) double[count], "10 x double");
-  HOLDS(new (storage) int[2 * ten], "80 bytes");
+  HOLDS(new (storage) int[2 * ten], "20 x int");
+  HOLDS(new (storage) short[ten], "80 bytes");
   HOLDS(new (storage) long[count], "10 x long int");
   HOLDS(new (storage) float, "80 bytes");
   HOLDS(new (malloc(4096)) Dynamic, "4096 bytes");
 
+  HOLDS(new (new char[80]) double[count], "10 x double");
+  alignas(8) static unsigned char lasting[16];
+  alignas(8) unsigned char buffer[16];
+  for (unsigned char* raw : {lasting, buffer}) {
+    HOLDS(new (raw) int, "16 x unsigned char");
+    HOLDS(new (raw) double[2], "2 x double");
+    HOLDS(new (raw) int, "16 bytes");
+  }
+  float* by_name;
+  allocate(reinterpret_cast<void*&>(by_name), 40);
+  HOLDS(by_name, "10 x float");
+
+  built_in_place(true);
+  const Box<NonTrivial> boxed{built_in_place(false)};
+  HOLDS(&boxed, "1 x physics::Box<NonTrivial>");
+  by_default();
   by_reference(double(ten));
   by_move({1});
   by_value(NonTrivial());

@@ -53,6 +53,16 @@ int main() {
   HOLDS(&hashed[1], "1 x double");
   HOLDS(std::make_unique<Particle>().get(), "1 x Particle");
   HOLDS(std::make_shared<Particle>()->position + 1, "2 x double");
+  HOLDS(std::make_shared<Particle>().get(), "1 x Particle");
+#if __cplusplus >= 202002L
+  HOLDS(std::make_shared_for_overwrite<double>().get(), "1 x double");
+  HOLDS(std::make_shared<double[]>(ten).get(), "10 x double");
+  HOLDS(std::make_shared<int[4]>().get(), "4 x int");
+#endif
+  auto [key, value] = std::pair<int, double>(1, 2);
+  HOLDS(&value, "1 x double");
+  std::aligned_storage_t<sizeof(Particle)> storage;
+  HOLDS(new (&storage) Particle, "1 x Particle");
   HOLDS(std::allocate_shared<Particle>(Aligned<Particle>())->position, "3 x double");
   std::optional<Particle> maybe = Particle{};
   HOLDS(maybe->position, "3 x double");

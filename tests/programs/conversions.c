@@ -49,6 +49,13 @@ int main(void) {
   HOLDS(chosen, "10 x float");
   HOLDS((int*)(void*)malloc(40), "10 x int");
   HOLDS(({ void* inner = malloc(n * 2); (short*)inner; }), "10 x short");
+  HOLDS((double*)__builtin_assume_aligned(aligned_alloc(16, 80), 16), "10 x double");
+  HOLDS((float*)memset(malloc(40), 0, 40), "10 x float");
+  *(void**)&chosen = malloc(80);
+  HOLDS(chosen, "20 x float");
+  void* indexed = malloc(80);
+  ((double*)indexed)[n - 1] = 0;
+  HOLDS(indexed, "10 x double");
   double (*matrix)[n] = malloc(3 * sizeof *matrix);
   HOLDS(matrix[1], "20 x double");
   void* whole = malloc(sizeof(float[n][n]));
@@ -69,6 +76,12 @@ int main(void) {
   int table[7];
   HOLDS(malloc(sizeof table / sizeof *table * sizeof(double)), "7 x double");
   HOLDS(aligned_alloc(64, (n * sizeof(double) + 63) & ~63ul), "16 x double");
+
+  const size_t alignment = n + 22;
+  HOLDS((double*)aligned_alloc(alignment, (n * sizeof(double) + alignment - 1) & -alignment), "12 x double");
+  bytes = n * sizeof(double);
+  if (bytes % alignment) bytes += alignment - bytes % alignment;
+  HOLDS((double*)aligned_alloc(alignment, bytes), "12 x double");
 
   int* narrower = malloc(n * sizeof(long));
   HOLDS(narrower, "20 x int");
@@ -91,6 +104,10 @@ int main(void) {
   HOLDS(packet, "1 x packet");
   HOLDS(packet->data + 4, "6 x float");
   HOLDS(packet->data + 10, "unknown");
+  packet = malloc(sizeof(int) + n * sizeof(float));
+  HOLDS(packet->data, "10 x float");
+  packet = malloc(sizeof *packet + n * sizeof(float) + n * sizeof(int));
+  HOLDS(packet, "84 bytes");
   struct old_packet* old = malloc(sizeof *old + (n - 4) * sizeof(short));
   HOLDS(old->data, "10 x short");
   struct text* text = malloc(sizeof *text + n);

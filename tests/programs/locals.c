@@ -4,6 +4,7 @@
 // variant: -O2 -D_FORTIFY_SOURCE=2 -static
 #include "check.h"
 #include <pthread.h>
+#include <setjmp.h>
 
 struct big { long values[8]; };
 struct small { int a, b, c; };
@@ -33,6 +34,16 @@ NOINLINE static int count_down(int left) {
   __attribute__((musttail)) return count_down(left - 1);
 }
 
+NOINLINE static void jump_within(void) {
+  static jmp_buf start;
+  if (!setjmp(start)) {
+    int varying[ten];
+    kept = (uintptr_t)(varying + 9);
+    longjmp(start, 1);
+  }
+  HOLDS(kept, "unknown");
+}
+
 NOINLINE static void leave_thread(void) {
   float local[5000];
   kept = (uintptr_t)local;
@@ -52,6 +63,7 @@ int main(void) {
   parameters(big, (struct small){0}, 1);
   inlined(big);
   recurse(2000, NULL);
+  jump_within();
   CHECK(count_down(10000000) == 0);
   HOLDS(open_ended.items, "3 x short");
 

@@ -49,7 +49,7 @@ int main() {
     CHECK(alive == before + 5 && copies == 0 && member == 2 && first() == 1);
     HOLDS(&base, "1 x Derived");
     HOLDS(&picked, "1 x Tracked");
-    HOLDS_OR_UNKNOWN(&holder.held, "1 x Tracked");
+    HOLDS(&holder.held, "1 x Tracked");
     CHECK((ten ? make().self().values[0] : first(Tracked())) == 1 && twice(Bits{3}.low) == 6);
   }
   CHECK(alive == before && forever.values[1] == 2);

@@ -29,6 +29,10 @@ void* from_arena(size_t bytes);
 void* from_typed_arena(size_t bytes);
 void* from_static_arena(size_t bytes);
 void* scratch(size_t bytes);
+void* recycled(void* block, size_t bytes);
+void* plane(int rows, int columns, size_t size);
+void* volume(int layers, int rows, int columns, size_t size);
+void* logged(int line, int kind, int count, size_t size);
 void* item(void* items, size_t index);
 
 #ifdef LIBRARY
@@ -80,6 +84,10 @@ void* scratch(size_t bytes) {
   static void* block;
   return block ? block : (block = malloc(bytes));
 }
+void* recycled(void* block, size_t bytes) { return block ? block : malloc(bytes); }
+void* plane(int rows, int columns, size_t size) { return malloc(rows * columns * size); }
+void* volume(int layers, int rows, int columns, size_t size) { return malloc(layers * rows * columns * size); }
+void* logged(int line, int kind, int count, size_t size) { return calloc(count, size); }
 void* item(void* items, size_t index) { return (char*)items + index * 8; }
 #endif
 
@@ -121,6 +129,15 @@ int main(void) {
   allocate_anywhere(__LINE__, n * sizeof(long), member);
   HOLDS(*member, "10 x long int");
 
+  struct { int tag; short* items; } holder;
+  allocate_into((void**)&holder.items, n * 2);
+  HOLDS(holder.items, "10 x short");
+  allocate_anywhere(__LINE__, n * 8, &out);
+  HOLDS(out, "20 x float");
+  HOLDS((double*)plane(2, 5, sizeof(double)), "10 x double");
+  HOLDS((double*)volume(2, 2, 2, sizeof(double)), "64 bytes");
+  HOLDS((double*)logged(__LINE__, 1, n, sizeof(double)), "10 x double");
+
   int* headed = with_header(n * sizeof(int));
   HOLDS(headed, "10 x int");
   HOLDS(headed + 9, "1 x int");
@@ -132,6 +149,12 @@ int main(void) {
   HOLDS((double*)with_prefix(n * sizeof(double)), "10 x double");
   for (size_t alignment = 16; alignment <= 4096; alignment *= 2)
     HOLDS((double*)with_alignment(alignment, 5 * sizeof(double)), "5 x double");
+  for (int round = 0; round < 8; round++) {
+    HOLDS((double*)with_alignment(64, 88), "11 x double");
+    HOLDS((struct base*)with_alignment(64, sizeof(struct base)), "1 x base");
+    // Shifts the next blocks against the alignment.
+    CHECK(xmalloc(round * 16 + 1) != NULL);
+  }
   HOLDS((short*)in_words(n * sizeof(short)), "10 x short");
   HOLDS((struct derived*)new_object(1, sizeof(struct derived)), "1 x derived");
   HOLDS(new_object(1, sizeof(struct derived)), "1 x derived");
@@ -148,6 +171,9 @@ int main(void) {
   HOLDS((double*)scratch(n * sizeof(double)), "10 x double");
   HOLDS((double*)scratch(n * sizeof(double)), "10 x double");
   HOLDS((int*)scratch(sizeof(int)), "80 bytes");
+  double* used = malloc(80);
+  HOLDS((double*)recycled(used, 40), "10 x double");
+  HOLDS((int*)recycled(used, 40), "80 bytes");
   HOLDS((long*)item(plain, 9999), "1 x double");
   return done();
 }

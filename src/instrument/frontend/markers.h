@@ -59,11 +59,11 @@ public:
   }
 
   // Marks the address of an object, as `*marker(&object)`.
-  Expr* markObject(Expr* object, StringRef facts) {
+  Expr* markObject(Expr* object, StringRef facts, QualType type) {
     const SourceLocation location = object->getExprLoc();
     Expr* address = UnaryOperator::Create(context, object, UO_AddrOf, context.getPointerType(object->getType()),
                                           VK_PRValue, OK_Ordinary, location, false, {});
-    return UnaryOperator::Create(context, mark(address, facts, {object->getType()}), UO_Deref, object->getType(),
+    return UnaryOperator::Create(context, mark(address, facts, {type}), UO_Deref, object->getType(),
                                  object->getValueKind(), OK_Ordinary, location, false, {});
   }
 

@@ -4,6 +4,8 @@
 //   size       an argument with a sizeof in it (see sizes.h)        the pointee of the call's result, then more
 //   out        an argument through which a call may return a block  what the block would hold
 //   place      the address that placement new is given              the new object's, and a count follows
+//   count      that count, where it has effects                     none
+//   end        where make_shared ends an array, for its own data    none
 //   temporary  the address of a temporary or compound literal       its own
 #pragma once
 
@@ -11,6 +13,7 @@
 #include "sizes.h"
 
 #include "clang/AST/StmtCXX.h"
+#include "clang/Basic/Builtins.h"
 #include "clang/Basic/SourceManager.h"
 
 namespace typeart {
@@ -50,6 +53,10 @@ public:
     rewrite(variable->getInit());
     if (variable->hasLocalStorage() && variable->getType()->isReferenceType())
       markTemporary(*variable->getInitAddress());
+    if (auto* decomposition = dyn_cast<DecompositionDecl>(variable); decomposition && variable->hasLocalStorage())
+      for (BindingDecl* binding : decomposition->flat_bindings())
+        if (VarDecl* part = binding->getHoldingVar())
+          rewriteVariable(part);
   }
 
 private:
@@ -95,6 +102,8 @@ private:
       markArguments(call);
     else if (auto* creation = dyn_cast<CXXNewExpr>(statement))
       markPlacement(creation);
+    else if (auto* assignment = dyn_cast<BinaryOperator>(statement))
+      markAssignment(assignment);
     const bool branches =
         isa<IfStmt, SwitchStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt, CXXTryStmt, AbstractConditionalOperator>(
             statement);
@@ -141,7 +150,16 @@ private:
       return variable && variable->hasLocalStorage() && variable->getType()->isVoidPointerType();
     }
     const auto* call = dyn_cast<CallExpr>(value);
+    if (call && returnsItsArgument(call))
+      return mayComeFromCall(call->getArg(0));
     return call ? !isOtherBuiltin(call) : isa<CXXNewExpr, StmtExpr, OpaqueValueExpr>(value);
+  }
+
+  static bool returnsItsArgument(const CallExpr* call) {
+    using namespace Builtin;
+    return call->getNumArgs() != 0 && llvm::is_contained({BI__builtin_assume_aligned, BImemset, BImemcpy, BImemmove,
+                                                          BI__builtin_memset, BI__builtin_memcpy, BI__builtin_memmove},
+                                                         static_cast<ID>(call->getBuiltinCallee()));
   }
 
   // A builtin that is no allocator. Its arguments and its result may have to stay constant expressions.
@@ -160,6 +178,27 @@ private:
     if (conversion->getCastKind() == CK_BitCast && pointsToData(type) && !type->isVoidPointerType() &&
         pointsToData(operand->getType()) && mayComeFromCall(operand))
       conversion->setSubExpr(markers.mark(operand, "convert", {type->getPointeeType()}));
+  }
+
+  // For `p`, `(void*&)p` and `*(void**)&p`, as a void* that can be assigned to: what `p` points to.
+  static QualType pointeeOfPunned(const Expr* object) {
+    if (!object->isLValue() || !object->getType()->isVoidPointerType() || object->getType().isConstQualified() ||
+        object->getType().hasAddressSpace() || !pointsToData(object->getType()))
+      return {};
+    const Expr* own = object->IgnoreParenCasts();
+    const auto* unary = dyn_cast<UnaryOperator>(own);
+    QualType pointer = own->getType();
+    if (unary && unary->getOpcode() == UO_Deref)
+      pointer = Markers::isMarker(unary->getSubExpr()) ? QualType() : pointerBehind(unary->getSubExpr(), false);
+    return !pointer.isNull() && pointsToData(pointer) ? pointer->getPointeeType() : QualType();
+  }
+
+  void markAssignment(BinaryOperator* assignment) {
+    if (assignment->getOpcode() != BO_Assign)
+      return;
+    const QualType pointee = pointeeOfPunned(assignment->getLHS());
+    if (!pointee.isNull() && !pointee->isVoidType() && mayComeFromCall(assignment->getRHS()))
+      assignment->setRHS(markers.mark(assignment->getRHS(), "convert", {pointee}));
   }
 
   // For `(void**)&p` and the like, the type of `p`.
@@ -189,7 +228,9 @@ private:
 
   void markArguments(CallExpr* call) {
     const FunctionDecl* callee = call->getDirectCallee();
-    if (Markers::isMarker(call) || isOtherBuiltin(call) ||
+    // The library aligns its own data with std::align, in blocks that keep their type.
+    const bool aligns = callee && callee->isInStdNamespace() && callee->getIdentifier() && callee->getName() == "align";
+    if (Markers::isMarker(call) || isOtherBuiltin(call) || (aligns && inLibrary(call)) ||
         llvm::none_of(call->arguments(), [&](const Expr* argument) { return isSize(argument); }))
       return;
     const bool returnsPointer = call->isPRValue() && pointsToData(call->getType());
@@ -197,6 +238,11 @@ private:
                        (callee && callee->getIdentifier() && callee->getName() == "__typeart_id_of");
     for (unsigned index = 0; index < call->getNumArgs(); index++) {
       Expr* argument = call->getArg(index);
+      if (const QualType pointee = pointeeOfPunned(argument); !pointee.isNull() && !inLibrary(call)) {
+        call->setArg(index, markers.markObject(argument, "out.any", pointee));
+        mayAllocate = true;
+        continue;
+      }
       const QualType pointer =
           Markers::isMarker(argument) ? QualType() : pointerBehind(argument, sizesGpuMemory(callee));
       if (pointer.isNull())
@@ -219,22 +265,27 @@ private:
   }
 
   void markPlacement(CXXNewExpr* creation) {
-    if (!creation->getOperatorNew() || !creation->getOperatorNew()->isReservedGlobalPlacementOperator() ||
-        inLibrary(creation))
+    if (!creation->getOperatorNew() || !creation->getOperatorNew()->isReservedGlobalPlacementOperator())
       return;
     Expr*& address = creation->getPlacementArgs()[0];
     const QualType type = creation->getAllocatedType(), own = address->IgnoreParenCasts()->getType();
+    const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+    const std::string bytes = std::to_string(context.getTypeSizeInChars(type).getQuantity());
+    if (record && record->isInStdNamespace() && record->getIdentifier() && record->getName() == "_Sp_counted_array")
+      address = markers.mark(address, "end." + bytes, {});
     // Containers construct each element through a pointer that already has its type.
-    if (Markers::isMarker(address) ||
+    if (Markers::isMarker(address) || inLibrary(creation) ||
         (own->isPointerType() && context.hasSameUnqualifiedType(own->getPointeeType(), type)))
       return;
     const QualType size = context.getSizeType();
     Expr* count = creation->getArraySize().value_or(nullptr);
-    // The count is evaluated a second time, so one with effects stands as 0: not known.
-    if (!count || count->HasSideEffects(context))
+    // The count is evaluated a second time, so one with effects stands as 0, and has a marker of its own.
+    const bool hasEffects = count && count->HasSideEffects(context);
+    if (hasEffects)
+      *creation->raw_arg_begin() = markers.mark(count, "count.of", {});
+    if (!count || hasEffects)
       count = IntegerLiteral::Create(context, llvm::APInt(context.getIntWidth(size), count ? 0 : 1), size, {});
-    const std::string facts = "place." + std::to_string(context.getTypeSizeInChars(type).getQuantity());
-    address = markers.mark(address, facts, {type}, count);
+    address = markers.mark(address, "place." + bytes + (hasEffects ? ".counted" : ""), {type}, count);
   }
 
   bool inLibrary(const Expr* expression) const {
@@ -251,7 +302,24 @@ private:
       return unary->getOpcode() == UO_AddrOf && !isa<MaterializeTemporaryExpr>(unary->getSubExpr());
     if (const auto* call = dyn_cast<CallExpr>(statement))
       return !isOtherBuiltin(call);
-    return isa<MemberExpr, CXXStdInitializerListExpr>(statement);
+    return isa<MemberExpr, InitListExpr, CXXStdInitializerListExpr>(statement);
+  }
+
+  static bool isUnnamedLocal(const Expr* object) {
+    if (const auto* temporary = dyn_cast<MaterializeTemporaryExpr>(object))
+      return temporary->getStorageDuration() <= SD_Automatic;
+    if (const auto* literal = dyn_cast<CompoundLiteralExpr>(object))
+      return !literal->isFileScope();
+    if (const auto* argument = dyn_cast<CXXDefaultArgExpr>(object)) {
+      const Expr* value = argument->getExpr();
+      if (const auto* full = dyn_cast<ExprWithCleanups>(value))
+        value = full->getSubExpr();
+      return isa<MaterializeTemporaryExpr>(value) && isUnnamedLocal(value);
+    }
+    // The object behind structured bindings.
+    const auto* reference = dyn_cast<DeclRefExpr>(object);
+    const auto* whole = reference ? dyn_cast<DecompositionDecl>(reference->getDecl()) : nullptr;
+    return whole && whole->hasLocalStorage() && !whole->getType()->isReferenceType();
   }
 
   void markTemporary(Stmt*& slot) {
@@ -260,14 +328,10 @@ private:
       return;
     if (isa<ParenExpr, ExprWithCleanups, ImplicitCastExpr>(value))
       return markTemporary(*value->child_begin());
-    const auto* temporary = dyn_cast<MaterializeTemporaryExpr>(value);
-    const auto* literal = dyn_cast<CompoundLiteralExpr>(value);
-    const bool isLocal =
-        temporary ? temporary->getStorageDuration() <= SD_Automatic : literal && !literal->isFileScope();
     const CXXRecordDecl* record = value->getType()->getAsCXXRecordDecl();
-    if (isLocal && !(record && record->isEmpty()) && !value->getType()->isVariablyModifiedType() && !inLibrary(value) &&
-        marked.insert(value).second)
-      slot = markers.markObject(value, "temporary");
+    if (isUnnamedLocal(value) && !(record && record->isEmpty()) && !value->getType()->isVariablyModifiedType() &&
+        !inLibrary(value) && marked.insert(value).second)
+      slot = markers.markObject(value, "temporary", value->getType());
   }
 
   ASTContext& context;

@@ -60,6 +60,8 @@ public:
     if (const auto* binary = dyn_cast<BinaryOperator>(expression)) {
       if (binary->isCommaOp() || binary->getOpcode() == BO_Assign)
         return part(binary->getRHS());
+      if (isPadding(binary))
+        return {{'c', {}}};
       if (const char code = codeOf(binary))
         return join(part(binary->getLHS()), part(binary->getRHS()), code);
     }
@@ -121,6 +123,13 @@ private:
     default:
       return 0;
     }
+  }
+
+  // `size % alignment` and `alignment - size % alignment` are as small as a constant.
+  static bool isPadding(const BinaryOperator* binary) {
+    const auto* right = dyn_cast<BinaryOperator>(binary->getRHS()->IgnoreParenCasts());
+    return binary->getOpcode() == BO_Rem || (binary->getOpcode() == BO_Sub && right && right->getOpcode() == BO_Rem &&
+                                             Expr::isSameComparisonOperand(binary->getLHS(), right->getRHS()));
   }
 
   static Formula join(Formula left, const Formula& right, char code) {

@@ -8,6 +8,7 @@ use super::size::{Extra, Size};
 use crate::describe::underlying;
 use crate::llvm::{Builder, Value};
 use crate::marker::{Fact, Marker};
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use typeart_layout::abi::{CLAIM_SIZES, Evidence};
 use typeart_layout::{Purpose, Shape, Site};
@@ -85,10 +86,13 @@ impl Stage<'_> {
             sizes.into_iter().filter(|(_, size)| size.as_ref().is_none_or(|size| !size.terms.is_empty()));
         let Some((index, size)) = telling.rev().max_by_key(|(_, size)| size.as_ref().map(rank)) else {
             // Sizes are wide, and flags and line numbers are not.
-            arguments.sort_by_key(|value| std::cmp::Reverse(value.ty().integer_bits()));
+            arguments.sort_by_key(|value| (Reverse(value.ty().integer_bits()), value.integer() == Some(1)));
             return Sizing { evidence: Evidence::None, size: Some(Size::unknown()), arguments };
         };
-        arguments[..=index].rotate_right(1);
+        // A count stands next to its size.
+        let mut numbered: Vec<_> = arguments.into_iter().enumerate().collect();
+        numbered.sort_by_key(|(position, _)| position.abs_diff(index));
+        let mut arguments: Vec<_> = numbered.into_iter().map(|(_, value)| value).collect();
         let evidence = if size.as_ref().is_some_and(Size::is_bare) {
             Evidence::Element
         } else if let Some(index) = self.other_size(call, &arguments) {
@@ -134,14 +138,17 @@ impl Stage<'_> {
             builder.store(value, builder.offset(details, 8 * index));
         }
         let site = builder.or(self.unit.id(&builder, site), module.int(32).constant((evidence as u64) << 24));
-        let (function, pointer) = match outcome {
-            Outcome::Value(value) => ("__typeart_claim", value),
-            Outcome::Variable(slot) => {
-                ("__typeart_claim", builder.freeze(builder.load(module.pointer(), slot)))
+        let pointer = match outcome {
+            Outcome::Value(value) => value,
+            Outcome::Variable(slot) => builder.freeze(builder.load(module.pointer(), slot)),
+            // The runtime reads only slots in memory that it tracks, so this call must make the slot escape.
+            Outcome::Through(slot) => {
+                return builder
+                    .call_void("__typeart_claim_through", &[slot, site, details])
+                    .forbid_tail_call();
             }
-            Outcome::Through(slot) => ("__typeart_claim_through", slot),
         };
-        note(&builder, function, &[pointer, site, details]);
+        note(&builder, "__typeart_claim", &[pointer, site, details]);
     }
 
     /// For `(T*)((char*)call + offset)`: claims the rest of the block, if the size is that of a header and Ts.
@@ -184,7 +191,6 @@ impl Stage<'_> {
                     call,
                     if is_variable { Outcome::Variable(slot) } else { Outcome::Through(slot) },
                     pointee,
-                    is_pointer,
                 );
             }
         }
@@ -218,14 +224,13 @@ impl Stage<'_> {
                 }
                 (pointee, _) => pointee,
             };
-        self.claim(call, Outcome::Value(call), pointee, true);
+        self.claim(call, Outcome::Value(call), pointee);
     }
 
-    /// `is_likely` allows a claim on the strength of a conversion alone.
-    fn claim(&mut self, call: Value, outcome: Outcome, pointee: Pointee, is_likely: bool) {
+    fn claim(&mut self, call: Value, outcome: Outcome, pointee: Pointee) {
         let Sizing { evidence, size, arguments } = self.sizing(call, pointee);
         if evidence == Evidence::None
-            && !(is_likely && matches!(pointee, Pointee::Typed(_)) && self.allocating.includes(call))
+            && !(matches!(pointee, Pointee::Typed(_)) && self.allocating.includes(call))
         {
             return;
         }
@@ -246,7 +251,17 @@ impl Stage<'_> {
     }
 
     pub(super) fn placement(&mut self, call: Value, marker: &Marker) {
-        let (&Fact::Place(size), Some(count)) = (&marker.fact, call.arguments().last()) else { return };
+        let (size, count) = match marker.fact {
+            Fact::Place { size, is_counted: true } => (size, self.counts.pop()),
+            Fact::Place { size, .. } => (size, call.arguments().last()),
+            Fact::Count => return self.counts.push(call),
+            Fact::End(size) => {
+                let builder = Builder::before(call);
+                return note(&builder, "__typeart_trim", &[call.operand(0), builder.module.word(size)]);
+            }
+            _ => return,
+        };
+        let Some(count) = count else { return };
         let ty = self.unit.types.layout(marker.first_type()).element;
         let site = self.site(Purpose::Wrapper, call, self.flow.receiver(call), Ok((ty, Shape::Array)));
         let builder = Builder::before(call);

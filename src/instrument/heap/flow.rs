@@ -193,12 +193,12 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// Whether the converted pointer only looks at the memory, and is not kept or passed on.
+/// Whether the converted pointer only looks at the memory, and is not kept, passed on or used as an array.
 fn is_glance(pointer: Value) -> bool {
     pointer.users().all(|user| match user.opcode() {
         Some(Opcode::LLVMLoad) => true,
         Some(Opcode::LLVMStore) => user.operand(0) != pointer,
-        Some(Opcode::LLVMGetElementPtr) => is_glance(user),
+        Some(Opcode::LLVMGetElementPtr) => user.operand(1).is_constant() && is_glance(user),
         _ => false,
     })
 }

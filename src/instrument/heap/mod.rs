@@ -33,6 +33,8 @@ struct Stage<'a> {
     unit: &'a mut Unit,
     tags: &'a mut Tags,
     allocating: &'a claim::Allocating,
+    /// The counts that wait for their placement new.
+    counts: Vec<Value>,
 }
 
 pub fn tag(
@@ -50,7 +52,7 @@ pub fn tag(
             continue;
         }
         let flow = Flow::new(function, markers);
-        let mut stage = Stage { markers, flow, unit, tags, allocating: &allocating };
+        let mut stage = Stage { markers, flow, unit, tags, allocating: &allocating, counts: Vec::new() };
         for instruction in
             function.instructions().filter(|i| i.is_call() || i.is_alloca()).collect::<Vec<_>>()
         {

@@ -105,6 +105,12 @@ fn flexible(pointee: Option<TypeRef>, size: &Size, types: &Types) -> Option<(Typ
     };
     let head = size.terms.iter().map(|term| term.ty).find(is_head).or(pointee)?;
     let (element, _) = types.tail(head).filter(|&(_, length)| length <= 1)?;
-    let belongs = |term: &Term| term.ty == head || term.ty == element || types.is_raw_storage(element);
+    // The sum may be spelt with the first members of the two.
+    let belongs = |term: &Term| {
+        term.ty == head
+            || types.begins_with(element, term.ty)
+            || (!term.repeats && types.is_flexible(head) && types.begins_with(head, term.ty))
+            || types.is_raw_storage(element)
+    };
     size.terms.iter().all(belongs).then_some((head, Shape::Flexible))
 }

@@ -15,7 +15,7 @@ pub struct Term {
 pub enum Extra {
     #[default]
     Nothing,
-    /// A constant, in a sum that is then divided or masked.
+    /// An alignment, in a sum that is then divided or masked.
     Rounding,
     Constant,
     Variable,
@@ -106,6 +106,13 @@ impl Size {
             // A number of elements.
             _ if !divisor.terms.is_empty() => Self::unknown(),
             Extra::Constant if !self.terms.is_empty() => Self { extra: Extra::Rounding, ..self },
+            // An array, rounded up to an alignment that is a variable.
+            Extra::Variable
+                if divisor.extra == Extra::Variable
+                    && matches!(self.terms[..], [Term { repeats: true, .. }]) =>
+            {
+                Self { extra: Extra::Rounding, is_vague: true, ..self }
+            }
             _ => self,
         }
     }
@@ -142,7 +149,9 @@ mod tests {
     }
 
     #[test]
-    fn only_constants_are_rounding() {
+    fn only_what_may_be_the_alignment_is_rounding() {
+        assert_eq!(parse("n1PnAcAnD").extra, Extra::Rounding);
+        assert_eq!(parse("n1PnAcAcD").extra, Extra::Variable);
         assert_eq!(parse("n1PcAcD").extra, Extra::Rounding);
         assert_eq!(parse("1nAcAcD").extra, Extra::Variable);
         assert_eq!(parse("n1cAP").extra, Extra::Variable);

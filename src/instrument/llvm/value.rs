@@ -305,6 +305,13 @@ impl Value {
             .map(move |index| Self::must(llvm!(LLVMGetParam(self.raw(), index))))
     }
 
+    /// Of a parameter: whether the function returns its result in the memory that this points to.
+    pub fn holds_result(self) -> bool {
+        let function = Self::must(llvm!(LLVMGetParamParent(self.raw())));
+        function.parameters().next() == Some(self)
+            && !llvm!(LLVMGetEnumAttributeAtIndex(function.raw(), 1, attribute_kind("sret"))).is_null()
+    }
+
     pub fn has(self, attribute: &str) -> bool {
         !llvm!(LLVMGetEnumAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, attribute_kind(attribute)))
             .is_null()

@@ -193,25 +193,30 @@ pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
             frame.leave(instruction, !dynamic.is_empty());
         } else if !dynamic.is_empty() && instruction.calls("llvm.stackrestore") {
             frame.pop_dynamic(&Builder::before(instruction), frame.count, instruction.operand(0));
+        } else if !dynamic.is_empty() && lands_jumps(&instruction) {
+            let builder = Builder::after(instruction);
+            frame.pop_dynamic(&builder, frame.count, stack_pointer(&builder));
         }
     }
 }
 
+fn lands_jumps(call: &Value) -> bool {
+    call.callee().is_some_and(|callee| {
+        callee.has("returns_twice") || matches!(&*callee.name(), "llvm.eh.sjlj.setjmp" | "swapcontext")
+    }) && !call.must_be_tail_call()
+}
+
+fn stack_pointer(builder: &Builder) -> Value {
+    builder.call("llvm.stacksave.p0", builder.module.pointer(), &[])
+}
+
 /// After `setjmp` and its like, pops the frames that were left without returning.
 pub fn pop_after_jumps(function: Value) {
-    let lands_jumps = |call: &Value| {
-        call.callee().is_some_and(|callee| {
-            callee.has("returns_twice") || matches!(&*callee.name(), "llvm.eh.sjlj.setjmp" | "swapcontext")
-        }) && !call.must_be_tail_call()
-    };
     for call in function.instructions().filter(lands_jumps).collect::<Vec<_>>() {
         if call.calls("swapcontext") {
             Builder::before(call).call_void("__typeart_stack_switch", &[]);
         }
         let builder = Builder::after(call);
-        builder.call_void(
-            "__typeart_stack_unwind",
-            &[builder.call("llvm.stacksave.p0", builder.module.pointer(), &[])],
-        );
+        builder.call_void("__typeart_stack_unwind", &[stack_pointer(&builder)]);
     }
 }

@@ -24,12 +24,13 @@ pub fn is_filtered(variable: &Variable, options: &Options) -> bool {
         || (options.analysis_filter_pointer_alloca && tag == Some(dwarf::POINTER))
 }
 
-/// A parameter that lies in the caller's memory.
+/// A parameter that lies in the caller's memory, or a local that is built there as the result.
 fn passed_in_memory(variable: &Variable) -> Option<Value> {
     let stored =
         || variable.address.users().find(|user| user.is(Opcode::LLVMStore)).map(|store| store.operand(0));
     let address = if variable.is_indirect { stored()? } else { variable.address };
-    (address.is_argument() && variable.node.facts().argument != 0).then_some(address)
+    (address.is_argument() && (variable.node.facts().argument != 0 || address.holds_result()))
+        .then_some(address)
 }
 
 pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut Tags) {
@@ -105,7 +106,11 @@ pub fn describe_variable(local: &Local, purpose: Purpose, size: u64, unit: &mut 
 /// The site for an alloca or a parameter, if its tags call for one. Tags that disagree give bytes.
 fn site_of(address: Value, function: Value, found: &Found, unit: &mut Unit) -> Option<Site> {
     let actual = address.is_alloca().then(|| size_of_alloca(address)).flatten();
+    // An inlined function may have built its result as the only member of a variable.
+    let is_result = |tag: &Tag| matches!(tag, Tag::Local(Local { parameter_of: Some(_), variable: Some(node), .. }) if node.facts().argument == 0);
+    let is_named = address.is_alloca() && !found.on(address).all(|(_, tag)| is_result(tag));
     let mut sites = found.on(address).filter_map(|(_, tag)| match tag {
+        _ if is_named && is_result(tag) => None,
         Tag::Block(site) => (site.purpose == Purpose::Stack).then(|| Site { bytes: actual, ..site.clone() }),
         // An inlined function's tag may have landed on a pointer into anything.
         Tag::Local(local) if address.is_argument() => (local.parameter_of.as_deref()

@@ -79,7 +79,7 @@ impl Stage<'_> {
         let any =
             |test: &dyn Fn(Value) -> bool| reached.iter().any(|function| function.instructions().any(test));
         let reuses_memory =
-            any(&|call| matches!(self.markers.of(call).map(|it| &it.fact), Some(Fact::Place(_))));
+            any(&|call| matches!(self.markers.of(call).map(|it| &it.fact), Some(Fact::Place { .. })));
         Opening {
             anchors,
             variables: variables.iter().filter_map(tracked).collect(),
