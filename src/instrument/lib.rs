@@ -129,6 +129,7 @@ fn pipeline_starts(module: Module) {
 }
 
 fn optimiser_ends(module: Module) {
+    guarded(module, || device::printf::gather(module));
     let Some(Pending { options, mut unit, tags, globals, fortran }) = PENDING.take() else { return };
     emit_ir(module, &options, "opt");
     let found = tags.find(module);

@@ -63,6 +63,17 @@ fn a_plain_host_can_launch_the_kernel() {
 }
 
 #[test]
+fn kernels_that_ask_can_print() {
+    let folder = folder();
+    folder.run("typeart-clang small.c -lOpenCL -o small");
+    for flags in ["-O0 -g", "-O2"] {
+        folder.run(&format!("{TRACK} {flags} -cl-std=CL2.0 prints.cl -o prints.spv; spirv-val prints.spv"));
+        let expected = "own: 3 of type 23\n1.5 and 2,3\nout: 4 of type 13\nprivate 0, buffer 0\n";
+        assert_eq!(folder.on_pocl("./small prints.spv"), (0, expected.into(), "".into()));
+    }
+}
+
+#[test]
 fn every_language_version_gives_a_valid_module() {
     folder().run(&format!(
         "for flags in '-O0 -cl-std=CL1.2' '-O3 -g -cl-std=CL1.2' '-O1 -cl-std=CL3.0' '-O0 -g -cl-std=clc++' '-Os -cl-std=clc++'; do

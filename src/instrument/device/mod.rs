@@ -9,6 +9,7 @@ mod builtin;
 pub mod handover;
 pub mod kernel;
 pub mod nvptx;
+pub mod printf;
 mod spirv;
 mod track;
 pub mod variable;

@@ -28,7 +28,17 @@ impl Value {
 
     /// Makes a direct call one through a pointer.
     pub fn call_through(self, pointer: Self) {
-        llvm!(LLVMSetOperand(self.raw(), self.operands().count() as u32 - 1, pointer.raw()));
+        self.set_operand(self.operands().count() - 1, pointer);
+    }
+
+    pub fn set_operand(self, index: usize, value: Self) {
+        assert!(index < self.operands().count());
+        llvm!(LLVMSetOperand(self.raw(), index as u32, value.raw()));
+    }
+
+    /// Also into another function, so the instruction loses its place in the source.
+    pub fn move_before(self, instruction: Self) {
+        llvm!(shim::typeart_move_before(self.raw(), instruction.raw()));
     }
 
     /// An address inside a variable.

@@ -343,6 +343,11 @@ void typeart_redirect(CallInst* call, Function* copy, Value* argument) {
   call->eraseFromParent();
 }
 
+void typeart_move_before(Instruction* moved, Instruction* instruction) {
+  moved->moveBefore(instruction->getIterator());
+  moved->setDebugLoc({});
+}
+
 // Takes only code, so that the module keeps its own target, flags and language version.
 bool typeart_link(Function* model, const char* bitcode, size_t size) {
   Module* module = model->getParent();
