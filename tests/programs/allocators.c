@@ -32,6 +32,9 @@ int main(void) {
   int* shared = omp_alloc(n * sizeof(int), omp_default_mem_alloc);
   HOLDS(shared, "10 x int");
   GONE(shared, omp_free(shared, omp_default_mem_alloc));
+  void (*volatile release)(void*, omp_allocator_handle_t) = omp_free;
+  shared = omp_alloc(n * sizeof(int), omp_default_mem_alloc);
+  GONE(shared, release(shared, omp_default_mem_alloc));
 
   void* untyped;
   CHECK(posix_memalign(&untyped, 64, n * 8) == 0);

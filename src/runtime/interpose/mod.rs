@@ -184,6 +184,9 @@ static DELETES: &[Redirect] = deletes!(
     "St11align_val_tRKSt9nothrow_t"
 );
 
+/// Allocators with pools of their own, whose frees never reach `free`.
+static POOLS: &[Redirect] = &[redirect!("omp_free", freeing)];
+
 fn install_sanitizer_hook() -> bool {
     type Install = unsafe extern "C" fn(extern "C" fn(usize, usize), extern "C" fn(usize)) -> c_int;
     extern "C" fn allocated(_: usize, _: usize) {}
@@ -218,8 +221,11 @@ pub fn start() {
     }
     let runtime = |object: &elf::Object| object.holds(start as fn() as usize);
     let standard_library = |object: &elf::Object| object.definition(c"_ZSt17__throw_bad_allocv").is_some();
-    let wanted =
-        LIBC.iter().map(|redirect| (redirect, false)).chain(DELETES.iter().map(|redirect| (redirect, true)));
+    let wanted = LIBC
+        .iter()
+        .chain(POOLS)
+        .map(|redirect| (redirect, false))
+        .chain(DELETES.iter().map(|redirect| (redirect, true)));
     let mut moves = Vec::new();
     for (redirect, is_delete) in wanted {
         let first =
