@@ -42,7 +42,9 @@ impl Folder {
         let mut path = OsString::from(*BIN);
         path.extend([":".into(), env::var_os("PATH").unwrap()]);
         // cargo's LD_LIBRARY_PATH, or a setting of the developer's, could hide a fault.
-        let mut command = Command::new("bash");
+        let mut command = Command::new("env");
+        // A job in the background inherits an ignored SIGINT.
+        command.args(["--default-signal=INT", "bash"]);
         command.env_clear().env("PATH", path).env("HOME", self.path("")).env("BIN", *BIN);
         command.args(["-euo", "pipefail", "-c", script]).current_dir(self.path("")).stdin(Stdio::null());
         command.output().unwrap()
