@@ -43,6 +43,8 @@ pub struct Site {
     pub trimmed: bool,
     /// Ranges were registered inside the block.
     pub carved: bool,
+    /// Placement new has typed a buffer of characters, which may hold anything again without notice.
+    pub is_guest: bool,
     /// For a range: the site of the local variable that it lies in.
     pub parent: Option<SiteId>,
     /// Tells apart the sites of explicit callbacks, which have no origin.
@@ -60,14 +62,16 @@ impl Site {
             header: 0,
             trimmed: false,
             carved: false,
+            is_guest: false,
             parent: None,
             caller: 0,
         }
     }
 
     fn key(&self) -> impl std::hash::Hash + Eq {
-        let Self { origin, ty, shape, signless: _, space, header, trimmed, carved, parent, caller } = *self;
-        (ptr::from_ref(origin), ty.id, shape, space, header, trimmed, carved, parent, caller)
+        let Self { origin, ty, shape, signless: _, space, header, trimmed, carved, is_guest, parent, caller } =
+            *self;
+        (ptr::from_ref(origin), ty.id, shape, space, header, trimmed, carved, is_guest, parent, caller)
     }
 
     /// The one id of a variant. `None` if there is no room for another.

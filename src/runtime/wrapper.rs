@@ -261,13 +261,21 @@ extern "C" fn claim_through(slot: *const usize, site: u32, call: &Call, caller: 
 // Placement new types a block or variable that it fills. Over part of a block of another type, it makes that bytes.
 export_with_caller!(__typeart_place(address: usize, size: usize, site: u32), "rcx" => place);
 extern "C" fn place(address: usize, size: usize, site: u32, caller: usize) {
-    let claim = Claim { address, site: SiteId::passed(site), evidence: Evidence::Total, sizes: [size, 0, 0] };
-    let ty = claim.site.site().ty.actual();
+    let site = SiteId::passed(site);
+    let is_its_own = |entry: Entry| entry.start == address && entry.site.site().ty.is(site.site().ty);
+    if ranges::are_in_use() || !BLOCKS.find_small_plainly(address).is_some_and(is_its_own) {
+        place_any(address, size, site, caller);
+    }
+}
+
+#[inline(never)]
+fn place_any(address: usize, size: usize, site: SiteId, caller: usize) {
+    let ty = site.site().ty.actual();
     if let Some(range) = ranges::find(address) {
         if !Block::of(range).ty.is(ty) {
             ranges::retype(
                 range,
-                if (range.start, range.size) == (address, size) { claim.site } else { range.site.as_bytes() },
+                if (range.start, range.size) == (address, size) { site } else { range.site.as_bytes() },
             );
         }
         return;
@@ -276,10 +284,14 @@ extern "C" fn place(address: usize, size: usize, site: u32, caller: usize) {
     let block = Block::of(entry);
     let compatible = agrees(&block, address, ty);
     let retypes = (block.start, block.size) == (address, size) && (block.ty.is_raw_storage() || !compatible);
+    let is_guest = entry.site.site().is_guest || (block.ty.id != 0 && block.ty.is_raw_storage());
     if retypes && block.is_on_heap() {
+        let site = site.variant(|site| site.is_guest = is_guest).unwrap_or(SiteId::UNTYPED);
+        let claim = Claim { address, site, evidence: Evidence::Total, sizes: [size, 0, 0] };
         return claim.retype(entry, size, caller);
     }
-    let typed = || entry.site.variant(|site| (site.ty, site.shape) = (ty, Shape::Array));
+    let typed =
+        || entry.site.variant(|site| (site.ty, site.shape, site.is_guest) = (ty, Shape::Array, is_guest));
     let retype = |site| stack::retype_own(entry, site) || globals::retype(entry, site);
     let is_retyped = retypes && typed().is_some_and(retype);
     if !is_retyped && !compatible {

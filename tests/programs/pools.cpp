@@ -23,7 +23,27 @@ NOINLINE static uintptr_t registered_in_local() {
   return uintptr_t(local + 8);
 }
 
+static void* spare;
+
+template <class T> static T* cached(size_t count) {
+  if (spare) return static_cast<T*>(spare);
+  return static_cast<T*>(malloc(count * sizeof(T)));
+}
+
+struct Shape { int sides; };
+struct Circle : Shape { float radius; };
+struct Square : Shape { double width; };
+static Shape* known;
+
+static Shape* make_shape() { return known ? known : new Circle; }
+
 int main() {
+  HOLDS(spare = cached<double>(ten), "10 x double");
+  HOLDS(cached<double>(ten), "10 x double");
+  HOLDS(cached<int>(3), "80 bytes");
+  known = new Square;
+  HOLDS(make_shape(), "1 x Square");
+
   Pool pool;
   auto* ints = static_cast<int*>(take(&pool, ten * 4));
   auto* cells = static_cast<Cell*>(pool.get(sizeof(Cell), 3));

@@ -27,7 +27,8 @@ pub fn is_on_device(call: Value) -> bool {
 pub fn on_device(function: Value, markers: &Markers, unit: &mut Unit) -> Vec<(Value, Option<(Value, Site)>)> {
     let (flow, tags, allocating) =
         (Flow::new(function, markers), &mut Tags::default(), &claim::Allocating::new(&[]));
-    let mut stage = Stage { markers, flow, unit, tags, allocating, counts: Vec::new() };
+    let mut stage =
+        Stage { markers, flow, unit, tags, allocating, counts: Vec::new(), typing_calls: Default::default() };
     let mut site_of = |call: Value| {
         stage.site_of_new(Purpose::Heap, call).unwrap_or_else(|| {
             let (pointee, size) =

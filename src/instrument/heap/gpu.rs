@@ -1,13 +1,11 @@
 //! The types of the blocks that CUDA and HIP allocate. The call stage passes them on with the calls.
 
 use super::Stage;
-use super::allocators::Row;
 use super::flow::Pointee;
 use super::record::note;
 use super::rules::Verdict;
 use crate::llvm::{Builder, Node, Opcode, Value};
 use crate::naming;
-use std::collections::HashSet;
 use typeart_layout::gpu::Extent;
 use typeart_layout::{Purpose, Shape, Site};
 
@@ -33,41 +31,7 @@ fn width_of(mut extent: Value) -> Option<Value> {
     None
 }
 
-/// What is stored at an address.
-fn stored_at(address: Value) -> impl Iterator<Item = Value> {
-    let stores = address.users().filter(move |user| user.is(Opcode::LLVMStore) && user.operand(1) == address);
-    stores.map(|store| store.operand(0))
-}
-
 impl Stage<'_> {
-    /// Whether the function hands out older pointers in the way that it does the new one from `slot`. It is then
-    /// a cache, as GPU programs often have, and another instance of it may give the block another type.
-    fn recycles(&self, function: Value, slot: Value) -> bool {
-        let loaded_from = |value: Value| value.is(Opcode::LLVMLoad).then(|| value.operand(0));
-        let is_parameter = |local: &Value| local.is_alloca() && stored_at(*local).all(Value::is_argument);
-        let out = loaded_from(slot).filter(is_parameter);
-        let mut pending: Vec<_> = match out {
-            Some(out) => out.users().filter(|user| user.is(Opcode::LLVMLoad)).flat_map(stored_at).collect(),
-            None => {
-                let exits = function.instructions().filter(|exit| exit.is(Opcode::LLVMRet));
-                exits.flat_map(Value::operands).collect()
-            }
-        };
-        let (mut seen, mut has_old) = (HashSet::new(), false);
-        while let Some(value) = pending.pop().map(|value| self.markers.look_through(value)) {
-            if !value.ty().is_pointer() || value.is_constant() || !seen.insert(value) {
-                continue;
-            }
-            match loaded_from(value).filter(|address| address.is_alloca()) {
-                Some(local) if seen.insert(local) => pending.extend(stored_at(local)),
-                Some(_) => {}
-                None if value.is(Opcode::LLVMPHI) => pending.extend(value.operands()),
-                None => has_old |= !value.is_call() || Row::of(value).is_none(),
-            }
-        }
-        has_old && (out.is_some() || seen.contains(&slot))
-    }
-
     pub(super) fn gpu_block(&mut self, call: Value, extent: Extent) -> Site {
         let slot = call.operand(0);
         let (pointee, size) = match extent {

@@ -2,6 +2,7 @@
 //! Calls that LLVM may still remove get a tag, and are instrumented afterwards; the others at once.
 
 mod allocators;
+mod cache;
 mod claim;
 mod device;
 mod flow;
@@ -23,7 +24,7 @@ use allocators::{Action, Pool, Row, written_arguments};
 use flow::{Flow, Pointee};
 use rules::{Verdict, decide};
 use size::Size;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
@@ -35,6 +36,8 @@ struct Stage<'a> {
     allocating: &'a claim::Allocating,
     /// The counts that wait for their placement new.
     counts: Vec<Value>,
+    /// The calls that may give a block a type.
+    typing_calls: HashSet<Value>,
 }
 
 pub fn tag(
@@ -52,7 +55,15 @@ pub fn tag(
             continue;
         }
         let flow = Flow::new(function, markers);
-        let mut stage = Stage { markers, flow, unit, tags, allocating: &allocating, counts: Vec::new() };
+        let mut stage = Stage {
+            markers,
+            flow,
+            unit,
+            tags,
+            allocating: &allocating,
+            counts: Vec::new(),
+            typing_calls: HashSet::new(),
+        };
         for instruction in
             function.instructions().filter(|i| i.is_call() || i.is_alloca()).collect::<Vec<_>>()
         {
@@ -77,6 +88,7 @@ pub fn tag(
                 stage.through_pointer(instruction);
             }
         }
+        stage.check_recycled(function);
         if options.heap && options.gpu {
             stage.thrust_allocator(function);
         }
@@ -156,7 +168,10 @@ impl Stage<'_> {
     fn site(&mut self, purpose: Purpose, call: Value, name: Option<String>, verdict: Verdict) -> Site {
         let site = self.unit.site(purpose, call.location(), &name.unwrap_or_default());
         match verdict {
-            Ok((ty, shape)) => Site { ty, shape, ..site },
+            Ok((ty, shape)) => {
+                self.typing_calls.insert(call);
+                Site { ty, shape, ..site }
+            }
             Err(reason) => {
                 self.unit.untyped.push((site.clone(), reason));
                 site

@@ -98,7 +98,10 @@ pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
     let offset = start as i64 - (low - run.offset);
     let verdict = in_block(block, Run { offset, ..run }, rules);
     if verdict.fault.is_none() {
-        key.note_match();
+        // A guest passes where another block of its type would not.
+        if !block.site.site().is_guest {
+            key.note_match();
+        }
     } else if address.wrapping_sub(block.start) >= block.size {
         return search(address, run, rules);
     }

@@ -63,6 +63,9 @@ impl Region {
     #[inline]
     pub fn of(block: &Block, presume: bool) -> Self {
         let (head, size) = (block.ty, block.size as i64);
+        if block.site.site().is_guest {
+            return Self::new(0, size, Contents::Anything);
+        }
         let whole = |ty: &Type, bytes: i64| bytes - bytes.checked_rem(ty.size as i64).unwrap_or(bytes);
         let (split, tail, end) = match (block.shape, head.tail()) {
             (Shape::Flexible, Some((split, tail))) => {

@@ -1,6 +1,7 @@
 #include "twins.h"
 #include <array>
 #include <complex>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,11 @@ void containers() {
   USE(waves.data(), 2, OR(MPI_CXX_DOUBLE_COMPLEX, MPI_CXX_FLOAT_COMPLEX)); // expect: type-mismatch
   std::vector<std::byte> storage(32);
   USE(storage.data(), 4, MPI_DOUBLE);
+  alignas(double) char buffer[sizeof(double)];
+  USE(new (buffer) double(1), 1, MPI_DOUBLE);
+  USE(buffer, 2, MPI_INT);
+  double alike = 1;
+  USE(&alike, OR(2, 1), OR(MPI_INT, MPI_DOUBLE)); // expect: type-mismatch
   std::string brief = "ab";
   USE(brief.data(), 2, MPI_CHAR);
   Derived object;

@@ -1,0 +1,82 @@
+//! Functions that hand out both new blocks and older ones, as a caching allocator does. Another function, or another
+//! instance of a template, may have given an older block another type.
+
+use super::Stage;
+use super::allocators::Row;
+use super::record::note;
+use crate::describe::underlying;
+use crate::llvm::{Builder, Node, Opcode, Value};
+use std::collections::HashSet;
+use typeart_layout::{Purpose, Shape};
+
+/// What is stored at an address.
+fn stored_at(address: Value) -> impl Iterator<Item = Value> {
+    let stores = address.users().filter(move |user| user.is(Opcode::LLVMStore) && user.operand(1) == address);
+    stores.map(|store| store.operand(0))
+}
+
+fn loaded_from(value: Value) -> Option<Value> {
+    value.is(Opcode::LLVMLoad).then(|| value.operand(0))
+}
+
+fn exits(function: Value) -> impl Iterator<Item = Value> {
+    function.instructions().filter(|exit| exit.is(Opcode::LLVMRet))
+}
+
+impl Stage<'_> {
+    /// Where these pointers come from, and everything on the way there, locals included.
+    fn sources(&self, mut pending: Vec<Value>) -> (Vec<Value>, HashSet<Value>) {
+        let (mut sources, mut seen) = (Vec::new(), HashSet::new());
+        while let Some(value) = pending.pop().map(|value| self.markers.look_through(value)) {
+            if !value.ty().is_pointer() || value.is_constant() || !seen.insert(value) {
+                continue;
+            }
+            match loaded_from(value).filter(|address| address.is_alloca()) {
+                Some(local) if seen.insert(local) => pending.extend(stored_at(local)),
+                Some(_) => {}
+                None if value.is(Opcode::LLVMPHI) => pending.extend(value.operands()),
+                None => sources.push(value),
+            }
+        }
+        (sources, seen)
+    }
+
+    /// Whether the function hands out older pointers in the way that it does the new one from `slot`.
+    pub(super) fn recycles(&self, function: Value, slot: Value) -> bool {
+        let is_parameter = |local: &Value| local.is_alloca() && stored_at(*local).all(Value::is_argument);
+        let out = loaded_from(slot).filter(is_parameter);
+        let (sources, seen) = self.sources(match out {
+            Some(out) => out.users().filter(|user| user.is(Opcode::LLVMLoad)).flat_map(stored_at).collect(),
+            None => exits(function).flat_map(Value::operands).collect(),
+        });
+        let is_old = |source: &Value| !source.is_call() || Row::of(*source).is_none();
+        sources.iter().any(is_old) && (out.is_some() || seen.contains(&slot))
+    }
+
+    /// Shows the runtime what such a function returns, as an empty placement new of the declared type. A block
+    /// that holds something else there becomes bytes.
+    pub(super) fn check_recycled(&mut self, function: Value) -> Option<()> {
+        if self.typing_calls.is_empty() {
+            return None;
+        }
+        let exits: Vec<_> = exits(function).collect();
+        let (sources, _) = self.sources(exits.iter().copied().flat_map(Value::operands).collect());
+        let (new, old): (Vec<_>, Vec<_>) = sources.into_iter().partition(|it| self.typing_calls.contains(it));
+        if new.is_empty() || old.into_iter().all(Value::is_argument) {
+            return None;
+        }
+        let signature = Node::items(function.subprogram()?.facts().base?.facts().elements);
+        let pointee = underlying(underlying(*signature.first()?)?.facts().base)?;
+        let layout = self.unit.types.layout(Some(pointee));
+        if layout.size == 0 || self.unit.types.is_raw_storage(layout.element) {
+            return None;
+        }
+        for exit in exits.into_iter().filter(|exit| !exit.previous().is_some_and(Value::must_be_tail_call)) {
+            let site = self.site(Purpose::Wrapper, exit, None, Ok((layout.element, Shape::Array)));
+            let builder = Builder::before(exit);
+            let arguments = [exit.operand(0), builder.module.word(0), self.unit.id(&builder, &site)];
+            note(&builder, "__typeart_place", &arguments);
+        }
+        Some(())
+    }
+}
