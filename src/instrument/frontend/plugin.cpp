@@ -103,7 +103,7 @@ private:
           if (method->isVirtual() && reached.insert(method).second)
             deferred.push_back(method);
       }
-      rewriter.rewrite(function->getBody());
+      rewriter.rewriteBody(function);
     });
   }
 

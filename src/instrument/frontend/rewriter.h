@@ -4,6 +4,7 @@
 //   size       an argument with a sizeof in it (see sizes.h)        the pointee of the call's result, then more
 //   out        an argument through which a call may return a block  what the block would hold
 //   place      the address that placement new is given              the new object's, and a count follows
+//              or the memory that a typed pool hands out            the same, with a count of 0
 //   count      that count, where it has effects                     none
 //   end        where make_shared ends an array, for its own data    none
 //   temporary  the address of a temporary or compound literal       its own
@@ -38,6 +39,12 @@ public:
     else
       rewriteChildren(statement);
     sizes.follow(statement);
+  }
+
+  void rewriteBody(const FunctionDecl* function) {
+    handedOut = typeHandedOut(function);
+    rewrite(function->getBody());
+    handedOut = {};
   }
 
   void rewriteVariable(VarDecl* variable) {
@@ -172,12 +179,55 @@ private:
     return !allocates || name.contains("with_align");
   }
 
+  bool mentionsSizeof(const Stmt* statement, QualType type) const {
+    if (const auto* trait = dyn_cast_or_null<UnaryExprOrTypeTraitExpr>(statement))
+      return trait->getKind() == UETT_SizeOf && context.hasSameUnqualifiedType(trait->getTypeOfArgument(), type);
+    return statement &&
+           llvm::any_of(statement->children(), [&](const Stmt* child) { return mentionsSizeof(child, type); });
+  }
+
+  // The T of a function such as `T* Pool::get(size_t count)`, which works out the size itself. No argument shows
+  // its callers that it hands out memory.
+  QualType typeHandedOut(const FunctionDecl* function) const {
+    const QualType result = function->getReturnType();
+    const auto isCount = [](const ParmVarDecl* parameter) { return parameter->getType()->isIntegerType(); };
+    if (!pointsToData(result) || result->getPointeeType()->isIncompleteType() ||
+        result->getPointeeType()->isCharType() || llvm::none_of(function->parameters(), isCount))
+      return {};
+    // An alias is a definition without a body.
+    const Stmt* body = function->getBody();
+    const bool isPool = body && !inLibrary(body) && mentionsSizeof(body, result->getPointeeType());
+    return isPool ? result->getPointeeType() : QualType();
+  }
+
+  // An allocator's result is typed as such, and arithmetic on characters is how any container finds an element.
+  bool handsOut(const CastExpr* conversion) const {
+    if (handedOut.isNull() || conversion->getCastKind() != CK_BitCast || !pointsToData(conversion->getType()) ||
+        !context.hasSameUnqualifiedType(conversion->getType()->getPointeeType(), handedOut))
+      return false;
+    const Expr* source = conversion->getSubExpr()->IgnoreParenCasts();
+    if (const auto* call = dyn_cast<CallExpr>(source))
+      return !Markers::isMarker(call) && call->getNumArgs() == 0;
+    return pointsToData(conversion->getSubExpr()->getType()) && pointsToData(source->getType()) &&
+           !source->getType()->getPointeeType()->isCharType();
+  }
+
+  Expr* number(uint64_t value) const {
+    const QualType size = context.getSizeType();
+    return IntegerLiteral::Create(context, llvm::APInt(context.getIntWidth(size), value), size, {});
+  }
+
   void markConversion(CastExpr* conversion) {
+    const bool isHandedOut = handsOut(conversion);
     const QualType type = conversion->getType();
     Expr* operand = conversion->getSubExpr();
     if (conversion->getCastKind() == CK_BitCast && pointsToData(type) && !type->isVoidPointerType() &&
         pointsToData(operand->getType()) && mayComeFromCall(operand))
       conversion->setSubExpr(markers.mark(operand, "convert", {type->getPointeeType()}));
+    if (isHandedOut) {
+      const std::string facts = "place." + std::to_string(context.getTypeSizeInChars(handedOut).getQuantity());
+      conversion->setSubExpr(markers.mark(conversion->getSubExpr(), facts, {handedOut}, number(0)));
+    }
   }
 
   // For `p`, `(void*&)p` and `*(void**)&p`, as a void* that can be assigned to: what `p` points to.
@@ -277,20 +327,21 @@ private:
     if (Markers::isMarker(address) || inLibrary(creation) ||
         (own->isPointerType() && context.hasSameUnqualifiedType(own->getPointeeType(), type)))
       return;
-    const QualType size = context.getSizeType();
     Expr* count = creation->getArraySize().value_or(nullptr);
     // The count is evaluated a second time, so one with effects stands as 0, and has a marker of its own.
     const bool hasEffects = count && count->HasSideEffects(context);
     if (hasEffects)
       *creation->raw_arg_begin() = markers.mark(count, "count.of", {});
     if (!count || hasEffects)
-      count = IntegerLiteral::Create(context, llvm::APInt(context.getIntWidth(size), count ? 0 : 1), size, {});
+      count = number(count ? 0 : 1);
     address = markers.mark(address, "place." + bytes + (hasEffects ? ".counted" : ""), {type}, count);
   }
 
-  bool inLibrary(const Expr* expression) const {
+  bool inLibrary(const Stmt* statement) const {
     const SourceManager& sources = context.getSourceManager();
-    return sources.isInSystemHeader(sources.getExpansionLoc(expression->getExprLoc()));
+    const auto* expression = dyn_cast<Expr>(statement);
+    return sources.isInSystemHeader(
+        sources.getExpansionLoc(expression ? expression->getExprLoc() : statement->getBeginLoc()));
   }
 
   static bool exposesAddresses(const Stmt* statement) {
@@ -339,6 +390,7 @@ private:
   llvm::function_ref<void(FunctionDecl*)> reach;
   Sizes sizes;
   llvm::DenseSet<const Expr*> marked;
+  QualType handedOut;
   bool marksTemporaries = true;
 };
 
