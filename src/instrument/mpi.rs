@@ -7,12 +7,14 @@ use crate::marker::Markers;
 use crate::unit::Unit;
 use std::collections::{HashMap, HashSet};
 use typeart_layout::Purpose;
-use typeart_layout::mpi::{Function, SYMBOLS, frame};
+use typeart_layout::mpi::{Buffer, Function, SYMBOLS, frame};
 
 struct Call {
     instruction: Value,
     callee: Callee,
     flags: u64,
+    /// For each buffer, the variable that its address is computed from.
+    anchors: Vec<Option<Value>>,
 }
 
 /// Found before other stages add uses of the program's variables, and instrumented after them.
@@ -54,8 +56,8 @@ fn requests_of(call: Value) -> Option<usize> {
     callee.function.requests(callee.arguments)
 }
 
-/// Whether the program only stores to this local and passes it to MPI as requests. Then it cannot copy a
-/// request out of it, and every call that completes one is instrumented.
+/// Whether the program only stores constants to this local, compares it, and passes it to MPI as requests.
+/// Then it cannot copy a request out of it, and every call that completes one is instrumented.
 fn is_private(local: Value, markers: &Markers) -> bool {
     let (mut seen, mut pending) = (HashSet::new(), vec![local]);
     while let Some(pointer) = pending.pop() {
@@ -66,6 +68,9 @@ fn is_private(local: Value, markers: &Markers) -> bool {
                     true
                 }
                 Some(Opcode::LLVMStore) => user.operand(0).is_constant(),
+                Some(Opcode::LLVMLoad) => user.users().all(|it| it.is(Opcode::LLVMICmp)),
+                // Clang copies an initialiser list from a constant of this name.
+                _ if user.calls("llvm.memcpy.") => user.operand(1).name().starts_with("__const."),
                 _ if user.calls("llvm.lifetime.") || user.calls("llvm.memset.") => true,
                 _ => requests_of(user).is_some_and(|index| user.operand(index) == pointer),
             };
@@ -90,6 +95,17 @@ fn base_of(mut pointer: Value, markers: &Markers) -> Value {
     pointer
 }
 
+/// The variable that `pointer` is an element or a member of, wherever its indices lead.
+fn anchor_of(pointer: Value, markers: &Markers) -> Option<Value> {
+    let mut base = base_of(pointer, markers);
+    while base.is_constant() && !base.is_global() {
+        base = base.operands().next()?;
+    }
+    // A declared symbol may be a mere label, such as the start of a section.
+    let is_variable = base.is_alloca() || (base.is_global_variable() && !base.is_declaration());
+    (is_variable && base != pointer).then_some(base)
+}
+
 impl Calls {
     pub fn find(module: Module, markers: &Markers, is_fortran: bool) -> Self {
         let mut private = HashMap::new();
@@ -104,7 +120,12 @@ impl Calls {
                 let flags = if is_private { frame::PRIVATE_REQUEST } else { 0 };
                 let flags = flags | if callee.is_fortran { frame::FORTRAN } else { 0 };
                 let can_leave = !callee.function.needs_leave() || !instruction.must_be_tail_call();
-                can_leave.then_some(Call { instruction, callee, flags })
+                // Fortran's variables may overlay one another.
+                let buffers = if is_fortran { &[] } else { callee.function.buffers() };
+                let anchor = |buffer: &Buffer| anchor_of(instruction.operand(buffer.address), markers);
+                let anchors: Vec<_> = buffers.iter().take(frame::SCRATCH_WORDS).map(anchor).collect();
+                let flags = flags | if anchors.iter().any(Option::is_some) { frame::ANCHORED } else { 0 };
+                can_leave.then_some(Call { instruction, callee, flags, anchors })
             });
         Self(calls.collect())
     }
@@ -113,10 +134,15 @@ impl Calls {
         let Some(mut frames) = Frames::new("mpi", SYMBOLS, self.0.iter().map(|call| call.instruction)) else {
             return;
         };
-        for &Call { instruction: call, ref callee, flags } in &self.0 {
+        for &Call { instruction: call, ref callee, flags, ref anchors } in &self.0 {
             let site = unit.site(Purpose::Call, call.location(), &callee.name);
             let words = frames.fill_first(callee.arguments, call, &site, flags, unit);
-            Builder::before(call).call_void("__typeart_mpi_enter", &[words]);
+            let before = Builder::before(call);
+            for (index, anchor) in anchors.iter().enumerate().filter(|_| flags & frame::ANCHORED != 0) {
+                let word = before.offset(words, 8 * (frame::SCRATCH + index) as u64);
+                before.store(anchor.unwrap_or(before.module.word(0)), word);
+            }
+            before.call_void("__typeart_mpi_enter", &[words]);
             if callee.function.needs_leave() {
                 let after = Builder::after(call);
                 let status = match callee.is_fortran {

@@ -72,6 +72,8 @@ pub mod frame {
     pub const PRIVATE_REQUEST: u64 = 1 << 8;
     /// The call is one of MPI's Fortran binding: each word is the address of an argument.
     pub const FORTRAN: u64 = 1 << 9;
+    /// Each scratch word comes in with the variable that a buffer's address is computed from, or with 0.
+    pub const ANCHORED: u64 = 1 << 10;
 }
 
 macro_rules! symbols {

@@ -22,10 +22,15 @@ impl Block {
     #[inline(always)]
     pub fn find(address: usize) -> Option<Self> {
         // A small block is too small to be a stack.
-        let entry = ranges::find(address)
-            .or_else(|| heap::BLOCKS.find_small(address))
-            .or_else(|| find_allocation(address))?;
-        Some(Self::of(entry)).filter(|block| block.start <= address)
+        let entry = if let Some(range) = ranges::find(address) {
+            range
+        } else if let Some(small) = heap::BLOCKS.find_small(address) {
+            small
+        } else {
+            find_allocation(address)?
+        };
+        let block = Self::of(entry);
+        (block.start <= address).then_some(block)
     }
 
     #[inline(always)]
@@ -64,7 +69,8 @@ impl Block {
 /// What a block says about a stack that lies in it is not true of the locals there.
 #[inline(never)]
 pub fn find_allocation(address: usize) -> Option<Entry> {
-    innermost(address).filter(|entry| !entry.holds(arch::stack_pointer()) && !entry.site.is_hidden())
+    let entry = innermost(address)?;
+    (!entry.holds(arch::stack_pointer()) && !entry.site.is_hidden()).then_some(entry)
 }
 
 /// Called before a thread leaves its stack for another. Forgets the block that this stack lies in.
@@ -78,14 +84,17 @@ extern "C" fn __typeart_stack_switch() {
 }
 
 /// A stack may itself be a heap block or a variable, so locals come first where that is likely.
-#[inline]
+#[inline(always)]
 fn innermost(address: usize) -> Option<Entry> {
     if stack::is_near(address)
         && let Some(local) = stack::find_own(address)
     {
         return Some(local);
     }
-    let found = heap::BLOCKS.find(address).or_else(|| globals::find(address));
+    let found = match heap::BLOCKS.find_inline(address) {
+        None => globals::find(address),
+        on_heap => on_heap,
+    };
     let may_be_stack = |entry: &Entry| {
         let ty = entry.site.site().ty;
         entry.size >= libc::MINSIGSTKSZ && (ty.is_raw_storage() || ty.form == Form::Named(Kind::Declaration))

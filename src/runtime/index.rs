@@ -212,16 +212,28 @@ impl Index {
 
     #[inline]
     pub fn find(&self, address: usize) -> Option<Entry> {
-        self.find_small(address).or_else(|| {
-            self.used_tiers().find_map(|tier| {
-                let shift = SHIFTS[tier];
-                let first = address.saturating_sub((1 << SHIFTS[tier + 1]) - 1) >> shift;
-                let nearest = self.tiers[tier].scan_down(first, address >> shift, |granule, slot| {
-                    slot.read(granule, shift).filter(|entry| entry.start <= address)
-                });
-                nearest.filter(|entry| entry.holds(address))
-            })
-        })
+        self.find_inline(address)
+    }
+
+    /// For a hot path: an entry that is returned through memory and then copied stalls the processor.
+    #[inline(always)]
+    pub fn find_inline(&self, address: usize) -> Option<Entry> {
+        if let Some(entry) = self.find_small(address) {
+            return Some(entry);
+        }
+        for tier in self.used_tiers() {
+            let shift = SHIFTS[tier];
+            let first = address.saturating_sub((1 << SHIFTS[tier + 1]) - 1) >> shift;
+            let nearest = self.tiers[tier].scan_down(first, address >> shift, |granule, slot| {
+                slot.read(granule, shift).filter(|entry| entry.start <= address)
+            });
+            if let Some(entry) = nearest
+                && entry.holds(address)
+            {
+                return Some(entry);
+            }
+        }
+        None
     }
 
     /// Removes every block that starts in `start..end`, and shows each to `removed`.

@@ -126,6 +126,8 @@ pub enum Action {
     WinAllocate {
         shared: bool,
     },
+    /// It completes one-sided operations at their origin.
+    Flush,
     GetAddress,
     Session {
         opens: bool,
@@ -184,11 +186,22 @@ impl Function {
     }
 
     /// The argument that points to one or more requests.
+    #[inline]
     pub fn requests(&self, arguments: usize) -> Option<Argument> {
         match self.action {
             Action::Complete { many, .. } | Action::Start { many } => Some(many.into()),
             Action::RequestFree => Some(0),
             _ => self.request.and(arguments.checked_sub(1)),
+        }
+    }
+
+    #[inline]
+    pub fn buffers(&self) -> &'static [Buffer] {
+        match self.action {
+            Action::Transfer(buffers) | Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
+                buffers
+            }
+            _ => &[],
         }
     }
 

@@ -14,7 +14,7 @@ pub use layout::{Class, Cohesion, Layout, Part, Run, Scalar};
 pub use region::Held;
 pub use walk::Clash;
 
-use crate::block::Block;
+use crate::block::{self, Block};
 use crate::process::{KeepErrno, PAGE};
 use crate::ranges;
 use region::Region;
@@ -68,12 +68,34 @@ impl Verdict {
     }
 }
 
-static ADDRESSES_TAKEN: AtomicBool = AtomicBool::new(false);
+/// Whether the program has taken the address of known memory, and of unknown memory.
+static ADDRESSES_TAKEN: [AtomicBool; 2] = [const { AtomicBool::new(false) }; _];
 
-/// Notes that the program computes offsets from addresses. From then on, a piece of a loose layout that
-/// starts outside its buffer is taken to mean another object.
-pub fn expect_foreign_offsets() {
-    ADDRESSES_TAKEN.store(true, Relaxed);
+/// Notes that the program computes offsets from this address. From then on, a piece of a loose layout that
+/// starts outside its buffer is taken to mean another object: an unknown one only if this one is unknown.
+pub fn expect_offsets_from(address: usize) {
+    ADDRESSES_TAKEN[0].store(true, Relaxed);
+    if !ADDRESSES_TAKEN[1].load(Relaxed) && Block::find(address).is_none() {
+        ADDRESSES_TAKEN[1].store(true, Relaxed);
+    }
+}
+
+/// The block that holds all of a run which is not empty, and the question about its types.
+#[inline(always)]
+fn locate(address: usize, run: Run, rules: Rules) -> Option<(Block, memo::Key)> {
+    let (low, high) = run.span();
+    let start = address.wrapping_add_signed(low as isize);
+    let block = Block::find(start)?;
+    let fits = (high - low) as usize <= block.start + block.size - start;
+    (fits && low != -layout::REACH && high != layout::REACH)
+        .then(|| (block, memo::Key::new(&block, start - block.start, run, rules)))
+}
+
+/// The usual case of [`check`], for a run that is not empty: the same question has had the answer yes.
+#[inline(always)]
+pub fn known_match(address: usize, run: Run, rules: Rules) -> Option<Block> {
+    let (block, key) = locate(address, run, rules)?;
+    key.has_matched().then_some(block)
 }
 
 /// The run's offset counts from `address`.
@@ -82,21 +104,11 @@ pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
     if run.is_empty() {
         return Verdict::default();
     }
-    let (low, high) = run.span();
-    let start = address.wrapping_add_signed(low as isize);
-    let Some(block) = Block::find(start) else { return search(address, run, rules) };
-    if (high - low) as usize > block.start + block.size - start
-        || low == -layout::REACH
-        || high == layout::REACH
-    {
-        return search(address, run, rules);
-    }
-    let key = memo::Key::new(&block, start - block.start, run, rules);
+    let Some((block, key)) = locate(address, run, rules) else { return search(address, run, rules) };
     if key.has_matched() {
         return Verdict { block: Some(block), fault: None };
     }
-    let offset = start as i64 - (low - run.offset);
-    let verdict = in_block(block, Run { offset, ..run }, rules);
+    let verdict = in_block(block, Run { offset: run.offset.wrapping_add(address as i64), ..run }, rules);
     if verdict.fault.is_none() {
         // A guest passes where another block of its type would not.
         if !block.site.site().is_guest {
@@ -106,6 +118,20 @@ pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
         return search(address, run, rules);
     }
     verdict
+}
+
+/// The overflow of a run whose `address` was computed from the variable at `anchor`, and has left it.
+pub fn strayed(anchor: usize, address: usize, run: Run) -> Option<Verdict> {
+    let variable = block::find_allocation(anchor).filter(|it| it.start == anchor && !it.holds(address))?;
+    let start = address.wrapping_add_signed(run.span().0 as isize);
+    let run = Run { offset: run.offset.saturating_add(address as i64), ..run };
+    (!variable.holds(start)).then(|| overflow(Block::of(variable), run))
+}
+
+/// The run has an absolute offset.
+fn overflow(block: Block, run: Run) -> Verdict {
+    let (low, high) = Run { offset: run.offset.saturating_sub(block.start as i64), ..run }.span();
+    Verdict { block: Some(block), fault: Some(Fault::Overflow { low, high }) }
 }
 
 #[inline(never)]
@@ -138,6 +164,17 @@ fn block_ending_at(address: i64) -> Option<Block> {
         _ => !end.is_multiple_of(GPU_ALIGNMENT),
     };
     (is_gap && ranges::find(end - 1).is_none()).then_some(block)
+}
+
+/// The heap block that a run without gaps reaches into from the unknown memory just before it.
+fn block_entered_by(run: Run) -> Option<Block> {
+    let (low, high) = run.span();
+    let block = block_at(high - 1).filter(|block| run.is_dense() && block.is_on_heap())?;
+    // A wrapper's header, a pool and adjoining mappings are all the program's own memory.
+    let stands_alone = block.site.site().header == 0
+        && !block.start.is_multiple_of(PAGE)
+        && ranges::find(block.start).is_none();
+    (stands_alone && block.space() == Space::Host && low < block.start as i64).then_some(block)
 }
 
 /// Runs have absolute offsets here.
@@ -199,17 +236,14 @@ impl Search {
         if self.address == 0 && (0..PAGE as i64).contains(&start) {
             return Verdict { block: None, fault: Some(Fault::Null) };
         }
+        let may_be_foreign = self.loose && ADDRESSES_TAKEN[usize::from(home.is_none())].load(Relaxed);
         let anchor = match start == self.address {
-            true => home.is_none().then(|| block_ending_at(start)).flatten(),
-            false => block_at(self.address).filter(|_| !(self.loose && ADDRESSES_TAKEN.load(Relaxed))),
+            true if home.is_some() => None,
+            true => block_ending_at(start).or_else(|| block_entered_by(run)),
+            false => block_at(self.address).filter(|_| !may_be_foreign),
         };
-        match anchor.filter(|anchor| start.abs_diff(self.address) <= NEAR as u64 + 2 * anchor.size as u64) {
-            Some(anchor) => {
-                let (low, high) = Run { offset: run.offset - anchor.start as i64, ..run }.span();
-                Verdict { block: Some(anchor), fault: Some(Fault::Overflow { low, high }) }
-            }
-            None => verdict,
-        }
+        let is_near = |anchor: &Block| start.abs_diff(self.address) <= NEAR as u64 + 2 * anchor.size as u64;
+        anchor.filter(is_near).map_or(verdict, |anchor| overflow(anchor, run))
     }
 }
 

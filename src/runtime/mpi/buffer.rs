@@ -8,6 +8,8 @@ use crate::block::Block;
 use crate::matcher::{self, Cohesion, Fault, Layout, Part, Rules, Run, Verdict};
 use crate::process::OPTIONS;
 use crate::report;
+use std::borrow::Cow;
+use std::num::NonZeroUsize;
 use typeart_layout::mpi::Symbol::{PMPI_Comm_f2c, PMPI_Message_f2c, PMPI_Op_f2c, PMPI_Type_f2c};
 use typeart_layout::mpi::{Access, Action, Amount, Argument, Buffer, When};
 
@@ -17,12 +19,26 @@ static BYTE: Layout = Layout::bytes(1);
 struct Use<'a> {
     call: &'a Call<'a>,
     buffer: &'a Buffer,
+    /// The variable that the address was computed from, or 0.
+    anchor: usize,
+}
+
+/// The start of a block on the heap. Whole blocks are too slow to hand up through the calls here.
+type HeapBlock = NonZeroUsize;
+
+#[inline(always)]
+fn on_heap(block: Block) -> Option<HeapBlock> {
+    NonZeroUsize::new(block.start).filter(|_| block.is_on_heap())
+}
+
+fn rules() -> Rules {
+    Rules { strict: OPTIONS.strict, puns: false }
 }
 
 /// Returns the block that the buffer lies in.
 #[inline]
-pub fn check(call: &Call, buffer: &Buffer) -> Option<Block> {
-    let it = Use { call, buffer };
+pub fn check(call: &Call, buffer: &Buffer, anchor: usize) -> Option<HeapBlock> {
+    let it = Use { call, buffer, anchor };
     if call.buffer(buffer.address) == call.library.abi.in_place || !it.matters()? {
         return None;
     }
@@ -30,6 +46,7 @@ pub fn check(call: &Call, buffer: &Buffer) -> Option<Block> {
 }
 
 impl Use<'_> {
+    #[inline(always)]
     fn communicator(&self) -> Option<Communicator<'_>> {
         Communicator::new(
             self.call.library,
@@ -41,10 +58,14 @@ impl Use<'_> {
         matches!(self.call.function.action, Action::Neighbourhood(_))
     }
 
+    /// `None` also for a root's buffer on another process.
+    #[inline(always)]
     fn peers(&self) -> Option<Peers> {
-        match self.is_neighbourhood() {
-            true => self.communicator()?.neighbours(self.buffer.access == Access::Read),
-            false => self.communicator()?.peers(),
+        let communicator = self.communicator()?;
+        match self.buffer.when {
+            When::Root(root) => communicator.peers_of_root(self.call.integer(root)),
+            _ if self.is_neighbourhood() => communicator.neighbours(self.buffer.access == Access::Read),
+            _ => communicator.peers(),
         }
     }
 
@@ -64,7 +85,8 @@ impl Use<'_> {
                 (unsafe { call.handle_at(call.pointer(message)?, 0, PMPI_Message_f2c) })
                     != library.constant(MESSAGE_NO_PROC)
             }
-            When::Root(root) => self.communicator()?.is_root(call.integer(root))?,
+            // A buffer with slots asks for its peers in any case.
+            When::Root(_) => !matches!(self.buffer.amount, Amount::Count(_)) || self.peers().is_some(),
             // The root's own group in an intercommunicator passes `MPI_ROOT` or `MPI_PROC_NULL`.
             When::Member(root) => call.integer(root) >= 0,
             When::NotFirstRank => self.communicator()?.rank()? != 0,
@@ -81,8 +103,9 @@ impl Use<'_> {
     }
 
     #[inline]
-    fn check(&self) -> Option<Block> {
+    fn check(&self) -> Option<HeapBlock> {
         let call = self.call;
+        let mut group = None;
         let count = match self.buffer.amount {
             Amount::One => 1,
             Amount::Count(count) => call.integer(count),
@@ -90,11 +113,15 @@ impl Use<'_> {
                 call.integer(partitions).max(0).saturating_mul(call.integer(count))
             }
             Amount::Each(count) => {
-                let count = call.integer(count);
-                return self.slots(|slot| (count.saturating_mul(slot as i64), count));
+                let (count, peers) = (call.integer(count), self.peers()?);
+                if peers.absent != 0 {
+                    return self.slots(peers, |slot| (count.saturating_mul(slot as i64), count));
+                }
+                group = Some(peers);
+                count.saturating_mul(peers.slots as i64)
             }
             Amount::Varying(counts) => {
-                return self.slots(|slot| {
+                return self.slots(self.peers()?, |slot| {
                     (self.element(counts + 1, slot, false), self.element(counts, slot, false))
                 });
             }
@@ -118,45 +145,58 @@ impl Use<'_> {
         if count <= 0 {
             return None;
         }
+        let predefined = |argument| datatype::known_predefined(call.handle(argument, PMPI_Type_f2c));
+        let run = self.buffer.datatype.and_then(predefined).and_then(|datatype| datatype.run(0, count));
+        match self.known_match(run) {
+            Some(block) => block,
+            None => self.check_fully(count, group),
+        }
+    }
+
+    #[inline(never)]
+    fn check_fully(&self, count: i64, group: Option<Peers>) -> Option<HeapBlock> {
         let Some(argument) = self.buffer.datatype else {
             return self
                 .judge(Some(Run { offset: 0, count, stride: 1, item: &BYTE }), || format!("{count} bytes"));
         };
-        let datatype = self.datatype(call.handle(argument, PMPI_Type_f2c))?;
-        self.judge(datatype.run(0, count), || format!("{count} x {}", datatype.name))
+        let datatype = self.datatype(self.call.handle(argument, PMPI_Type_f2c))?;
+        self.judge(datatype.run(0, count), || self.amount(count, &datatype, group))
     }
 
-    #[inline]
-    fn datatype(&self, handle: Handle) -> Option<std::borrow::Cow<'static, Datatype>> {
-        datatype::find(self.call.library, handle).or_else(|| {
+    #[inline(always)]
+    fn datatype(&self, handle: Handle) -> Option<Cow<'static, Datatype>> {
+        if let Some(predefined) = datatype::known_predefined(handle) {
+            return Some(Cow::Borrowed(predefined));
+        }
+        let Some(datatype) = datatype::find(self.call.library, handle) else {
             report::count(&Verdict::default());
-            None
-        })
+            return None;
+        };
+        Some(Cow::Owned(datatype))
+    }
+
+    fn amount(&self, count: i64, datatype: &Datatype, group: Option<Peers>) -> String {
+        let group = group.map(|peers| format!(" for {}", self.group(peers))).unwrap_or_default();
+        format!("{count} x {}{group}", datatype.name)
     }
 
     /// A buffer with a slot for each peer, given by its displacement and its count in elements.
     #[inline(never)]
-    fn slots(&self, slot: impl Fn(usize) -> (i64, i64)) -> Option<Block> {
-        let peers = self.peers()?;
+    fn slots(&self, peers: Peers, slot: impl Fn(usize) -> (i64, i64)) -> Option<HeapBlock> {
         // Slots that follow one another are joined, which usually leaves one.
         let (mut earlier, mut last, mut total) = (Vec::new(), None::<(i64, i64)>, 0i64);
-        if let (Amount::Each(_), []) = (self.buffer.amount, &peers.absent[..]) {
-            total = slot(peers.slots).0;
-            last = Some((0, total)).filter(|_| total > 0);
-        } else {
-            for (start, count) in peers.present().map(slot).filter(|&(_, count)| count > 0) {
-                total = total.saturating_add(count);
-                match &mut last {
-                    Some((first, length)) if first.saturating_add(*length) == start => {
-                        *length = length.saturating_add(count)
-                    }
-                    _ => earlier.extend(last.replace((start, count))),
+        for (start, count) in peers.present().map(slot).filter(|&(_, count)| count > 0) {
+            total = total.saturating_add(count);
+            match &mut last {
+                Some((first, length)) if first.saturating_add(*length) == start => {
+                    *length = length.saturating_add(count)
                 }
+                _ => earlier.extend(last.replace((start, count))),
             }
         }
         let (start, count) = last?;
         let datatype = self.datatype(self.call.handle(self.buffer.datatype?, PMPI_Type_f2c))?;
-        let describe = || format!("{total} x {} for {}", datatype.name, self.group(&peers));
+        let describe = || self.amount(total, &datatype, Some(peers));
         if earlier.is_empty() {
             return self.judge(datatype.run(start.saturating_mul(datatype.extent), count), describe);
         }
@@ -170,7 +210,7 @@ impl Use<'_> {
 
     /// The same with a datatype for each slot, and displacements in bytes.
     #[inline(never)]
-    fn typed_slots(&self, counts: Argument) -> Option<Block> {
+    fn typed_slots(&self, counts: Argument) -> Option<HeapBlock> {
         let (peers, datatypes) = (self.peers()?, self.call.pointer(self.buffer.datatype?)?);
         let mut parts = Vec::new();
         for slot in peers.present() {
@@ -196,33 +236,46 @@ impl Use<'_> {
         {
             verdict.fault = Some(Fault::Shift(clash));
         }
-        self.report(verdict, || format!("data for {}", self.group(&peers)))
+        self.report(verdict, || format!("data for {}", self.group(peers)))
     }
 
-    fn group(&self, peers: &Peers) -> String {
+    fn group(&self, peers: Peers) -> String {
         let (count, noun) =
             (peers.present().count(), if self.is_neighbourhood() { "neighbour" } else { "rank" });
         format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
     }
 
     /// `run` is `None` for a datatype that cannot be checked.
-    #[inline(always)]
+    #[inline(never)]
     fn verdict(&self, run: Option<Run>) -> Option<Verdict> {
         let Some(run) = run else { return Some(Verdict::default()) };
         if run.is_empty() {
             return None;
         }
-        let rules = Rules { strict: OPTIONS.strict, puns: false };
-        Some(matcher::check(self.call.buffer(self.buffer.address) as usize, run, rules))
+        let address = self.call.buffer(self.buffer.address) as usize;
+        let strayed = (self.anchor != 0).then(|| matcher::strayed(self.anchor, address, run)).flatten();
+        Some(strayed.unwrap_or_else(|| matcher::check(address, run, rules())))
+    }
+
+    /// What [`Self::judge`] returns, if that takes no more than a question that has been answered before.
+    #[inline(always)]
+    fn known_match(&self, run: Option<Run>) -> Option<Option<HeapBlock>> {
+        let run = run.filter(|run| !run.is_empty() && !OPTIONS.stats)?;
+        let block = matcher::known_match(self.call.buffer(self.buffer.address) as usize, run, rules())?;
+        let is_anchored = self.anchor == 0 || self.anchor == block.start;
+        is_anchored.then(|| self.call.function.request.and_then(|_| on_heap(block)))
     }
 
     #[inline(always)]
-    fn judge(&self, run: Option<Run>, amount: impl FnOnce() -> String) -> Option<Block> {
-        self.report(self.verdict(run)?, amount)
+    fn judge(&self, run: Option<Run>, amount: impl FnOnce() -> String) -> Option<HeapBlock> {
+        match self.known_match(run) {
+            Some(block) => block,
+            None => self.report(self.verdict(run)?, amount),
+        }
     }
 
-    #[inline(always)]
-    fn report(&self, verdict: Verdict, amount: impl FnOnce() -> String) -> Option<Block> {
+    #[inline(never)]
+    fn report(&self, verdict: Verdict, amount: impl FnOnce() -> String) -> Option<HeapBlock> {
         report::count(&verdict);
         report::fault(self.call.origin, &verdict, || {
             let verb = match self.buffer.access {
@@ -233,6 +286,6 @@ impl Use<'_> {
             self.call.learn_rank();
             format!("{} {verb} {}", self.call.origin.name, amount())
         });
-        verdict.block
+        on_heap(verdict.block?)
     }
 }

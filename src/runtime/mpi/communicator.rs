@@ -11,24 +11,27 @@ pub struct Communicator<'a> {
 }
 
 /// The processes that a buffer has a slot for.
+#[derive(Clone, Copy)]
 pub struct Peers {
     pub slots: usize,
-    /// The slots of `MPI_PROC_NULL`, at the edges of a Cartesian grid. MPI leaves them alone.
-    pub absent: Vec<usize>,
+    /// A bit for each slot of `MPI_PROC_NULL`, at the edges of a Cartesian grid. MPI leaves them alone.
+    pub absent: u64,
 }
 
 impl Peers {
+    #[inline]
     fn all(count: i64) -> Option<Self> {
-        Some(Self { slots: count.try_into().ok()?, absent: Vec::new() })
+        Some(Self { slots: count.try_into().ok()?, absent: 0 })
     }
 
-    pub fn present(&self) -> impl Iterator<Item = usize> {
-        (0..self.slots).filter(|slot| !self.absent.contains(slot))
+    pub fn present(self) -> impl Iterator<Item = usize> {
+        (0..self.slots).filter(move |&slot| slot >= u64::BITS as usize || self.absent >> slot & 1 == 0)
     }
 }
 
 impl<'a> Communicator<'a> {
     /// `None` if asking about it would raise an error.
+    #[inline(always)]
     pub fn new(library: Library<'a>, handle: Handle) -> Option<Self> {
         (library.is_valid(handle, COMM_NULL) && library.is_usable()).then_some(Self { library, handle })
     }
@@ -37,32 +40,46 @@ impl<'a> Communicator<'a> {
         library.has_world().then(|| Self::new(library, library.constant(COMM_WORLD)))?
     }
 
+    #[inline(always)]
     fn ask(self, function: Symbol) -> Option<c_int> {
         let mut answer = 0;
         // SAFETY: each function that is passed takes a communicator and the place for an `int`.
         unsafe { self.library.call(function, [self.handle.0, out(&mut answer)]) }.map(|()| answer)
     }
 
+    #[inline(always)]
     pub fn rank(self) -> Option<i64> {
         self.ask(PMPI_Comm_rank).map(i64::from)
     }
 
+    #[inline(always)]
     pub fn size(self) -> Option<i64> {
         self.ask(PMPI_Comm_size).map(i64::from)
     }
 
+    #[inline(always)]
     fn is_inter(self) -> Option<bool> {
         self.ask(PMPI_Comm_test_inter).map(|flag| flag != 0)
     }
 
-    pub fn is_root(self, root: i64) -> Option<bool> {
-        Some(root == self.library.abi.root || (root == self.rank()? && !self.is_inter()?))
+    /// The peers of the root, if this process is that.
+    #[inline(always)]
+    pub fn peers_of_root(self, root: i64) -> Option<Peers> {
+        if root == self.library.abi.root {
+            return self.peers();
+        }
+        if root != self.rank()? || self.is_inter()? {
+            return None;
+        }
+        Peers::all(self.size()?)
     }
 
+    #[inline(always)]
     pub fn peers(self) -> Option<Peers> {
         Peers::all(self.ask(if self.is_inter()? { PMPI_Comm_remote_size } else { PMPI_Comm_size })?.into())
     }
 
+    #[inline(never)]
     pub fn neighbours(self, destinations: bool) -> Option<Peers> {
         const DISTRIBUTED_GRAPH: c_int = 3;
         let (Self { library, handle: Handle(handle) }, abi) = (self, self.library.abi);
@@ -77,10 +94,11 @@ impl<'a> Communicator<'a> {
                             PMPI_Cart_shift,
                             [handle, slot as i64 / 2, 1, out(&mut first), out(&mut second)],
                         )?;
-                        let sides = [(slot, first), (slot + 1, second)].into_iter();
-                        peers.absent.extend(
-                            sides.filter(|side| i64::from(side.1) == abi.proc_null).map(|side| side.0),
-                        );
+                        for (slot, rank) in [(slot, first), (slot + 1, second)] {
+                            if i64::from(rank) == abi.proc_null {
+                                peers.absent |= 1u64.checked_shl(slot as u32)?;
+                            }
+                        }
                     }
                     Some(peers)
                 }

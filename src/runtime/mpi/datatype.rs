@@ -7,7 +7,6 @@ use super::constructor::{self, Combiner};
 use super::library::{DATATYPE_NULL, Handle, Library, Obituary, out};
 use super::predefined;
 use crate::matcher::{Class, Layout, Part, Run};
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -60,19 +59,15 @@ fn slots(handle: Handle) -> impl Iterator<Item = &'static OnceLock<(Handle, Data
     (first..first + SLOTS).map(|index| &PREDEFINED[index % SLOTS])
 }
 
-#[inline]
-fn known_predefined(handle: Handle) -> Option<&'static Datatype> {
+/// A predefined datatype that [`find`] has been asked about.
+#[inline(always)]
+pub fn known_predefined(handle: Handle) -> Option<&'static Datatype> {
     slots(handle).map_while(OnceLock::get).find(|entry| entry.0 == handle).map(|entry| &entry.1)
 }
 
 /// `None` if asking about the handle would raise an error.
-#[inline]
-pub fn find(library: Library, handle: Handle) -> Option<Cow<'static, Datatype>> {
-    known_predefined(handle).map(Cow::Borrowed).or_else(|| find_derived(library, handle).map(Cow::Owned))
-}
-
 #[inline(never)]
-fn find_derived(library: Library, handle: Handle) -> Option<Datatype> {
+pub fn find(library: Library, handle: Handle) -> Option<Datatype> {
     if let Some(known) = lock().get(&handle) {
         return Some(known.clone());
     }

@@ -109,6 +109,7 @@ impl<'a> Library<'a> {
     }
 
     /// MPICH's handles are the same in both languages. Open MPI gives null for a number that is none.
+    #[cold]
     pub fn handle_from_fortran(self, handle: i64, convert: Symbol) -> Handle {
         if self.abi.handle_bytes == 4 {
             return Handle(handle);
@@ -120,6 +121,7 @@ impl<'a> Library<'a> {
         Handle(convert.filter(|_| self.is_usable()).map_or(0, |convert| convert(handle as c_int)))
     }
 
+    #[cold]
     pub fn buffer_from_fortran(self, address: i64) -> i64 {
         let (bottom, in_place) = match self.abi.handle_bytes {
             8 => (self.address(mpi_fortran_bottom_), self.address(mpi_fortran_in_place_)),
@@ -171,6 +173,7 @@ impl<'a> Library<'a> {
     }
 
     /// Whether the program is between `MPI_Init` and `MPI_Finalize`.
+    #[inline]
     pub fn has_world(self) -> bool {
         static INITIALIZED: AtomicBool = AtomicBool::new(false);
         if !INITIALIZED.load(Relaxed) && self.flag(PMPI_Initialized) == Some(true) {

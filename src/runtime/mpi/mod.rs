@@ -26,7 +26,7 @@ use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use typeart_layout::Purpose;
-use typeart_layout::mpi::{Action, Argument, Function, Outcome, Request, Symbol, frame};
+use typeart_layout::mpi::{Action, Argument, Buffer, Function, Outcome, Request, Symbol, frame};
 
 pub type Locks = (MutexGuard<'static, datatype::Derived>, MutexGuard<'static, request::Requests>);
 
@@ -44,20 +44,24 @@ struct Callee {
     allocation: SiteId,
 }
 
+/// Enough for most programs, which so need no walk through the table.
+static FIRST_CALLEES: [AtomicPtr<Callee>; 1 << 16] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 static CALLEES: Table<AtomicPtr<Callee>> = Table::new();
 
 impl Callee {
     #[inline]
-    fn at(site: SiteId) -> Option<&'static Self> {
-        let slot = CALLEES.get_or_map(site.get() as usize)?;
+    fn at(site: SiteId, shape: u64) -> Option<&'static Self> {
+        let index = site.get() as usize;
+        let slot = FIRST_CALLEES.get(index).or_else(|| CALLEES.get_or_map(index))?;
         // SAFETY: the pointer is null or leaked.
-        unsafe { slot.load(Acquire).as_ref() }.or_else(|| Self::resolve(site, slot))
+        unsafe { slot.load(Acquire).as_ref() }.or_else(|| Self::resolve(site, shape, slot))
     }
 
     #[cold]
-    fn resolve(site: SiteId, slot: &AtomicPtr<Self>) -> Option<&'static Self> {
+    fn resolve(site: SiteId, shape: u64, slot: &AtomicPtr<Self>) -> Option<&'static Self> {
         let origin = site.site().origin;
-        let function = Function::named(origin.name)?;
+        let fits = |function: &Function| function.takes(shape as u8 as usize, shape & frame::FORTRAN != 0);
+        let function = Function::named(origin.name).filter(fits)?;
         let allocation = match function.action {
             Action::WinAllocate { .. } => {
                 let on_heap = Box::leak(Box::new(Origin { purpose: Purpose::Heap, name: "", ..*origin }));
@@ -90,7 +94,7 @@ type Scratch = [usize; frame::SCRATCH_WORDS];
 impl<'a> Call<'a> {
     /// # Safety
     /// The frame must be one that instrumented code has filled.
-    #[inline]
+    #[inline(always)]
     unsafe fn read(words: *mut i64) -> Option<(Self, &'a mut Scratch)> {
         // SAFETY: a frame has these words, and the table starts with its length.
         unsafe {
@@ -99,8 +103,7 @@ impl<'a> Call<'a> {
             let (site, shape) =
                 (SiteId::passed(*words.add(frame::SITE) as u32), *words.add(frame::SHAPE) as u64);
             let arguments = std::slice::from_raw_parts(words.add(frame::ARGUMENTS), shape as u8 as usize);
-            let is_fortran = shape & frame::FORTRAN != 0;
-            let callee = Callee::at(site).filter(|it| it.function.takes(arguments.len(), is_fortran))?;
+            let callee = Callee::at(site, shape)?;
             Some((Self { library, callee, shape, arguments }, &mut *words.add(frame::SCRATCH).cast()))
         }
     }
@@ -112,6 +115,7 @@ impl<'a> Call<'a> {
     }
 
     /// The addresses of the call's requests.
+    #[inline(always)]
     fn requests(&self) -> Range<usize> {
         let Some(index) = self.function.requests(self.arguments.len()) else { return 0..0 };
         let many = matches!(
@@ -123,10 +127,28 @@ impl<'a> Call<'a> {
         self.pointer(index).map_or(0..0, |first| first as usize..(first as usize).saturating_add(bytes))
     }
 
+    /// The handles in these variables.
+    ///
+    /// # Safety
+    /// MPI must be about to read them, or have just written them.
+    #[inline(always)]
+    unsafe fn handles(&self, variables: Range<usize>) -> impl Iterator<Item = Handle> + Clone {
+        let step = self.handle_bytes();
+        // SAFETY: the caller's promise.
+        let read = move |index| Handle(unsafe { integer_at(variables.start as i64, index, step == 8) });
+        (0..(variables.end - variables.start) >> step.trailing_zeros()).map(read)
+    }
+
+    #[inline(always)]
+    fn is_shared(&self, request: Handle) -> bool {
+        self.library.is_shared_request(self.converted(request.0, Symbol::PMPI_Request_f2c))
+    }
+
     fn is_private(&self) -> bool {
         self.shape & frame::PRIVATE_REQUEST != 0
     }
 
+    #[inline]
     fn learn_rank(&self) {
         if report::rank().is_none()
             && let Some(rank) = Communicator::world(self.library).and_then(Communicator::rank)
@@ -135,29 +157,29 @@ impl<'a> Call<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&self, scratch: &mut Scratch) {
-        *scratch = [0; _];
         match self.function.action {
             Action::Session { opens: false } => _ = SESSIONS.fetch_sub(1, Relaxed),
             _ if !OPTIONS.check => {}
             Action::Transfer(buffers) | Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
-                for (index, buffer) in buffers.iter().enumerate() {
-                    let block = buffer::check(self, buffer);
-                    if matches!(self.function.request, Some(Request::Active | Request::Persistent))
-                        && let Some((block, word)) =
-                            block.filter(|it| it.is_on_heap()).zip(scratch.get_mut(index))
-                    {
-                        *word = block.start;
-                    }
+                self.check_buffers(buffers, scratch)
+            }
+            Action::Complete { outcome, .. } => {
+                // SAFETY: MPI is about to read the requests.
+                unsafe {
+                    let handles = self.handles(self.requests());
+                    let shared = handles.clone().filter(|&handle| self.is_shared(handle)).count();
+                    let began = request::begin_completion(self.requests(), handles, shared);
+                    (scratch[0], scratch[1]) = (began.into(), shared);
+                }
+                if outcome == Outcome::All {
+                    request::count_shared(-(scratch[1] as isize));
                 }
             }
-            Action::Complete { .. } => {
-                // SAFETY: MPI is about to read the requests.
-                scratch[0] = unsafe { request::begin_completion(self.requests()) }.into()
-            }
+            Action::Flush => request::flush(),
             Action::RequestFree => request::free(self.requests().start, self.is_private()),
-            Action::GetAddress => matcher::expect_foreign_offsets(),
+            Action::GetAddress => matcher::expect_offsets_from(self.buffer(0) as usize),
             Action::Finalize => {
                 self.learn_rank();
                 request::forget_all();
@@ -167,10 +189,24 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Leaves the heap block of each buffer in `scratch`.
+    #[inline(never)]
+    fn check_buffers(&self, buffers: &[Buffer], scratch: &mut Scratch) {
+        let given = if self.shape & frame::ANCHORED != 0 { buffers.len() } else { 0 };
+        for index in 0..scratch.len().max(buffers.len()) {
+            let anchor = scratch.get(index).filter(|_| index < given).map_or(0, |&anchor| anchor);
+            let block = buffers.get(index).and_then(|buffer| buffer::check(self, buffer, anchor));
+            if let Some(word) = scratch.get_mut(index) {
+                *word = block.map_or(0, usize::from);
+            }
+        }
+    }
+
     /// Which requests a call has completed. One that failed may have completed any.
+    #[inline(always)]
     fn completed(&self, outcome: Outcome, succeeded: bool) -> impl Iterator<Item = usize> {
         let (requests, step) = (self.requests(), self.handle_bytes());
-        let all = (requests.len() / step) as i64;
+        let all = (requests.len() >> step.trailing_zeros()) as i64;
         let (count, indices) = match outcome {
             _ if !succeeded => (all, None),
             Outcome::None => (0, None),
@@ -189,10 +225,15 @@ impl<'a> Call<'a> {
             .map(move |index| requests.start + index as usize * step)
     }
 
+    #[inline(always)]
     fn leave(&self, scratch: &Scratch, succeeded: bool) {
         match self.function.action {
-            Action::Complete { outcome, .. } if scratch[0] != 0 => {
-                request::end_completion(self.completed(outcome, succeeded), self.is_private());
+            Action::Complete { outcome, .. } if OPTIONS.check && scratch[0] != 0 => {
+                request::end_completion(
+                    self.completed(outcome, succeeded),
+                    self.is_private(),
+                    scratch[1] != 0,
+                );
             }
             _ if !succeeded => {}
             Action::WinAllocate { shared } => _ = window::allocate(self, shared),
@@ -209,24 +250,21 @@ impl<'a> Call<'a> {
             }
             _ => {
                 if let Some(kind) = self.function.request
-                    && let Some(variable) = self.requests().next()
+                    // SAFETY: MPI has just written the request.
+                    && let Some(handle) = unsafe { self.handles(self.requests()) }.next()
                 {
                     self.learn_rank();
-                    // SAFETY: MPI has just written the request.
-                    let handle = unsafe { integer_at(variable as i64, 0, self.handle_bytes() == 8) };
                     let request = request::Request {
-                        handle: Handle(handle),
-                        shared: self
-                            .library
-                            .is_shared_request(self.converted(handle, Symbol::PMPI_Request_f2c)),
+                        handle,
+                        shared: self.is_shared(handle),
                         wide: self.handle_bytes() == 8,
                         origin: self.origin,
-                        blocks: *scratch,
+                        blocks: [scratch[0], scratch[1]],
                         private: self.is_private(),
-                        persistent: kind == Request::Persistent,
-                        active: kind == Request::Active,
+                        kind,
+                        active: kind != Request::Persistent,
                     };
-                    request::create(variable, request);
+                    request::create(self.requests().start, request);
                 }
             }
         }

@@ -5,8 +5,13 @@
 //!
 //! - At once, if the pass saw that only instrumented MPI calls can reach the variable.
 //! - Otherwise if the variable still holds the handle at the free, and the program later waits for, tests or
-//!   cancels that handle in that variable. A shared handle proves nothing once another request has been
-//!   completed, since the program may have moved its requests about.
+//!   cancels that handle in that variable.
+//! - Or if the variable still holds it or is gone, and the program later does so with a copy. Then nothing
+//!   that may have been a copy must have been completed before, and a shared handle must come with all others
+//!   that are outstanding.
+//!
+//! Programs move their requests about, and MPI reuses handles. So a handle proves nothing once MPI has given
+//! it out anew, nor a shared one once another of those has been completed.
 
 use super::library::{Handle, integer_at};
 use crate::block::Block;
@@ -14,12 +19,15 @@ use crate::site::{Origin, SiteId};
 use crate::table::Table;
 use crate::{heap, report};
 use foldhash::fast::FixedState;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use typeart_layout::finding::{Kind, Severity};
+use typeart_layout::mpi;
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -31,7 +39,7 @@ pub struct Request {
     /// The starts of its heap blocks, or 0.
     pub blocks: [usize; 2],
     pub private: bool,
-    pub persistent: bool,
+    pub kind: mpi::Request,
     pub active: bool,
 }
 
@@ -39,24 +47,46 @@ pub struct Request {
 #[derive(Clone, Copy)]
 struct Suspect {
     request: Request,
+    started: Time,
     block: Block,
     freed_at: Option<SiteId>,
 }
 
-/// Keyed by the address of the variable.
+/// Counts the events that [`Requests`] hears of.
+type Time = u64;
+
+const ISSUE_SLOTS: usize = 1 << 10;
+
+/// The maps are keyed by the address of the variable.
 pub struct Requests {
-    /// Each with the value that `completions` had when it was made.
-    requests: HashMap<usize, (Request, u64), FixedState>,
-    /// Counts the calls that completed requests in variables that are not private.
-    completions: u64,
+    /// Each with the time at which it was made or started.
+    requests: HashMap<usize, (Request, Time), FixedState>,
     suspects: BTreeMap<usize, Suspect>,
+    /// The latest suspect whose handle may turn up in another variable.
+    copied: Option<Suspect>,
+    now: Time,
+    /// The last completion in a variable that had not received a request, so perhaps of a copy.
+    stray_completion: Time,
+    /// The last completion of what may have been a shared handle, in a variable that is not private.
+    shared_completion: Time,
+    flush: Time,
+    /// When MPI last gave out each handle. One may take another's slot.
+    issues: [(Handle, Time); ISSUE_SLOTS],
 }
 
 static REQUESTS: Mutex<Requests> = Mutex::new(Requests {
     requests: HashMap::with_hasher(FixedState::with_seed(0)),
-    completions: 0,
     suspects: BTreeMap::new(),
+    copied: None,
+    now: 0,
+    stray_completion: 0,
+    shared_completion: 0,
+    flush: 0,
+    issues: [(Handle(0), 0); _],
 });
+
+/// How many shared handles have been given out, and not gone to `MPI_Wait` or `MPI_Waitall`.
+static OUTSTANDING: AtomicUsize = AtomicUsize::new(0);
 
 // These are written under the lock, and let most calls and frees go by without it.
 static KNOWN: AtomicUsize = AtomicUsize::new(0);
@@ -69,10 +99,12 @@ const GRANULE: usize = 16;
 static COMPLETING: AtomicUsize = AtomicUsize::new(0);
 
 /// Its holder calls neither `free` nor MPI.
+#[inline(always)]
 pub fn lock() -> MutexGuard<'static, Requests> {
     REQUESTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+#[inline(always)]
 fn count_users(request: &Request, change: i32) {
     let blocks = request.blocks.iter().filter(|&&block| block != 0);
     for users in blocks.filter_map(|block| USERS.get_or_map(block / GRANULE)) {
@@ -80,17 +112,25 @@ fn count_users(request: &Request, change: i32) {
     }
 }
 
+#[inline(always)]
 fn update(change: impl FnOnce(&mut Requests)) {
     let requests = &mut *lock();
+    requests.now += 1;
     change(requests);
-    KNOWN.store(requests.requests.len() + requests.suspects.len(), Relaxed);
-    SUSPECTS.store(requests.suspects.len(), Relaxed);
+    let suspects = requests.suspects.len() + usize::from(requests.copied.is_some());
+    KNOWN.store(requests.requests.len() + suspects, Relaxed);
+    SUSPECTS.store(suspects, Relaxed);
 }
 
+#[inline(always)]
 fn update_known(change: impl FnOnce(&mut Requests)) {
     if KNOWN.load(Relaxed) != 0 {
         update(change);
     }
+}
+
+fn issue_slot(handle: Handle) -> usize {
+    FixedState::with_seed(0).hash_one(handle.0) as usize % ISSUE_SLOTS
 }
 
 impl Requests {
@@ -101,44 +141,85 @@ impl Requests {
         }
     }
 
-    fn remove(&mut self, variable: usize) {
+    /// The request in this variable is no longer pending. Unless it is `freed`, a persistent one stays.
+    #[inline(always)]
+    fn complete(&mut self, variable: usize, private: bool, freed: bool) {
         self.clear_suspect(variable);
-        self.requests.remove(&variable).inspect(|(request, _)| count_users(request, -1));
+        match self.requests.entry(variable) {
+            Entry::Occupied(mut entry) if entry.get().0.kind == mpi::Request::Persistent && !freed => {
+                entry.get_mut().0.active = false
+            }
+            Entry::Occupied(entry) => {
+                count_users(&entry.get().0, -1);
+                entry.remove();
+            }
+            Entry::Vacant(_) if private => {}
+            Entry::Vacant(_) => (self.stray_completion, self.copied) = (self.now, None),
+        }
     }
 
-    fn complete(&mut self, variable: usize) {
-        match self.requests.get_mut(&variable) {
-            Some((request, _)) if request.persistent => request.active = false,
-            _ => self.remove(variable),
+    /// Whether MPI has given out the suspect's own handle again. `None` if that is forgotten.
+    fn is_reissued(&self, suspect: &Suspect) -> Option<bool> {
+        let (handle, time) = self.issues[issue_slot(suspect.request.handle)];
+        match suspect.request.shared {
+            true => Some(false),
+            false => (handle == suspect.request.handle).then_some(time > suspect.started),
         }
     }
 }
 
-/// A new request takes the place of whatever its variable held.
-pub fn create(variable: usize, request: Request) {
-    if request.blocks == [0; 2] {
-        return update_known(|all| all.remove(variable));
+/// Threads may lose an update, which at worst weakens one of several conditions for a report.
+#[inline]
+pub fn count_shared(change: isize) {
+    if change != 0 {
+        OUTSTANDING.store(OUTSTANDING.load(Relaxed).saturating_add_signed(change), Relaxed);
     }
-    heap::observe_frees(freeing);
-    update(|all| {
-        all.clear_suspect(variable);
-        count_users(&request, 1);
-        let replaced = all.requests.insert(variable, (request, all.completions));
-        replaced.inspect(|(replaced, _)| count_users(replaced, -1));
-    });
+}
+
+/// A new request takes the place of whatever its variable held.
+#[inline(always)]
+pub fn create(variable: usize, request: Request) {
+    count_shared(request.shared.into());
+    let has_blocks = request.blocks != [0; 2];
+    if has_blocks {
+        heap::observe_frees(freeing);
+    } else if KNOWN.load(Relaxed) == 0 {
+        return;
+    }
+    update(
+        #[inline(always)]
+        |all| {
+            all.issues[issue_slot(request.handle)] = (request.handle, all.now);
+            all.clear_suspect(variable);
+            count_users(&request, 1);
+            let replaced = match has_blocks {
+                true => all.requests.insert(variable, (request, all.now)),
+                false => all.requests.remove(&variable),
+            };
+            replaced.inspect(|(replaced, _)| count_users(replaced, -1));
+        },
+    );
 }
 
 pub fn free(variable: usize, private: bool) {
     update_known(|all| {
-        all.completions += u64::from(!private);
-        all.remove(variable);
+        if !private {
+            all.shared_completion = all.now;
+        }
+        all.complete(variable, private, true);
     });
+}
+
+/// One-sided requests may have released their buffers.
+pub fn flush() {
+    update_known(|all| all.flush = all.now);
 }
 
 /// MPI touches no buffer once it is finalised, nor any in the child of a `fork`.
 pub fn forget_all() {
     update_known(|all| {
         all.suspects.clear();
+        all.copied = None;
         all.requests.drain().for_each(|(_, (request, _))| count_users(&request, -1));
     });
 }
@@ -157,43 +238,73 @@ impl Request {
 pub unsafe fn start(variables: impl Iterator<Item = usize>) {
     update_known(|all| {
         for variable in variables {
-            let Some((request, _)) = all.requests.get_mut(&variable) else { continue };
+            let Some((request, started)) = all.requests.get_mut(&variable) else { continue };
+            if request.kind != mpi::Request::Persistent {
+                request.active = false;
+                continue;
+            }
             // SAFETY: the caller's promise.
-            request.active = request.persistent && unsafe { request.is_in(variable) };
+            (request.active, *started) = (unsafe { request.is_in(variable) }, all.now);
         }
     });
 }
 
-/// Comes before a call that may complete requests. If it returns true, [`end_completion`] must follow.
+/// Comes before a call that may complete the `handles` in these variables, of which so many are `shared`.
+/// If it returns true, [`end_completion`] must follow.
 ///
 /// # Safety
 /// The variables must be readable.
-pub unsafe fn begin_completion(variables: Range<usize>) -> bool {
+#[inline(always)]
+pub unsafe fn begin_completion(
+    variables: Range<usize>,
+    handles: impl Iterator<Item = Handle>,
+    shared: usize,
+) -> bool {
     if KNOWN.load(Relaxed) == 0 {
         return false;
     }
     COMPLETING.fetch_add(1, Relaxed);
     if SUSPECTS.load(Relaxed) != 0 {
-        let mut suspects = Vec::new();
-        update(|all| {
-            suspects.extend(all.suspects.range(variables).map(|(&variable, &suspect)| (variable, suspect)));
-            suspects.iter().for_each(|(variable, _)| _ = all.suspects.remove(variable));
-        });
         // SAFETY: the caller's promise.
-        suspects
-            .iter()
-            .filter(|(variable, it)| unsafe { it.request.is_in(*variable) })
-            .for_each(|it| it.1.report());
+        unsafe { convict(variables, &handles.collect::<Vec<_>>(), shared) };
     }
     true
 }
 
-pub fn end_completion(completed: impl Iterator<Item = usize>, private: bool) {
-    let mut completed = completed.peekable();
-    if completed.peek().is_some() {
+/// # Safety
+/// The variables must be readable.
+#[cold]
+unsafe fn convict(variables: Range<usize>, handles: &[Handle], shared: usize) {
+    let mut proven = Vec::new();
+    update(|all| {
+        while let Some((&variable, &suspect)) = all.suspects.range(variables.clone()).next() {
+            all.suspects.remove(&variable);
+            all.copied.take_if(|copied| copied.started == suspect.started);
+            // SAFETY: the caller's promise.
+            if unsafe { suspect.request.is_in(variable) } && all.is_reissued(&suspect) != Some(true) {
+                proven.push(suspect);
+            }
+        }
+        if let Some(suspect) = all.copied.take_if(|copied| handles.contains(&copied.request.handle))
+            && all.is_reissued(&suspect) == Some(false)
+            && (!suspect.request.shared || shared >= OUTSTANDING.load(Relaxed))
+        {
+            all.suspects.retain(|_, other| other.started != suspect.started);
+            proven.push(suspect);
+        }
+    });
+    proven.iter().for_each(Suspect::report);
+}
+
+#[inline(always)]
+pub fn end_completion(mut completed: impl Iterator<Item = usize>, private: bool, any_shared: bool) {
+    if let Some(first) = completed.next() {
         update(|all| {
-            all.completions += u64::from(!private);
-            completed.for_each(|variable| all.complete(variable));
+            if any_shared && !private {
+                all.shared_completion = all.now;
+            }
+            all.complete(first, private, false);
+            completed.for_each(|variable| all.complete(variable, private, false));
         });
     }
     COMPLETING.fetch_sub(1, Relaxed);
@@ -212,20 +323,34 @@ fn freeing(block: &Block, freed_at: Option<SiteId>) {
     }
     let mut proven = Vec::new();
     update(|all| {
-        for (variable, (request, made)) in all.requests.extract_if(|_, it| it.0.blocks.contains(&block.start))
+        for (variable, (request, started)) in
+            all.requests.extract_if(|_, it| it.0.blocks.contains(&block.start))
         {
             count_users(&request, -1);
-            let suspect = Suspect { request, block: *block, freed_at };
-            let is_live = || {
-                Block::find(variable)
-                    .is_some_and(|it| it.start + it.size - variable >= 4 << u8::from(request.wide))
-            };
-            let may_have_moved = request.shared && made != all.completions;
-            if request.active && request.private && COMPLETING.load(Relaxed) == 0 {
+            let suspect = Suspect { request, started, block: *block, freed_at };
+            if !request.active || (request.kind == mpi::Request::OneSided && all.flush > started) {
+                continue;
+            }
+            if request.private && COMPLETING.load(Relaxed) == 0 {
                 proven.push(suspect);
+                continue;
+            }
+            let copy_may_be_complete = all.stray_completion > started;
+            // A persistent request keeps its handle when it is completed.
+            if (request.shared && all.shared_completion > started)
+                || (request.kind == mpi::Request::Persistent && copy_may_be_complete)
+            {
+                continue;
+            }
+            let is_live = Block::find(variable)
+                .is_some_and(|it| it.start + it.size - variable >= 4 << u8::from(request.wide));
             // SAFETY: the variable lies in a live block.
-            } else if request.active && !may_have_moved && is_live() && unsafe { request.is_in(variable) } {
+            let is_held = is_live && unsafe { request.is_in(variable) };
+            if is_held {
                 all.suspects.insert(variable, suspect);
+            }
+            if (is_held || !is_live) && !copy_may_be_complete && COMPLETING.load(Relaxed) == 0 {
+                all.copied = Some(suspect);
             }
         }
     });

@@ -9,6 +9,21 @@ namespace {
 struct Empty {};
 struct Base : Empty { virtual ~Base() = default; double weight = 0; int id = 0; };
 struct Derived : Base { float in_the_padding = 0; };
+
+struct Scratch {
+  void* block = nullptr;
+  template <class T> T* get(size_t count) {
+    if (!block) block = malloc(count * sizeof(T));
+    return static_cast<T*>(block);
+  }
+};
+
+MPI_Request send_a_copy(std::vector<int>& message) {
+  MPI_Request request;
+  MPI_Issend(message.data(), 1, MPI_INT, 0, 0, SELF, &request); // expect: buffer-in-use
+  MPI_Recv(unknown(), 1, MPI_INT, 0, 0, SELF, IGNORE);
+  return request;
+}
 }
 
 // The containers make every call here an invoke.
@@ -40,4 +55,14 @@ void containers() {
     if (!faulty) MPI_Wait(&requests[0], IGNORE);
   }
   MPI_Waitall(1, requests.data(), MPI_STATUSES_IGNORE);
+  {
+    std::vector<int> message(1);
+    requests.push_back(send_a_copy(message));
+    if (!faulty) MPI_Wait(&requests[1], IGNORE);
+  }
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+
+  Scratch scratch;
+  USE(scratch.get<double>(4), 4, OR(MPI_LONG, MPI_DOUBLE)); // expect: type-mismatch
+  USE(scratch.get<int>(8), OR(9, 8), MPI_INT); // expect: buffer-overflow
 }

@@ -26,9 +26,9 @@ enum { CALLS = 20000, ROUNDS = 50, CELLS = 1 << 20 };
 
 #define CALL(label, name, ...) COMPARE(label, MPI_##name(__VA_ARGS__), PMPI_##name(__VA_ARGS__))
 #define SELF MPI_COMM_SELF
-#define SEND(P)                                                                                              \
+#define SEND(P, Q)                                                                                           \
   (P##Isend(field, 1, MPI_DOUBLE, 0, 0, SELF, &request),                                                     \
-   PMPI_Recv(local, 1, MPI_DOUBLE, 0, 0, SELF, MPI_STATUS_IGNORE), P##Wait(&request, MPI_STATUS_IGNORE))
+   PMPI_Recv(local, 1, MPI_DOUBLE, 0, 0, SELF, MPI_STATUS_IGNORE), Q##Wait(&request, MPI_STATUS_IGNORE))
 
 struct point { double x, y; int id; };
 
@@ -46,7 +46,8 @@ int main(int argc, char** argv) {
   CALL("MPI_Bcast, a member of a struct", Bcast, &points[1000].id, 1, MPI_INT, 0, SELF);
   CALL("MPI_Allreduce, two buffers", Allreduce, field, local, 1, MPI_DOUBLE, MPI_SUM, SELF);
   CALL("MPI_Gather, two buffers", Gather, local, 1, MPI_DOUBLE, field, 1, MPI_DOUBLE, 0, SELF);
-  COMPARE("MPI_Isend from the heap, and MPI_Wait", SEND(MPI_), SEND(PMPI_));
+  COMPARE("MPI_Isend from the heap", SEND(MPI_, PMPI_), SEND(PMPI_, PMPI_));
+  COMPARE("The same and its MPI_Wait, together", SEND(MPI_, MPI_), SEND(PMPI_, PMPI_));
   CALL("MPI_Bcast, a million of a struct datatype", Bcast, points, CELLS, point, 0, SELF);
   MPI_Type_free(&point);
   return MPI_Finalize();

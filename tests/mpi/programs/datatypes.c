@@ -33,6 +33,8 @@ void datatypes(void) {
   USE(field, 1, ready(type)); // expect: type-mismatch
   MPI_Type_indexed(2, lengths, (int[]){0, OR(40, 14)}, MPI_DOUBLE, &type);
   USE(field, 1, ready(type)); // expect: buffer-overflow
+  /* An address that is taken of known memory makes no unknown memory a part of a datatype. */
+  MPI_Get_address(cells, &offsets[0]);
   MPI_Type_create_hindexed_block(2, 1, (MPI_Aint[]){0, OR(128, 120)}, MPI_DOUBLE, &type);
   USE(field, 1, ready(type)); // expect: buffer-overflow
 
@@ -93,6 +95,14 @@ void memory(void) {
   USE(numbers, 4, MPI_INT64_T);
   long* exact = calloc(3, sizeof *exact);
   USE(exact + OR(3, 2), 1, MPI_LONG); // expect: buffer-overflow
+  USE(exact - OR(1, 0), 2, MPI_LONG); // expect: buffer-overflow
+  static float table[4];
+  float grid[2][4] = {{0}};
+  USE(grid[OR(2, 1)], 4, MPI_FLOAT); // expect: buffer-overflow
+  if (faulty) USE(table + 4, 1, MPI_FLOAT); // expect: buffer-overflow
+  USE(table + 4, 0, MPI_FLOAT);
+  max_align_t aligned[2];
+  USE(aligned, 4, MPI_DOUBLE);
   _Alignas(double) char storage[32];
   USE(storage + 8, OR(4, 3), MPI_DOUBLE); // expect: buffer-overflow
 

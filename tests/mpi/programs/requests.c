@@ -106,7 +106,52 @@ static void completed_by_a_tool(void) {
   MPI_Waitsome(1, &request, &done, &index, MPI_STATUSES_IGNORE);
 }
 
+/* MPI gives the first request's handle to the second, which the program then moves into the same variable. */
+static void handle_reused(MPI_Request* slots) {
+  int* block = NEW(int, 1);
+  MPI_Issend(block, 1, MPI_INT, 0, 0, SELF, &slots[0]);
+  slots[1] = slots[0];
+  receive();
+  MPI_Wait(&slots[1], IGNORE);
+  free(block);
+  MPI_Issend(unknown(), 1, MPI_INT, 0, 0, SELF, &slots[1]);
+  slots[0] = slots[1];
+  receive();
+  MPI_Wait(&slots[0], IGNORE);
+
+  MPI_Send_init(block = NEW(int, 1), 1, MPI_INT, 0, 0, SELF, &slots[0]);
+  MPI_Start(&slots[0]);
+  slots[1] = slots[0];
+  receive();
+  MPI_Wait(&slots[1], IGNORE);
+  free(block);
+  MPI_Wait(&slots[0], IGNORE);
+  MPI_Request_free(&slots[0]);
+}
+
+static void only_the_receive_is_complete(MPI_Request* pair) {
+  int* block = NEW(int, 1);
+  MPI_Irecv(unknown(), 1, MPI_INT, 0, 0, SELF, &pair[0]);
+  MPI_Isend(block, 1, MPI_INT, 0, 0, SELF, &pair[1]);
+  MPI_Waitall(OR(1, 2), pair, MPI_STATUSES_IGNORE);
+  free(block); // expect: buffer-in-use
+  MPI_Wait(&pair[1], IGNORE);
+}
+
+static void initialised_and_compared(void) {
+  int* block = NEW(int, 1);
+  MPI_Request list[] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Issend(block, 1, MPI_INT, 0, 0, SELF, &list[1]);
+  receive();
+  if (!faulty) MPI_Wait(&list[1], IGNORE);
+  free(block); // expect: buffer-in-use
+  if (list[1] != MPI_REQUEST_NULL) MPI_Request_free(&list[1]);
+}
+
 void requests(void) {
+  handle_reused(NEW(MPI_Request, 2));
+  only_the_receive_is_complete(NEW(MPI_Request, 2));
+  initialised_and_compared();
   never_waited_for();
   one_of_two(NEW(MPI_Request, 2));
   in_a_queue(NEW(MPI_Request, 4));

@@ -66,6 +66,10 @@ void one_sided(void) {
   MPI_Win_flush_all(window);
   free(mine);
   MPI_Wait(&request, IGNORE);
+  MPI_Rput(mine = NEW(long, 1), 1, MPI_LONG, other, 0, 1, MPI_LONG, window, &request);
+  if (!faulty) MPI_Wait(&request, IGNORE);
+  free(mine); // expect: buffer-in-use
+  MPI_Wait(&request, IGNORE);
   MPI_Win_unlock_all(window);
   plain_free_window(&window);
   USE(exposed, 1000, MPI_DOUBLE);
