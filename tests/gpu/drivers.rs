@@ -141,6 +141,27 @@ fn clang_refuses_what_it_would_drop() {
 }
 
 #[test]
+fn clang_launches_into_the_default_stream_that_nvcc_would() {
+    let bench = project();
+    bench
+        .folder
+        .write("launch.cu", "__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); cudaStreamSynchronize(0); }");
+    for (flag, suffix) in [
+        ("", ""),
+        ("--default-stream per-thread", "_ptsz"),
+        ("-DCUDA_API_PER_THREAD_DEFAULT_STREAM", "_ptsz"),
+    ] {
+        let symbols = bench.run(&format!(
+            "typeart-nvcc --typeart-device-compiler=clang -arch=sm_80 {flag} -c launch.cu; nm -u launch.o"
+        ));
+        assert_has(
+            &symbols,
+            &[&format!("cudaLaunchKernel{suffix}\n"), &format!("cudaStreamSynchronize{suffix}\n")],
+        );
+    }
+}
+
+#[test]
 fn plans_show_the_jobs_and_their_stages() {
     let bench = project();
     let plan = |command: &str| bench.run(&format!("{command} --typeart-plan -c twice.cu; test ! -e twice.o"));

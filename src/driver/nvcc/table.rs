@@ -55,6 +55,9 @@ use Product::*;
 
 const FLUSH: &str = "-fgpu-flush-denormals-to-zero";
 const QUICK_ROOT: &str = "-nvvm-reflect-add=__CUDA_PREC_SQRT=0";
+/// This defines `CUDA_API_PER_THREAD_DEFAULT_STREAM`, which by itself would leave Clang's `<<<>>>` in the legacy
+/// stream. Clang's driver passes the flag on only for HIP.
+pub const PER_THREAD: &[&str] = &["-Xclang", "-fgpu-default-stream=per-thread"];
 
 /// Options without a value. Each is written `--long/-short`.
 const FLAGS: &[(Meaning, &str)] = &[
@@ -128,7 +131,7 @@ const VALUED: &[(Meaning, &str)] = &[
     (If("true", &[FLUSH]), "--ftz/-ftz"),
     (If("false", &["-mllvm", QUICK_ROOT]), "--prec-sqrt/-prec-sqrt"),
     (If("false", &["-Xarch_device", "-ffp-contract=off", "-Xcuda-ptxas", "--fmad=false"]), "--fmad/-fmad"),
-    (If("per-thread", &["-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"]), "--default-stream/-default-stream"),
+    (If("per-thread", PER_THREAD), "--default-stream/-default-stream"),
     (
         Harmless,
         "--library-path/-L --archiver-binary/-arbin --cudart/-cudart --cudadevrt/-cudadevrt

@@ -1,7 +1,7 @@
 //! nvcc's options in Clang's words.
 
 use super::command_line::{Argument, CommandLine};
-use super::table::Meaning;
+use super::table::{Meaning, PER_THREAD};
 use crate::driver::clang::joined;
 use crate::driver::response_file;
 use anyhow::{Result, bail};
@@ -62,6 +62,14 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
             Meaning::Unknown => words.extend(argument.words.iter().cloned()),
             _ => words.extend(of_preprocessor(argument)),
         }
+    }
+    // Under nvcc the macro does as much as `--default-stream per-thread`.
+    let defines = |word: &OsString| {
+        let word = word.to_string_lossy();
+        word.trim_start_matches("-D").split('=').next() == Some("CUDA_API_PER_THREAD_DEFAULT_STREAM")
+    };
+    if for_reading(line).iter().any(defines) {
+        words.extend(PER_THREAD.iter().map(OsString::from));
     }
     Ok(words)
 }
