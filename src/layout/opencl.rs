@@ -59,7 +59,7 @@ functions! {
         clEnqueueReadBufferRect 14  clEnqueueWriteBufferRect 14  clEnqueueCopyBufferRect 13
         clEnqueueCopyImageToBuffer 9
         clEnqueueSVMMemcpy 8  clEnqueueSVMMemFill 8  clEnqueueSVMMap 8  clEnqueueSVMFree 8
-        clFinish 1  clWaitForEvents 2  clGetKernelInfo 5  clGetProgramInfo 5;
+        clFinish 1  clWaitForEvents 2  clGetKernelInfo 5  clGetKernelArgInfo 6  clGetProgramInfo 5;
     Nothing:
         clSVMFree 2;
 }
@@ -69,6 +69,7 @@ impl Function {
     pub fn may_involve_twin(self) -> bool {
         use Function::*;
         matches!(self, clCreateKernel | clCreateKernelsInProgram | clGetKernelInfo | clGetProgramInfo)
+            || matches!(self, clGetKernelArgInfo | clSetKernelArg | clSetKernelArgSVMPointer)
             || matches!(self, clEnqueueNDRangeKernel | clEnqueueTask)
     }
 

@@ -24,6 +24,8 @@ static cl_kernel find_among_all(void) {
   cl_kernel kernel = all[strcmp(text, "asks") != 0];
   clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL);
   REQUIRE(arguments == 9);
+  REQUIRE(clGetKernelArgInfo(kernel, 9, CL_KERNEL_ARG_NAME, sizeof text, text, NULL) == CL_INVALID_ARG_INDEX);
+  REQUIRE(clSetKernelArg(kernel, 9, sizeof(cl_mem), NULL) == CL_INVALID_ARG_INDEX);
   return kernel;
 }
 

@@ -8,7 +8,7 @@ use super::kernel::Kernel;
 use super::library::*;
 use super::{Call, log, state};
 use crate::block::Block;
-use crate::device::{Launch, Start};
+use crate::device::{Launch, Start, has_twins};
 use crate::process::{KeepErrno, OPTIONS};
 use crate::types::Type;
 use std::collections::BTreeMap;
@@ -20,6 +20,7 @@ use typeart_layout::track::original_of;
 use typeart_layout::{Shape, Space};
 
 const INVALID_VALUE: i32 = -30;
+const INVALID_ARG_INDEX: i32 = -49;
 
 #[derive(Clone)]
 enum Argument {
@@ -192,6 +193,10 @@ fn result_of(call: &Call, original: usize) -> Option<usize> {
         }
         clGetKernelInfo if KERNEL_NUM_ARGS.is(asked) => {
             answer(call, &(Held::find(library, subject)?.kernel.parameters.len() as u32).to_ne_bytes())
+        }
+        clGetKernelArgInfo | clSetKernelArg | clSetKernelArgSVMPointer if has_twins() => {
+            let own = Held::find(library, subject)?.kernel.parameters.len();
+            (asked as usize == own).then_some(INVALID_ARG_INDEX)?
         }
         clEnqueueNDRangeKernel | clEnqueueTask => {
             launch(call, original, &*Held::find(library, call.argument(1))?)?
