@@ -63,6 +63,17 @@ fn a_plain_host_can_launch_the_kernel() {
 }
 
 #[test]
+fn a_kernel_without_built_ins_knows_its_local_variables() {
+    let folder = folder();
+    folder.run("typeart-clang small.c -lOpenCL -o small");
+    for flags in ["-O0", "-O0 -g", "-O2"] {
+        folder.run(&format!("{TRACK} {flags} -cl-std=CL2.0 alone.cl -o alone.spv; spirv-val alone.spv"));
+        let (status, out, errors) = folder.on_pocl("./small alone.spv");
+        assert!(status == 0 && out.contains(" 7,"), "{flags}: {out}{errors}");
+    }
+}
+
+#[test]
 fn kernels_that_ask_can_print() {
     let folder = folder();
     folder.run("typeart-clang small.c -lOpenCL -o small");

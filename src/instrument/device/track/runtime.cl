@@ -159,6 +159,12 @@ static Cursor descend(private Table* table, Cursor at, bool to_scalar) {
 
 // typeart_device.h unpacks the answer.
 __attribute__((noinline)) ulong __typeart_device_find(private Table* table, ulong address, ulong spaces) {
+#ifdef __SPIRV__
+  // PoCL gives a `local` variable one address in a kernel and another in its callees. It inlines those that
+  // use an id, and so with this all on the way here.
+  if (get_global_id(0) == ~0UL)
+    return 0;
+#endif
   const Place place = locate(table, address, spaces);
   if (place.size == 0)
     return 0;
