@@ -247,9 +247,12 @@ pub fn start() {
         BLIND.store(true, Relaxed);
     }
     let gnu_library = objects[..libc].iter().find(|object| object.name() == Some(c"libstdc++.so.6"));
-    if let Some(library) = gnu_library.filter(|_| sees_foreign_frees()) {
+    let is_only_allocator = moves.iter().all(|(name, ..)| POOLS.iter().any(|pool| pool.name == *name));
+    // Valgrind would report a block from `new` that reaches `free` by another way.
+    let is_in_valgrind = objects.iter().any(|object| object.definition(c"_vgnU_freeres").is_some());
+    if let Some(library) = gnu_library.filter(|_| is_only_allocator && !is_in_valgrind) {
         let symbols = DELETES.iter().filter_map(|delete| library.definition(delete.name));
-        release::leave_to_free(symbols.map(|symbol| library.address_of(symbol)));
+        release::take_for_free(symbols.map(|symbol| library.address_of(symbol)));
     }
 }
 

@@ -13,8 +13,8 @@ const REALLOC: usize = 1;
 /// Where libstdc++ has its forms of `operator delete`, and over how many bytes.
 static DELETES: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
 
-/// These functions of one library pass their block on to a function that is interposed.
-pub fn leave_to_free(functions: impl Iterator<Item = usize> + Clone) {
+/// These functions of one library do nothing but call the runtime's `free`, so they can be skipped.
+pub fn take_for_free(functions: impl Iterator<Item = usize> + Clone) {
     if let (Some(first), Some(last)) = (functions.clone().min(), functions.max()) {
         DELETES[0].store(first, Relaxed);
         DELETES[1].store(last - first + 1, Relaxed);
@@ -30,13 +30,11 @@ unsafe extern "C" {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __typeart_release(start: usize, b: usize, c: usize, site: u32, free: Function) -> usize {
     let address = free as usize;
+    let is_free = address == __typeart_export_free as Function as usize
+        || address.wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed);
     // SAFETY: here and below, the arguments go to the function that the caller meant, or to the one that it calls.
     unsafe {
-        if heap::is_watched() {
-            release_at_site(start, b, c, site, free)
-        } else if address.wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed) {
-            free(start, b, c)
-        } else if address == __typeart_export_free as Function as usize {
+        if is_free && !heap::is_watched() {
             super::freeing(NEXT[FREE].get(), start, 0, 0)
         } else {
             release_at_site(start, b, c, site, free)
