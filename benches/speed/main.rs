@@ -25,6 +25,8 @@ struct Arguments {
     peer_clang: String,
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
+    #[arg(long)]
+    usual_size: bool,
     #[arg(long, requires = "run")]
     build: Option<String>,
     #[arg(long, requires = "build")]
@@ -138,6 +140,7 @@ fn main() -> Result<()> {
             plain: "clang-22",
             scale,
         }));
+    columns.retain(|column| column.scale == 1 || !arguments.usual_size);
     if let Some(prefix) = &arguments.peer {
         let wrappers = std::path::absolute(prefix.join("bin"))?;
         ensure!(wrappers.join("typeart-clang").exists(), "{} has no bin/typeart-clang", prefix.display());
