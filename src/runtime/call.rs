@@ -15,6 +15,7 @@ pub struct Frame<'a> {
 impl Frame<'_> {
     /// # Safety
     /// The frame must be one that instrumented code has filled.
+    #[inline(always)]
     pub unsafe fn read(words: *const usize) -> Self {
         // SAFETY: a frame has these words, and the table starts with its length.
         unsafe {

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "../gpu/programs/vendors.h"
+
 enum { INVALID_VALUE = 1, ILLEGAL_ADDRESS = 700, OUT_OF_RESOURCES = 701, QUEUE = 1024 };
 typedef struct { unsigned x, y, z; } dim3;
 typedef struct { void* pointers[3]; } inputs;
@@ -16,7 +18,7 @@ typedef void kernel(void*, int, void*, int, inputs, void* block);
 
 static struct { const void* handle; const char* name; } kernels[16];
 static struct job { kernel* run; unsigned blocks, threads; void *marks, *reals, *block; int faulty, count; inputs more; } jobs[QUEUE];
-static int queued, last_error, has_crashed;
+static int queued, has_crashed;
 static unsigned thread, block;
 static char *mapped, *mapped_end;
 static size_t stack_limit;
@@ -71,13 +73,6 @@ static int record(const void* handle, const char* name) {
   return 0;
 }
 
-static int take_error(void) {
-  int error = last_error;
-  last_error = 0;
-  return error;
-}
-
-#define BOTH(name, parameters, result) int cuda##name parameters { return result; } int hip##name parameters { return result; }
 int __cudaRegisterFunction(void* module, const void* handle, const char* name) { return record(handle, name); }
 int __hipRegisterFunction(void* module, const void* handle, const char* name) { return record(handle, name); }
 BOTH(LaunchKernel, (const void* handle, dim3 grid, dim3 size, void** values), launch(handle, grid, size, values))

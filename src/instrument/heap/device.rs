@@ -1,7 +1,6 @@
 //! The heap stage in a kernel, which has `malloc`, `free`, `new` and `delete` and no more.
 
 use super::allocators::{Action, Row};
-use super::flow::Flow;
 use super::{Stage, claim};
 use crate::llvm::Value;
 use crate::marker::Markers;
@@ -25,10 +24,8 @@ pub fn is_on_device(call: Value) -> bool {
 
 /// The calls that free, and those that allocate with their sizes and sites.
 pub fn on_device(function: Value, markers: &Markers, unit: &mut Unit) -> Vec<(Value, Option<(Value, Site)>)> {
-    let (flow, tags, allocating) =
-        (Flow::new(function, markers), &mut Tags::default(), &claim::Allocating::new(&[]));
-    let mut stage =
-        Stage { markers, flow, unit, tags, allocating, counts: Vec::new(), typing_calls: Default::default() };
+    let (tags, allocating) = (&mut Tags::default(), &claim::Allocating::new(&[]));
+    let mut stage = Stage::new(function, markers, unit, tags, allocating);
     let mut site_of = |call: Value| {
         stage.site_of_new(Purpose::Heap, call).unwrap_or_else(|| {
             let (pointee, size) =

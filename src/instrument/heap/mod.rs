@@ -54,16 +54,7 @@ pub fn tag(
         if gpu_calls.is_overload(function) {
             continue;
         }
-        let flow = Flow::new(function, markers);
-        let mut stage = Stage {
-            markers,
-            flow,
-            unit,
-            tags,
-            allocating: &allocating,
-            counts: Vec::new(),
-            typing_calls: HashSet::new(),
-        };
+        let mut stage = Stage::new(function, markers, unit, tags, &allocating);
         for instruction in
             function.instructions().filter(|i| i.is_call() || i.is_alloca()).collect::<Vec<_>>()
         {
@@ -132,7 +123,18 @@ pub fn type_of_conversion(call: Value, markers: &Markers, types: &mut Types) -> 
     Some((ty, Shape::Array))
 }
 
-impl Stage<'_> {
+impl<'a> Stage<'a> {
+    fn new(
+        function: Value,
+        markers: &'a Markers,
+        unit: &'a mut Unit,
+        tags: &'a mut Tags,
+        allocating: &'a claim::Allocating,
+    ) -> Self {
+        let flow = Flow::new(function, markers);
+        Self { markers, flow, unit, tags, allocating, counts: Vec::new(), typing_calls: HashSet::new() }
+    }
+
     fn size(&mut self, argument: Value) -> Option<Size> {
         size_of(argument, self.markers, &mut self.unit.types)
     }

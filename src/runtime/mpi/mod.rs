@@ -13,6 +13,7 @@ mod predefined;
 mod request;
 mod window;
 
+use crate::call::Frame;
 use crate::process::{self, OPTIONS};
 use crate::site::{Origin, Site, SiteId};
 use crate::table::Table;
@@ -96,13 +97,11 @@ impl<'a> Call<'a> {
     /// The frame must be one that instrumented code has filled.
     #[inline(always)]
     unsafe fn read(words: *mut i64) -> Option<(Self, &'a mut Scratch)> {
-        // SAFETY: a frame has these words, and the table starts with its length.
+        // SAFETY: a frame has these words, and an argument has the same bits with a sign as without.
         unsafe {
-            let table = *words.add(frame::LIBRARY) as *const usize;
-            let library = Library::new(std::slice::from_raw_parts(table.add(1), *table))?;
-            let (site, shape) =
-                (SiteId::passed(*words.add(frame::SITE) as u32), *words.add(frame::SHAPE) as u64);
-            let arguments = std::slice::from_raw_parts(words.add(frame::ARGUMENTS), shape as u8 as usize);
+            let Frame { library, site, arguments } = Frame::read(words.cast());
+            let arguments = &*(std::ptr::from_ref(arguments) as *const [i64]);
+            let (library, shape) = (Library::new(library)?, *words.add(frame::SHAPE) as u64);
             let callee = Callee::at(site, shape)?;
             Some((Self { library, callee, shape, arguments }, &mut *words.add(frame::SCRATCH).cast()))
         }

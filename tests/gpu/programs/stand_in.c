@@ -6,13 +6,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "vendors.h"
+
 enum { ALIGNMENT = 256, ARENA = 1 << 24, MOST = 4096, OUT_OF_MEMORY = 2, INVALID_VALUE = 1 };
 
 static struct block { char* start; size_t size; uint64_t id; int is_device; } blocks[MOST];
 static size_t count;
 static uint64_t last_id;
 static void* registered;
-static int last_error;
 
 static size_t rounded(size_t size) { return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
@@ -61,13 +62,6 @@ static int attributes(void** out, void* address) {
   return 0;
 }
 
-static int take_error(void) {
-  int error = last_error;
-  last_error = 0;
-  return error;
-}
-
-#define BOTH(name, parameters, result) int cuda##name parameters { return result; } int hip##name parameters { return result; }
 #define STREAMS(name, parameters, result) BOTH(name, parameters, result) BOTH(name##_ptsz, parameters, result) BOTH(name##_ptds, parameters, result)
 #define NOTHING(name) STREAMS(name, (void), 0)
 
