@@ -1,7 +1,7 @@
 //! From a block to the outermost object that starts at an address in it.
 
 use crate::block::Block;
-use crate::types::{Form, Member, Type};
+use crate::types::{Budget, Form, Member, Type};
 use typeart_layout::{Kind, Shape};
 
 /// An object, and how many of its kind lie from it to the end of its array.
@@ -29,13 +29,19 @@ pub fn resolve(block: &Block, address: usize) -> Result<Run, Miss> {
         && let Some((start, tail)) = block.ty.tail()
         && offset >= start
     {
-        return in_array(tail.ty(), (block.size - start) / tail.ty().size.max(1), offset - start);
+        return in_array(tail.ty(), (block.size - start) / tail.ty().size.max(1), offset - start, None);
     }
-    in_array(block.ty, block.count(), offset)
+    in_array(block.ty, block.count(), offset, None)
 }
 
+/// There is a `budget` once the way has forked.
 #[inline(always)]
-fn in_array(mut ty: &'static Type, mut count: usize, mut offset: usize) -> Result<Run, Miss> {
+fn in_array(
+    mut ty: &'static Type,
+    mut count: usize,
+    mut offset: usize,
+    budget: Option<&mut Budget>,
+) -> Result<Run, Miss> {
     let mut beyond = Miss::Outside;
     loop {
         let index = offset.checked_div(ty.size).filter(|&index| index < count).ok_or(beyond)?;
@@ -43,10 +49,13 @@ fn in_array(mut ty: &'static Type, mut count: usize, mut offset: usize) -> Resul
         if inside == 0 {
             return Ok(Run { ty, count: count - index });
         }
-        if !ty.is_disjoint {
-            return in_object(ty, inside).ok_or(Miss::Misaligned);
-        }
-        let member = before(ty, inside).last().ok_or(Miss::Misaligned)?;
+        let member = if ty.is_disjoint {
+            before(ty, inside).last().ok_or(Miss::Misaligned)?
+        } else if let Some(member) = only_holder(ty, inside) {
+            member
+        } else {
+            return in_object(ty, inside, budget).ok_or(Miss::Misaligned);
+        };
         (ty, count, offset, beyond) = (member.ty(), member.count, inside - member.offset, Miss::Misaligned);
     }
 }
@@ -57,16 +66,32 @@ fn before(ty: &Type, offset: usize) -> &[Member] {
     &ty.members[..ty.members.partition_point(|member| member.offset <= offset)]
 }
 
-/// For a type in which several members, or none that is known, may hold the offset.
-#[inline(never)]
-fn in_object(ty: &'static Type, offset: usize) -> Option<Run> {
-    let untyped = Run { ty: Type::bytes(), count: ty.size - offset };
-    let in_member = |member: &Member| in_array(member.ty(), member.count, offset - member.offset).ok();
-    let mut runs = before(ty, offset)
+/// The members whose bytes include `offset`, the last one first.
+fn holders(ty: &Type, offset: usize) -> impl Iterator<Item = &Member> {
+    before(ty, offset)
         .iter()
         .rev()
-        .filter(|member| offset - member.offset < member.size())
-        .filter_map(in_member);
+        .filter(move |member| !member.is_repeat && offset - member.offset < member.size())
+}
+
+#[inline(never)]
+fn only_holder(ty: &Type, offset: usize) -> Option<&Member> {
+    let mut holders = holders(ty, offset);
+    holders.next().filter(|_| holders.next().is_none())
+}
+
+/// For a type in which several members, or none that is known, may hold the offset.
+#[inline(never)]
+fn in_object(ty: &'static Type, offset: usize, budget: Option<&mut Budget>) -> Option<Run> {
+    let mut fresh = Budget::new();
+    let budget = budget.unwrap_or(&mut fresh);
+    let untyped = Run { ty: Type::bytes(), count: ty.size - offset };
+    let in_member = |member: &Member| {
+        let run =
+            budget.branch(|budget| in_array(member.ty(), member.count, offset - member.offset, Some(budget)));
+        run.map_or(Some(untyped), Result::ok)
+    };
+    let mut runs = holders(ty, offset).filter_map(in_member);
     match ty.form {
         Form::Named(Kind::Declaration) => Some(untyped),
         // Which member of a union is in use is not known, so they have to agree.

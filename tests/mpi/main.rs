@@ -4,6 +4,7 @@ mod checks;
 mod merging;
 #[path = "../support/mpi.rs"]
 mod mpi;
+mod nesting;
 mod options;
 #[path = "../support/mod.rs"]
 mod support;

@@ -45,7 +45,9 @@ fn inner_pointers(node: Option<Node>, types: &mut Types, depth: u32) -> Vec<Inne
     if let Some(pointee) = pointee(node) {
         return vec![InnerPointer { path: String::new(), offset: 0, pointee: types.layout(pointee).element }];
     }
-    let Some(facts) = underlying(node).map(Node::facts).filter(|_| depth < MAX_NESTING) else {
+    // Structs without a size can hold any number of others.
+    let may_hold_one = |facts: &Facts| depth < MAX_NESTING && facts.size_bits != 0;
+    let Some(facts) = underlying(node).map(Node::facts).filter(may_hold_one) else {
         return Vec::new();
     };
     let inside = |step: &str, offset: u64, inner: &InnerPointer| InnerPointer {

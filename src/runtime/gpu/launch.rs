@@ -6,10 +6,10 @@
 use super::twin::Twin;
 use super::{Call, space_of, vendor};
 use crate::block::Block;
-use crate::matcher::{self, Class, Fault, Layout, Rules, Run, Scalar, Verdict};
+use crate::matcher::{self, Fault, Layout, Rules, Run, Verdict};
 use crate::process::{self, KeepErrno, OPTIONS};
 use crate::site::{Origin, SiteId};
-use crate::types::{Form, Registry, Type};
+use crate::types::{Registry, Type};
 use crate::{report, unit};
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -164,12 +164,6 @@ impl Kernel {
     }
 }
 
-fn holds_pointers(ty: &'static Type) -> bool {
-    Scalar::of(ty).is_some_and(|scalar| scalar.class == Class::Pointer)
-        || ty.form == Form::Named(typeart_layout::Kind::Declaration)
-        || ty.members.iter().any(|member| holds_pointers(member.ty()))
-}
-
 impl Pointer {
     /// Only the type of the first element counts, since a launch does not say how many are used.
     fn verdict(&self, address: usize) -> Verdict {
@@ -211,7 +205,7 @@ impl Pointer {
             Role::Parameter => true,
             _ if pointee.is_raw_storage() => false,
             Role::Capture => true,
-            Role::Member => (is_alone || OPTIONS.strict) && !holds_pointers(pointee),
+            Role::Member => (is_alone || OPTIONS.strict) && !pointee.may_hold_pointers(),
         }
     }
 }

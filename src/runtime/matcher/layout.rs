@@ -1,6 +1,7 @@
 //! What an API expects of memory: scalars at offsets, with repetition left folded.
 
-use crate::types::{Form, Type};
+use crate::types::{Form, Member, Type};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::{Builtin, Kind, Role};
@@ -225,6 +226,29 @@ impl Layout {
 
     /// The scalars of one object of a type. Unions, bit-fields and opaque types are bytes.
     pub fn of_type(ty: &'static Type) -> Option<Self> {
+        // Members come first, each type once, and without recursion: a thread's stack may be small.
+        let (mut known, mut pending) = (BTreeMap::new(), Vec::new());
+        let (mut ty, mut members) = (ty, Self::open_members(ty).iter());
+        loop {
+            if let Some(inner) = members.by_ref().map(Member::ty).find(|inner| !known.contains_key(&inner.id))
+            {
+                pending.push((ty, members));
+                (ty, members) = (inner, Self::open_members(inner).iter());
+                continue;
+            }
+            let layout = Self::of_members(ty, &known)?;
+            let Some(outer) = pending.pop() else { return Some(layout) };
+            known.insert(ty.id, Arc::new(layout));
+            (ty, members) = outer;
+        }
+    }
+
+    fn open_members(ty: &Type) -> &[Member] {
+        if matches!(ty.form, Form::Named(Kind::Struct | Kind::Vector)) { &ty.members } else { &[] }
+    }
+
+    /// `known` has the layouts of the members' types, by id.
+    fn of_members(ty: &'static Type, known: &BTreeMap<i32, Arc<Self>>) -> Option<Self> {
         let size = ty.size as i64;
         if let Some(scalar) = Scalar::of(ty) {
             let item = Arc::new(Self::scalar(scalar));
@@ -237,8 +261,8 @@ impl Layout {
         let parts = ty.members.iter().map(|member| {
             let stride = member.ty().size as i64;
             let is_bits = matches!(member.role, Role::BitField(_));
-            let item = if is_bits { Self::bytes(stride) } else { Self::of_type(member.ty())? };
-            Some(Part { offset: member.offset as i64, count: member.count as i64, stride, item: item.into() })
+            let item = if is_bits { Self::bytes(stride).into() } else { known.get(&member.ty().id)?.clone() };
+            Some(Part { offset: member.offset as i64, count: member.count as i64, stride, item })
         });
         Self::of(parts.collect::<Option<Vec<_>>>()?, Cohesion::Rigid)
     }

@@ -37,10 +37,6 @@ pub struct Region {
     member: Option<&'static Member>,
 }
 
-fn holds_data(ty: &Type) -> bool {
-    ty.form != Form::Named(Kind::Struct) || ty.members.iter().any(|member| holds_data(member.ty()))
-}
-
 impl Contents {
     #[inline]
     fn array(ty: &'static Type) -> Self {
@@ -131,7 +127,7 @@ impl Region {
         let offset = (byte - self.start) as usize;
         let (before, after) =
             ty.members.split_at(ty.members.partition_point(|member| member.offset <= offset));
-        let has_data = |member: &&Member| member.size() != 0 && holds_data(member.ty());
+        let has_data = |member: &&Member| member.size() != 0 && member.ty().holds_data();
         let holder =
             before.iter().rev().filter(has_data).find(|member| offset - member.offset < member.size());
         let Some(holder) = holder else { return Self::new(byte, byte + 1, Contents::Padding) };
@@ -151,7 +147,8 @@ impl Region {
     }
 
     pub fn splits_a_scalar(self, byte: i64) -> bool {
-        self.around(byte).any(|region| matches!(region.contents, Contents::Scalar(_)) && region.start != byte)
+        let splits = |region: Self| matches!(region.contents, Contents::Scalar(_)) && region.start != byte;
+        byte < self.end && self.around(byte).any(splits)
     }
 }
 

@@ -16,12 +16,17 @@ const DOUBLE: Scalar = Scalar { class: Class::Float, size: 8, name: "double" };
 const CHAR: Scalar = Scalar { class: Class::Char, size: 1, name: "char" };
 
 fn named(kind: Kind, size: u64, members: &[(&str, u64, TypeRef, u64)]) -> TypeRef {
+    keyed("", kind, size, members)
+}
+
+/// A declaration and a definition with one key belong together.
+fn keyed(key: &str, kind: Kind, size: u64, members: &[(&str, u64, TypeRef, u64)]) -> TypeRef {
     let member = |&(name, offset, ty, count): &(&str, u64, TypeRef, u64)| {
         let role = if count == 1 { Role::Field } else { Role::Array };
         Member { name: name.into(), offset, ty, count, role }
     };
     let members = members.iter().map(member).collect();
-    let ty = described::Type { name: "record".into(), key: String::new(), kind, size, members };
+    let ty = described::Type { name: "record".into(), key: key.into(), kind, size, members };
     let hash = ty.hash();
     unit::lock().types.add(ty);
     TypeRef::Named(hash)
@@ -111,6 +116,75 @@ fn characters_count_as_bytes_only_over_whole_scalars() {
     assert_eq!(fault(start, many(0, 80, CHAR)), None);
     assert_eq!(fault(start, many(0, 10, CHAR)), mismatch(10, CHAR));
     assert_eq!(check(start, many(0, 80, CHAR).run(0), STRICT).fault, mismatch(0, CHAR));
+}
+
+#[test]
+fn strided_characters_may_end_where_a_scalar_does() {
+    let start = array(of(Builtin::Float64), 8);
+    let pieces = |length| {
+        let item = Layout::of([many(0, length, CHAR)], Cohesion::Rigid).unwrap().into();
+        Part { offset: 0, count: 4, stride: 16, item }
+    };
+    assert_eq!(fault(start, pieces(8)), None);
+    assert_eq!(fault(start, pieces(7)), mismatch(7, CHAR));
+}
+
+#[test]
+fn definitions_complete_no_cycle_and_no_endless_chain() {
+    let declared = |key: &str| keyed(key, Kind::Declaration, 8, &[]);
+    let itself = keyed("cycle", Kind::Struct, 8, &[("m", 0, declared("cycle"), 1)]);
+    let mut roots = vec![itself];
+    // Units may load in either order.
+    for (family, levels) in [("up", Vec::from_iter(0..1000)), ("down", (0..1000).rev().collect())] {
+        for level in levels {
+            let inner =
+                if level == 0 { of(Builtin::Float64) } else { declared(&format!("{family}{}", level - 1)) };
+            keyed(&format!("{family}{level}"), Kind::Struct, 8, &[("m", 0, inner, 1)]);
+        }
+        roots.push(declared(&format!("{family}999")));
+        assert_eq!(fault(array(declared(&format!("{family}20")), 1), many(0, 2, INT)), mismatch(0, INT));
+    }
+    for root in roots {
+        let inner = |ty: &&'static Type| ty.members.first().map(|member| member.ty());
+        assert!(std::iter::successors(Some(known(root).actual()), inner).nth(257).is_none());
+        assert_eq!(fault(array(root, 1), many(0, 1, DOUBLE)), None);
+    }
+}
+
+#[test]
+fn a_definition_tells_its_holders_what_they_hold() {
+    let holder = known(named(Kind::Struct, 1, &[("m", 0, keyed("late", Kind::Declaration, 1, &[]), 1)]));
+    let holds = || (holder.holds_data(), holder.may_hold_pointers());
+    assert_eq!(holds(), (true, true));
+    keyed("late", Kind::Struct, 1, &[]);
+    assert_eq!(holds(), (false, false));
+    keyed("late", Kind::Struct, 1, &[("rival", 0, of(Builtin::Bool), 1)]);
+    assert_eq!(holds(), (true, true));
+}
+
+#[test]
+fn structs_that_double_at_each_level_are_laid_out_once() {
+    let doubled = |leaf, levels| {
+        (0..levels).fold(leaf, |inner, _| {
+            let size = known(inner).size as u64;
+            named(Kind::Struct, 2 * size, &[("a", 0, inner, 1), ("b", size, inner, 1)])
+        })
+    };
+    let (huge, empty) = (doubled(of(Builtin::Int32), 50), doubled(named(Kind::Struct, 0, &[]), 250));
+    assert_eq!(Layout::of_type(known(huge)).unwrap().high, 4 << 50);
+    assert_eq!(Layout::of_type(known(empty)).unwrap().high, 0);
+    assert!(!known(empty).holds_data() && !known(empty).begins_with(known(huge)));
+}
+
+#[test]
+fn a_type_with_an_overhanging_or_unknown_member_is_opaque() {
+    let (name, key, members) = ("absent".into(), String::new(), Vec::new());
+    let absent = TypeRef::Named(described::Type { name, key, kind: Kind::Union, size: 4, members }.hash());
+    for (ty, count) in [(of(Builtin::Int32), 1 << 60), (named(Kind::Struct, 1, &[]), 28), (absent, 1)] {
+        let damaged = named(Kind::Struct, 8, &[("m", 4, ty, count)]);
+        assert_eq!((known(damaged).size, known(damaged).members.len()), (8, 0));
+        assert_eq!(fault(array(damaged, 2), many(0, 2, DOUBLE)), None);
+    }
 }
 
 #[test]
@@ -207,8 +281,10 @@ proptest! {
     #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn agrees_with_comparing_every_scalar((ty, leaves) in types(), part in parts()) {
+    fn agrees_with_comparing_every_scalar((ty, leaves) in types(), part in parts(), wraps in 0..8) {
         let size = known(ty).size as i64;
+        // The walk goes on differently once it is deep.
+        let ty = (0..wraps).fold(ty, |inner, _| named(Kind::Struct, size as u64, &[("m", 0, inner, 1)]));
         let middle = 100 * size;
         let start = array(ty, 400);
         let held = |&(offset, scalar): &(i64, Scalar)| leaves.contains(&(offset % size, scalar));

@@ -4,6 +4,7 @@
 //! item that straddles parts is split into its own. Over an array, the positions of a run's items within
 //! the elements repeat, so only one cycle is visited. Hence the cost follows the two descriptions and not
 //! their counts. A pair for which that fails, such as large coprime strides, is given up as unknown.
+//! So is one that needs more stack than a small thread has.
 
 use super::Rules;
 use super::layout::{Class, Layout, Run, Scalar, gcd};
@@ -12,6 +13,9 @@ use super::region::{Contents, Region};
 const STEPS: u64 = 100_000;
 const STEPS_PER_PART: u64 = 64;
 const MAX_STEPS: u64 = 1 << 26;
+/// Below this many regions the walk spends time to save stack.
+const SHALLOW: u32 = 8;
+const MAX_DEPTH: u32 = 40;
 
 static CHAR: Layout = Layout::scalar(Scalar { class: Class::Char, size: 1, name: "char" });
 
@@ -25,6 +29,8 @@ pub struct Clash {
 pub struct Walk {
     rules: Rules,
     steps: u64,
+    /// How many regions it has recursed into.
+    depth: u32,
     /// The first scalar that differs in its sign alone.
     pub sign: Option<Clash>,
 }
@@ -39,7 +45,7 @@ impl Walk {
     #[inline]
     pub fn new(rules: Rules, layout: &Layout) -> Self {
         let steps = layout.weight.saturating_mul(STEPS_PER_PART).saturating_add(STEPS).min(MAX_STEPS);
-        Self { rules, steps, sign: None }
+        Self { rules, steps, depth: 0, sign: None }
     }
 
     #[inline]
@@ -105,22 +111,51 @@ impl Walk {
         let low = run.offset + run.item.low;
         let Contents::Union(ty) = region.contents else {
             let Some(part) = region.part(low) else { return Ok(0) };
-            let count = items_within(&part, run);
-            return if count == 0 { Ok(0) } else { self.run(&part, Run { count, ..run }).map(|()| count) };
+            return self.in_part(part, run);
         };
-        let sign = self.sign;
-        let members = ty.members.iter().map(|member| region.member(member)).filter(|part| part.start <= low);
-        let progress = members.map(|part| match items_within(&part, run) {
-            0 => 0,
-            count => match self.run(&part, Run { count, ..run }) {
-                Ok(()) => count,
+        let (sign, mut furthest) = (self.sign, 0);
+        for member in ty.members.iter().filter(|member| !member.is_repeat) {
+            let part = region.member(member);
+            if part.start > low || furthest == run.count {
+                break;
+            }
+            furthest = furthest.max(match self.in_part(part, run) {
+                Ok(count) => count,
                 Err(clash) if run.item.is_scalar() => (clash.offset - low) / run.stride,
                 Err(_) => 0,
-            },
-        });
-        let furthest = progress.max().unwrap_or(0);
+            });
+        }
         self.sign = sign;
         Ok(furthest)
+    }
+
+    #[inline(always)]
+    fn in_part(&mut self, mut part: Region, mut run: Run) -> Result<i64, Clash> {
+        run.count = items_within(&part, run);
+        if run.count > 0 && self.depth < MAX_DEPTH {
+            if self.depth >= SHALLOW {
+                self.descend(&mut part, &mut run);
+            }
+            self.depth += 1;
+            let result = self.run(&part, run);
+            self.depth -= 1;
+            result?;
+        }
+        Ok(run.count)
+    }
+
+    /// Narrows both to the innermost part that holds the first item, and the items that this holds. The caller
+    /// comes back for the others. An array is entered only with all the items, since it may let some be skipped.
+    #[inline(never)]
+    fn descend(&mut self, region: &mut Region, run: &mut Run) {
+        let low = run.offset + run.item.low;
+        while self.steps > 0
+            && let Some(part) = region.part(low)
+            && let count @ 1.. = items_within(&part, *run)
+            && (count == run.count || region.period().is_none())
+        {
+            (*region, run.count, self.steps) = (part, count, self.steps - 1);
+        }
     }
 
     /// Matches one item that no part of the region holds whole.
@@ -136,8 +171,10 @@ impl Walk {
             Contents::Scalar(held) if region.start == offset => self.scalar(clash, held),
             // Raw storage may come in pieces smaller than the scalar.
             Contents::Array(_) | Contents::Struct(_) | Contents::Block { .. } if item.high > 1 => {
-                let mut exact = Self { rules: Rules { strict: true, puns: false }, steps: STEPS, sign: None };
-                exact.run(region, Run { offset, count: item.high, stride: 1, item: &CHAR }).or(Err(clash))
+                let mut exact = Self { rules: Rules { strict: true, puns: false }, ..*self };
+                let result = exact.run(region, Run { offset, count: item.high, stride: 1, item: &CHAR });
+                self.steps = exact.steps;
+                result.or(Err(clash))
             }
             _ => Err(clash),
         }

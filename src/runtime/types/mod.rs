@@ -1,12 +1,17 @@
 //! The process's types, and their ids in the C API. A type is never forgotten, since heap blocks outlive
 //! the library that allocated them.
 
+mod nesting;
+
+pub use nesting::Budget;
+
 use crate::table::Table;
-use std::collections::BTreeMap;
+use nesting::{Holders, Summary};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::ptr::{self, null_mut};
-use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize, Ordering};
-use typeart_layout::{self as layout, Builtin, Kind, MAX_NESTING, Role, TypeHash, TypeRef};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, Ordering};
+use typeart_layout::{self as layout, Builtin, Kind, Role, TypeHash, TypeRef};
 
 pub const FIRST_NAMED_ID: i32 = 256;
 
@@ -23,6 +28,8 @@ pub struct Member {
     /// 0 for a flexible array member.
     pub count: usize,
     pub role: Role,
+    /// An earlier member has the same type in the same bytes, so a search can pass this one over.
+    pub is_repeat: bool,
     declared: &'static Type,
 }
 
@@ -57,8 +64,9 @@ pub struct Type {
     pub is_settled: bool,
     pub columns: Columns,
     name: &'static CStr,
-    depth: u32,
-    /// For a declaration: null, its definition, or itself once two definitions compete.
+    summary: AtomicU32,
+    /// For a declaration: null, its definition, or itself if it is to stay opaque, as when two
+    /// definitions compete.
     definition: AtomicPtr<Type>,
 }
 
@@ -111,7 +119,7 @@ impl Type {
                 ids: [Vec::new(), Vec::new()],
             },
             name,
-            depth: 0,
+            summary: Summary::of(Form::Builtin(builtin)).shared(),
             definition: AtomicPtr::new(null_mut()),
         }
     }
@@ -164,18 +172,48 @@ impl Type {
         matches!(self.form, Form::Named(Kind::Struct | Kind::Union | Kind::Declaration))
     }
 
-    /// Whether an object of this type has one of `other` at its very start.
+    /// Whether an object of this type has one of `other` at its very start. True also where there are too many
+    /// alternatives to rule it out.
     pub fn begins_with(&self, other: &Self) -> bool {
-        self.is(other) || self.members.iter().take_while(|m| m.offset == 0).any(|m| m.ty().begins_with(other))
+        self.may_begin(&|ty| ty.is(other), &mut Budget::new())
+    }
+
+    /// As [`Self::begins_with`], for any type that `is_wanted`.
+    pub fn may_begin(&self, is_wanted: &impl Fn(&Self) -> bool, budget: &mut Budget) -> bool {
+        let mut ty = self;
+        while !is_wanted(ty) {
+            let leading = ty.members.iter().take_while(|member| member.offset == 0);
+            let mut leading = leading.filter(|member| !member.is_repeat).map(Member::ty);
+            let Some(first) = leading.next() else { return false };
+            if leading.any(|other| budget.branch(|budget| other.may_begin(is_wanted, budget)).unwrap_or(true))
+            {
+                break;
+            }
+            ty = first;
+        }
+        true
     }
 
     /// The array that ends this struct, with its offset: what a flexible block extends.
     pub fn tail(&self) -> Option<(usize, &Member)> {
-        let last = self.members.last().filter(|_| self.form == Form::Named(Kind::Struct))?;
-        match last.role {
-            Role::Array => Some((last.offset, last)),
-            _ => last.ty().tail().map(|(offset, member)| (last.offset + offset, member)),
+        let (mut ty, mut offset) = (self, 0usize);
+        loop {
+            let last = ty.members.last().filter(|_| ty.form == Form::Named(Kind::Struct))?;
+            offset = offset.checked_add(last.offset)?;
+            if last.role == Role::Array {
+                return Some((offset, last));
+            }
+            ty = last.ty();
         }
+    }
+
+    /// A base may be cut short, by packing. Any other member that overhangs would give answers beyond a block.
+    fn holds_its_members(&self) -> bool {
+        let fits = |member: &Member| {
+            let is_base = member.role == Role::Base && member.count == 1;
+            is_base || member.offset.saturating_add(member.size()) <= self.size
+        };
+        self.members.iter().all(fits)
     }
 
     /// Whether the two describe one type, if need be with a declaration in place of a definition.
@@ -188,11 +226,15 @@ impl Type {
             && self.members.iter().zip(&other.members).all(same)
     }
 
-    fn complete_with(&'static self, definition: &'static Self) {
+    fn complete_with(&'static self, definition: &'static Self, holders: &mut Holders) {
         if self.size == 0 || self.size == definition.size {
             let first = self.definition.load(Ordering::Relaxed).is_null();
-            self.definition
-                .store(ptr::from_ref(if first { definition } else { self }).cast_mut(), Ordering::Release);
+            let completes = first && holders.redefine(self, definition);
+            if !completes {
+                holders.redefine(self, self);
+            }
+            let actual = if completes { definition } else { self };
+            self.definition.store(ptr::from_ref(actual).cast_mut(), Ordering::Release);
         }
     }
 }
@@ -217,12 +259,18 @@ impl Columns {
 pub struct Registry {
     by_hash: BTreeMap<TypeHash, &'static Type>,
     by_key: BTreeMap<String, Vec<&'static Type>>,
+    holders: Holders,
     next_id: i32,
 }
 
 impl Registry {
     pub const fn new() -> Self {
-        Self { by_hash: BTreeMap::new(), by_key: BTreeMap::new(), next_id: FIRST_NAMED_ID }
+        Self {
+            by_hash: BTreeMap::new(),
+            by_key: BTreeMap::new(),
+            holders: Holders::new(),
+            next_id: FIRST_NAMED_ID,
+        }
     }
 
     /// Bytes, if the type was not added.
@@ -233,7 +281,7 @@ impl Registry {
         }
     }
 
-    /// The types of the members must have been added before.
+    /// The types of the members must have been added before. A type that cannot be trusted is made opaque.
     pub fn add(&mut self, described: layout::Type) {
         self.add_as(described.hash(), described);
     }
@@ -247,22 +295,37 @@ impl Registry {
         if self.by_hash.contains_key(&hash) {
             return;
         }
-        let key = described.key.clone();
-        let ty = self.convert(described);
+        let mut key = described.key.clone();
+        let is_missing = |ty| matches!(ty, TypeRef::Named(hash) if !self.by_hash.contains_key(&hash));
+        let lacks_a_member = described.members.iter().any(|member| is_missing(member.ty));
+        let mut ty = self.convert(described);
+        // Bytes in a member's place would leave the rest of it as padding, which nothing matches.
+        if lacks_a_member || ty.summary().is_too_deep() || !ty.holds_its_members() {
+            key.clear();
+            let (name, size) = (ty.name().into(), ty.size as u64);
+            ty = self.convert(layout::Type {
+                name,
+                key: String::new(),
+                kind: Kind::Declaration,
+                size,
+                members: Vec::new(),
+            });
+        }
         let namesakes = self.by_key.get(&key).filter(|_| !key.is_empty()).map_or(&[][..], Vec::as_slice);
         if let Some(&known) = namesakes.iter().find(|known| known.same_layout(&ty)) {
             self.by_hash.insert(hash, known);
             return;
         }
-        let Some(slot) = NAMED.get_or_map(ty.id as usize).filter(|_| ty.depth <= MAX_NESTING) else { return };
+        let Some(slot) = NAMED.get_or_map(ty.id as usize) else { return };
         let ty: &'static Type = Box::leak(Box::new(ty));
         slot.store(ptr::from_ref(ty).cast_mut(), Ordering::Release);
         self.next_id += 1;
+        ty.members.iter().for_each(|member| self.holders.note(ty, member.declared));
         let declares = |ty: &Type| ty.form == Form::Named(Kind::Declaration);
         for &other in namesakes {
             match (declares(ty), declares(other)) {
-                (true, false) => ty.complete_with(other),
-                (false, true) => other.complete_with(ty),
+                (true, false) => ty.complete_with(other, &mut self.holders),
+                (false, true) => other.complete_with(ty, &mut self.holders),
                 _ => {}
             }
         }
@@ -273,14 +336,22 @@ impl Registry {
     }
 
     fn convert(&self, described: layout::Type) -> Type {
+        let mut seen = BTreeSet::new();
         let convert = |member: layout::Member| Member {
+            is_repeat: !seen.insert((
+                member.offset,
+                member.count,
+                self.get(member.ty).id,
+                matches!(member.role, Role::BitField(_)),
+            )),
             name: member.name,
             offset: member.offset as usize,
             count: member.count as usize,
             role: member.role,
             declared: self.get(member.ty),
         };
-        let members: Vec<Member> = described.members.into_iter().map(convert).collect();
+        let mut members: Vec<Member> = described.members.into_iter().map(convert).collect();
+        members.sort_by_key(|member| member.offset);
         Type {
             id: self.next_id,
             form: Form::Named(described.kind),
@@ -292,7 +363,9 @@ impl Registry {
                 && members.iter().all(|member| member.declared.is_settled),
             columns: Columns::of(&members),
             name: Box::leak(CString::new(described.name).unwrap_or_default().into_boxed_c_str()),
-            depth: members.iter().map(|member| member.declared.depth + 1).max().unwrap_or(0),
+            summary: (members.iter().map(|member| member.declared.summary()))
+                .fold(Summary::of(Form::Named(described.kind)), Summary::holding)
+                .shared(),
             members,
             definition: AtomicPtr::new(null_mut()),
         }
