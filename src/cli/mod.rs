@@ -12,6 +12,7 @@ use anyhow::Result;
 use clap::Parser;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use typeart_layout::finding::is_active;
 
 /// Tools around typeart's compiler wrappers, such as typeart-clang and typeart-mpicc.
 #[derive(Parser)]
@@ -61,4 +62,16 @@ fn run(command: Command, payload: Payload) -> Result<ExitCode> {
     }
     out.flush()?;
     Ok(status)
+}
+
+/// Indented JSON that is also safe on a terminal. serde_json escapes only the controls below a space.
+fn json_text(value: &serde_json::Value) -> String {
+    let mut text = String::new();
+    for c in format!("{value:#}").chars() {
+        match c != '\n' && is_active(c) {
+            true => text += &format!("\\u{:04x}", u32::from(c)),
+            false => text.push(c),
+        }
+    }
+    text
 }

@@ -25,6 +25,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
+use typeart_layout::finding::Plain;
 use typeart_options::{Options, Scope, Setting};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +71,7 @@ fn finish(result: Result<()>) -> ExitCode {
 /// Writes one line at once, so that it stays whole in a parallel build.
 pub fn say(level: &str, message: impl Display) {
     // A closed standard error must not stop a build.
-    let _ = std::io::stderr().write_all(format!("typeart: {level}: {message}\n").as_bytes());
+    let _ = std::io::stderr().write_all(format!("typeart: {level}: {}\n", Plain(message)).as_bytes());
 }
 
 fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString>) -> Result<()> {

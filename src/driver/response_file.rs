@@ -96,11 +96,17 @@ fn split(text: &[u8]) -> Vec<OsString> {
             (b'\\', _) => word.push(bytes.next().unwrap_or(byte)),
             (b'"' | b'\'', None) => quote = Some(byte),
             (_, Some(open)) if byte == open => quote = None,
+            (b' ' | b'\t' | b'\r' | b'\n', None) if word.is_empty() => {}
             (b' ' | b'\t' | b'\r' | b'\n', None) => words.push(std::mem::take(&mut word)),
             _ => word.push(byte),
         }
     }
-    words.into_iter().chain([word]).filter(|word| !word.is_empty()).map(OsString::from_vec).collect()
+    // Clang keeps its words as C strings, and no process can be passed a zero byte.
+    let terminated = |mut word: Vec<u8>| {
+        word.truncate(word.iter().position(|&byte| byte == 0).unwrap_or(word.len()));
+        OsString::from_vec(word)
+    };
+    words.into_iter().chain([word]).map(terminated).filter(|word| !word.is_empty()).collect()
 }
 
 fn join(words: &[OsString]) -> Vec<u8> {

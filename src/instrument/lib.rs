@@ -56,7 +56,7 @@ fn guarded(module: Module, stage: impl FnOnce()) {
     if catch_unwind(AssertUnwindSafe(stage)).is_err() {
         eprintln!(
             "typeart: warning: {} is only partly instrumented; please report this",
-            module.source_file()
+            module.source_file().escape_debug()
         );
     }
 }
@@ -66,7 +66,7 @@ fn emit_ir(module: Module, options: &Options, phase: &str) {
         let source = module.source_file();
         let name = format!("{}_{phase}.ll", Path::new(&*source).file_stem().unwrap_or_default().display());
         if let Err(error) = std::fs::write(&name, module.to_text()) {
-            eprintln!("typeart: warning: cannot write {name}: {error}");
+            eprintln!("typeart: warning: cannot write {}: {error}", name.escape_debug());
         }
     }
 }

@@ -80,14 +80,28 @@ pub struct Finding {
     pub count: u64,
 }
 
-/// Shows a user's text with its control characters escaped, so that it cannot steer a terminal.
-pub struct Plain<'a>(pub &'a str);
+/// Whether a terminal or a parser may act on a character: a control, a line separator, a change of writing
+/// direction, a byte-order mark, or one of the two that YAML and XML forbid.
+pub fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
 
-impl Display for Plain<'_> {
+/// Shows a user's text with its active characters escaped, so that it cannot steer a terminal. It does not allocate.
+pub struct Plain<T>(pub T);
+
+impl<T: Display> Display for Plain<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let show =
-            |c: char| if c.is_control() { write!(f, "{}", c.escape_default()) } else { f.write_char(c) };
-        self.0.chars().try_for_each(show)
+        write!(Plain(f), "{}", self.0)
+    }
+}
+
+impl Write for Plain<&mut fmt::Formatter<'_>> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let show = |c: char| {
+            if is_active(c) { write!(self.0, "{}", c.escape_default()) } else { self.0.write_char(c) }
+        };
+        text.chars().try_for_each(show)
     }
 }
 

@@ -19,3 +19,6 @@ pub use device::Space;
 pub use record::{DecodeError, FORMAT_VERSION, Record, SECTION, records};
 pub use site::{Purpose, Shape, Site, Text, Unit};
 pub use types::{Bits, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
+
+#[cfg(test)]
+mod tests;

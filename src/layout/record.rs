@@ -5,6 +5,7 @@
 //! and the payload: a [`Record`] in the `postcard` wire format.
 
 use crate::device::Device;
+use crate::track::Tracking;
 use crate::{Type, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,11 @@ pub enum DecodeError {
         "the type data has format version {0}, and this typeart reads up to {FORMAT_VERSION}: upgrade typeart"
     )]
     Newer(u8),
+    #[error(
+        "the type data has a kind of record, type or site that this typeart does not know: upgrade typeart, unless \
+        the file is damaged"
+    )]
+    UnknownKind,
     #[error("the type data is damaged: {0}")]
     Damaged(&'static str),
 }
@@ -60,13 +66,18 @@ impl Record {
         const CUT: DecodeError = DecodeError::Damaged("a record is cut short");
         let length = Self::length(bytes.first_chunk().ok_or(CUT)?)?;
         let (record, rest) = bytes.split_at_checked(length).ok_or(CUT)?;
-        match postcard::from_bytes(&record[Self::HEADER_BYTES..]) {
-            Ok(Self::Unit(unit)) if !unit.texts_exist() => {
-                Err(DecodeError::Damaged("a site names a text that its unit lacks"))
-            }
-            Ok(record) => Ok((record, rest)),
-            Err(_) => Err(DecodeError::Damaged("a record's fields do not decode")),
-        }
+        let record: Self =
+            postcard::from_bytes(&record[Self::HEADER_BYTES..]).map_err(|error| match error {
+                // This is how a variant beyond an enum's last one shows.
+                postcard::Error::SerdeDeCustom => DecodeError::UnknownKind,
+                _ => DecodeError::Damaged("a record's fields do not decode"),
+            })?;
+        let flaw = match &record {
+            Self::Type(ty) => ty.flaw(),
+            Self::Unit(unit) => unit.flaw(),
+            Self::Device(device) => device.tracking.as_ref().and_then(Tracking::flaw),
+        };
+        flaw.map_or(Ok((record, rest)), |flaw| Err(DecodeError::Damaged(flaw)))
     }
 }
 

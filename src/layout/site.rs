@@ -66,8 +66,9 @@ impl Unit {
         &self.texts[text.0 as usize]
     }
 
-    pub(crate) fn texts_exist(&self) -> bool {
+    pub(crate) fn flaw(&self) -> Option<&'static str> {
         let exists = |text: &Text| (text.0 as usize) < self.texts.len();
-        self.sites.iter().all(|site| [site.file, site.function, site.name].iter().all(exists))
+        let is_whole = self.sites.iter().all(|site| [site.file, site.function, site.name].iter().all(exists));
+        (!is_whole).then_some("a site names a text that its unit lacks")
     }
 }

@@ -111,6 +111,11 @@ pub struct Tracking {
 }
 
 impl Tracking {
+    pub(crate) fn flaw(&self) -> Option<&'static str> {
+        let is_too_long = self.table_words > u32::MAX.into();
+        self.unit.flaw().or(is_too_long.then_some("a device's table of types has 2^32 words or more"))
+    }
+
     /// Keeps a twin from being launched with the numbers of another module.
     pub fn fingerprint(&self) -> u64 {
         xxhash_rust::xxh3::xxh3_64(&crate::record::payload(self))

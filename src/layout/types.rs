@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// How deeply types may hold one another by value. The pass describes anything deeper as bytes, and
-/// readers refuse it, so code that walks a type may recurse.
+/// readers refuse it. A type without members has depth 0.
 pub const MAX_NESTING: u32 = 256;
+/// Debug information counts bits in 64 bits, so no size or count reaches this.
+const SIZE_LIMIT: u64 = 1 << 61;
 
 /// Identifies a type by its name and layout, the layouts of its members included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -80,6 +82,19 @@ pub struct Type {
 }
 
 impl Type {
+    /// What no compiler would write.
+    pub(crate) fn flaw(&self) -> Option<&'static str> {
+        if self.size >= SIZE_LIMIT || self.members.iter().any(|member| member.count >= SIZE_LIMIT) {
+            Some("a type has a size or a count of 2^61 or more")
+        } else if self.members.iter().any(|member| member.offset > self.size) {
+            Some("a member starts beyond the end of its type")
+        } else if self.kind == Kind::Declaration && !self.members.is_empty() {
+            Some("a type that is only declared has members")
+        } else {
+            None
+        }
+    }
+
     pub fn hash(&self) -> TypeHash {
         TypeHash(xxhash_rust::xxh3::xxh3_128(&crate::record::payload(self)).to_be_bytes())
     }

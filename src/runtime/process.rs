@@ -9,6 +9,7 @@ use std::io::{Cursor, Write};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, MutexGuard};
+use typeart_layout::finding::Plain;
 use typeart_options::Options;
 
 pub const PAGE: usize = 4096;
@@ -188,7 +189,7 @@ fn say(prefix: &str, message: Arguments) {
     let mut buffer = [b'\n'; 1024];
     let mut line = Cursor::new(&mut buffer[..1023]);
     // A line that is too long is cut.
-    let _ = write!(line, "typeart: {prefix}{message}");
+    let _ = write!(line, "typeart: {prefix}{}", Plain(message));
     let length = line.position() as usize + 1;
     write_error(&buffer[..length]);
 }

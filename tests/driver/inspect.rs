@@ -62,6 +62,7 @@ fn a_bad_file_gets_its_cause() {
         let message = folder.refusal(&format!("typeart inspect {file}"));
         assert!(message.contains(cause) && message.contains(file), "{message}");
     }
+    assert!(folder.refusal(r"typeart inspect $'a\e[2J\nb'").contains(r"a\u{1b}[2J\nb: No such file"));
     assert!(
         folder.run("clang-22 -c maker.c; typeart inspect maker.o 2>&1").contains("holds no types or sites")
     );

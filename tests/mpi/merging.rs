@@ -62,3 +62,15 @@ fn bad_input_is_named_and_the_rest_still_counts() {
         assert!(errors.contains(cause), "{errors}");
     }
 }
+
+#[test]
+fn text_from_a_file_stays_text() {
+    let folder = job();
+    folder.write("odd", line(0, 1).replace("wrong", r"S<P{0}> [a](b) \u009b\u202e"));
+    folder.write("bad", line(0, 1).replace("error", r"\u001b[2J\n"));
+    let shown = folder.run("typeart report odd bad 2>&1 || true");
+    assert!(shown.contains(r"unknown variant `\u{1b}[2J\n`"), "{shown}");
+    assert!(shown.contains(r"S<P{0}> [a](b) \u{9b}\u{202e}"), "{shown}");
+    let sarif = folder.run("typeart report --sarif odd || true");
+    assert!(sarif.contains(r"S<P{{0}}> [a\\](b) \u009b\u202e"), "{sarif}");
+}

@@ -88,6 +88,9 @@ fn suppressions_and_stats() {
 typeart: rank 0: checked: 5 typed, 0 bytes; of these on the heap: 4 typed, 0 bytes
 typeart: rank 0: sites reported: 0 errors, 1 warnings, 1 suppressed\n";
     program.gives("suppressions=known;stats", "", 0, &[WARNING, stats], WHOLE);
+    program.0.write("prose", "no rule\n".repeat(1000));
+    let errors = program.run("suppressions=prose", "").errors;
+    assert!(errors.matches("ignored").count() == 6 && errors.contains("in all, 1000 lines"), "{errors}");
     let missing = program.run("suppressions=missing", "");
     assert!(missing.status == 66 && missing.errors.contains(r#"suppressions file "missing": No such file"#));
 }

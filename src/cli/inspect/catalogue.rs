@@ -40,24 +40,22 @@ impl Catalogue {
         let catalogue = Self { types, positions, units, devices };
         let mut heights = vec![None; catalogue.types.len()];
         for position in 0..heights.len() {
-            catalogue.height(position, 1, &mut heights)?;
+            catalogue.height(position, 0, &mut heights)?;
         }
         Ok(catalogue)
     }
 
-    /// How many types nest by value in the one at `position`, itself included.
+    /// How deeply the type at `position` nests, counted as the pass does. `depth` types hold it.
     fn height(&self, position: usize, depth: u32, known: &mut [Option<u32>]) -> Result<u32> {
         let ty = &self.types[position].1;
-        let deepest = depth + known[position].unwrap_or(1) - 1;
-        ensure!(deepest <= MAX_NESTING, "types nest more than {MAX_NESTING} deep, at {:?}", ty.name);
-        if let Some(height) = known[position] {
-            return Ok(height);
+        let mut height = known[position].unwrap_or(u32::from(!ty.members.is_empty()));
+        ensure!(depth + height <= MAX_NESTING, "types nest more than {MAX_NESTING} deep, at {:?}", ty.name);
+        if known[position].is_none() {
+            for inner in ty.members.iter().filter_map(|member| self.position(member.ty)) {
+                height = height.max(1 + self.height(inner, depth + 1, known)?);
+            }
+            known[position] = Some(height);
         }
-        let mut height = 1;
-        for inner in ty.members.iter().filter_map(|member| self.position(member.ty)) {
-            height = height.max(1 + self.height(inner, depth + 1, known)?);
-        }
-        known[position] = Some(height);
         Ok(height)
     }
 

@@ -65,9 +65,13 @@ fn in_object<'a>(file: impl ReadRef<'a>) -> Result<Option<Vec<Record>>> {
 
 fn in_elf<'a>(file: impl ReadRef<'a>) -> Result<Vec<Record>> {
     let elf = object::File::parse(file).context("the ELF file is damaged")?;
-    let mut records = Vec::new();
+    let (mut records, mut room) = (Vec::new(), file.len().unwrap_or(0));
     // Until it is linked, an object has one such section for each type.
     for section in elf.sections().filter(|section| section.name() == Ok(SECTION)) {
+        // Sections that overlap could make a small file take any amount of memory.
+        room = room
+            .checked_sub(section.size())
+            .context("the ELF file is damaged: its sections are larger than it is")?;
         records.extend(typeart_layout::records(section.data().context("the ELF file is damaged")?)?);
     }
     Ok(records)
@@ -96,10 +100,7 @@ fn compile(bitcode: &[u8], target: &str) -> Result<Vec<u8>> {
     let output = Command::new(clang).args(["-target", target]).args(arguments).stdin(input).output()?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);
-        bail!(
-            "Clang cannot read the bitcode: {}",
-            super::printable(message.lines().next().unwrap_or_default())
-        );
+        bail!("Clang cannot read the bitcode: {}", message.lines().next().unwrap_or_default());
     }
     Ok(output.stdout)
 }

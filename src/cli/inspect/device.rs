@@ -1,13 +1,13 @@
 //! Kernels and device variables, as JSON and for a person to read.
 
 use super::catalogue::Catalogue;
-use super::printable;
 use super::table::{name, write_rows};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::io::{self, Write};
 use typeart_layout::Space;
 use typeart_layout::device::{Device, Kernel, Parameter, Properties, Property, Resource, Variable};
+use typeart_layout::finding::Plain;
 
 /// A kernel or variable, with the architectures for which it is the same.
 struct Listed<'a, T> {
@@ -137,7 +137,7 @@ pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
         let words: Vec<_> = ([&*device.target].into_iter().chain(architectures).map(String::from))
             .chain(limits.into_iter().flatten().chain(remarks(&item.properties)))
             .collect();
-        writeln!(out, "kernel {}: {}", printable(&item.name), printable(&words.join(" ")))?;
+        writeln!(out, "kernel {}: {}", Plain(&item.name), Plain(&words.join(" ")))?;
         let row = |each: &Parameter| {
             let (constness, star) =
                 (if each.is_const { "const " } else { "" }, if each.is_pointer { "*" } else { "" });

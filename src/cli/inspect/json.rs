@@ -13,7 +13,7 @@ pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
     let sites: Vec<_> = catalogue.sites().map(|(unit, site)| self::site(catalogue, unit, site)).collect();
     let (kernels, variables) = (super::device::kernels(catalogue), super::device::variables(catalogue));
     let listing = json!({"version": VERSION, "types": types, "sites": sites, "kernels": kernels, "variables": variables});
-    writeln!(out, "{listing:#}")
+    writeln!(out, "{}", crate::cli::json_text(&listing))
 }
 
 fn ty(catalogue: &Catalogue, hash: TypeHash, ty: &Type) -> Value {

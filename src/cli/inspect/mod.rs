@@ -45,12 +45,5 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(write(&catalogue, out)?)
 }
 
-/// A name from the user's program, with nothing in it that a terminal or a parser would act on.
-fn printable(text: &str) -> String {
-    let is_safe =
-        |c: char| !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if is_safe(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
-}
-
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,8 @@
 //! The listing for a person to read.
 
 use super::catalogue::{Catalogue, has_type, kind_name, purpose_name};
-use super::printable;
 use std::io::{self, Write};
+use typeart_layout::finding::Plain;
 use typeart_layout::{Builtin, Kind, Member, Role, Type, TypeRef};
 
 /// A longer cell, such as a template's name, pushes its own row out and not the whole column.
@@ -42,7 +42,7 @@ pub fn name(catalogue: &Catalogue, ty: TypeRef) -> &str {
 
 fn write_type(catalogue: &Catalogue, ty: &Type, out: &mut impl Write) -> io::Result<()> {
     let padding = catalogue.padding(ty);
-    write!(out, "{} {}", kind_name(ty.kind), printable(&ty.name))?;
+    write!(out, "{} {}", kind_name(ty.kind), Plain(&ty.name))?;
     if ty.kind != Kind::Declaration || ty.size > 0 {
         write!(out, ": {} byte{}", ty.size, if ty.size == 1 { "" } else { "s" })?;
     }
@@ -88,7 +88,7 @@ pub fn write_rows<const N: usize>(
     if rows.is_empty() {
         return Ok(());
     }
-    let body = rows.iter().map(|row| row.each_ref().map(|cell| printable(cell)));
+    let body = rows.iter().map(|row| row.each_ref().map(|cell| Plain(cell).to_string()));
     let rows: Vec<_> = [header.map(String::from)].into_iter().chain(body).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(MAX_COLUMN)

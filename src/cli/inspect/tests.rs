@@ -61,6 +61,13 @@ fn nesting_is_limited() {
     assert!(catalogue(&types[..MAX_NESTING as usize]).is_ok());
     assert!(catalogue(&types).err().unwrap().to_string().contains("nest more than 256 deep"));
 
+    // The pass does not count a level for a type without members.
+    let mut types = vec![record("empty", Kind::Struct, 1, &[])];
+    for level in 0..MAX_NESTING as usize {
+        types.push(record("holder", Kind::Struct, 1, &[(0, TypeRef::Named(types[level].hash()))]));
+    }
+    assert!(catalogue(&types).is_ok());
+
     let declaration = record("loop", Kind::Declaration, 0, &[]);
     let itself = record("loop", Kind::Struct, 4, &[(0, TypeRef::Named(declaration.hash()))]);
     assert!(catalogue(&[declaration, itself]).is_err());
@@ -68,11 +75,15 @@ fn nesting_is_limited() {
 
 #[test]
 fn names_stay_text() {
-    let name = "a<'b'>: \u{1b}[2J\n- id: 1";
-    let types = [record(name, Kind::Struct, 4, &[(0, INT)]), record("no", Kind::Struct, 4, &[(0, INT)])];
-    assert!(text(table::write, &types).starts_with(r"struct a<'b'>: \u{1b}[2J\n- id: 1: 4 bytes"));
-    let yaml = text(yaml::write, &types);
-    assert!(yaml.contains(r" 'a<''b''>: \u{1b}[2J\n- id: 1'") && yaml.contains(" 'no'\n"), "{yaml}");
-    let json: serde_json::Value = serde_json::from_str(&text(json::write, &types)).unwrap();
-    assert_eq!(json["types"][0]["name"], name);
+    let name = "a<'b'>: \u{1b}[2J\n- id: \"\\\u{9b}\u{ffff}";
+    let types = [name, "no", "t<'\\n'>"].map(|name| record(name, Kind::Struct, 4, &[(0, INT)]));
+    assert!(
+        text(table::write, &types)
+            .starts_with(r#"struct a<'b'>: \u{1b}[2J\n- id: "\\u{9b}\u{ffff}: 4 bytes"#)
+    );
+    let (yaml, json) = (text(yaml::write, &types), text(json::write, &types));
+    let quoted = r#" "a<'b'>: \u001b[2J\n- id: \"\\\u009b\uffff""#;
+    assert!([quoted, " 'no'\n", r" 't<''\n''>'"].iter().all(|scalar| yaml.contains(scalar)), "{yaml}");
+    assert!(json.contains(quoted), "{json}");
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["types"][0]["name"], name);
 }

@@ -1,8 +1,9 @@
 //! The types in the format of TypeART's `typeart-types.yaml`.
 
 use super::catalogue::Catalogue;
-use super::printable;
+use crate::cli::json_text;
 use std::io::{self, Write};
+use typeart_layout::finding::is_active;
 use typeart_layout::{Kind, Member, TypeRef};
 
 pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
@@ -39,5 +40,9 @@ fn scalar(name: &str) -> String {
     if is_identifier && !keywords.iter().any(|keyword| name.eq_ignore_ascii_case(keyword)) {
         return name.into();
     }
-    format!("'{}'", printable(name).replace('\'', "''"))
+    // Only double quotes have escapes, and JSON's are among them.
+    if name.contains(is_active) {
+        return json_text(&name.into());
+    }
+    format!("'{}'", name.replace('\'', "''"))
 }

@@ -9,9 +9,9 @@ use typeart_layout::finding::{Kind, Location};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-/// SARIF reads `[text](target)` in a message as a link.
+/// SARIF reads `[text](target)` in a message as a link, and `{0}` as a placeholder.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace("](", "\\](")})
+    json!({"text": text.replace("](", "\\](").replace('{', "{{").replace('}', "}}")})
 }
 
 fn location(at: &Location, sources: &mut Sources) -> Value {
@@ -70,5 +70,5 @@ pub fn write(merged: &Merged, sources: &mut Sources, out: &mut impl Write) -> io
             "results": merged.sites().map(|site| result(site, sources)).collect::<Value>(),
         }],
     });
-    writeln!(out, "{log:#}")
+    writeln!(out, "{}", crate::cli::json_text(&log))
 }

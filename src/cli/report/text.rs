@@ -15,6 +15,12 @@ pub struct Sources<'a> {
     lines: HashMap<String, Vec<String>>,
 }
 
+/// A file of the kernel's gives its size as 0, and may never end.
+fn source(path: &Path) -> Option<Vec<u8>> {
+    let facts = path.metadata().ok()?;
+    (facts.is_file() && (1..=MAX_SOURCE_BYTES).contains(&facts.len())).then(|| fs::read(path).ok())?
+}
+
 impl<'a> Sources<'a> {
     pub fn new(root: &'a Path) -> Self {
         Self { root, lines: HashMap::new() }
@@ -23,8 +29,7 @@ impl<'a> Sources<'a> {
     pub fn line(&mut self, at: &Location) -> Option<&str> {
         let lines = self.lines.entry(at.file.clone()).or_insert_with(|| {
             let path = self.root.join(&at.file);
-            let is_source = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES);
-            let bytes = is_source.then(|| fs::read(path).ok()).flatten().unwrap_or_default();
+            let bytes = source(&path).unwrap_or_default();
             String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(String::from).collect()
         });
         lines.get((at.line as usize).checked_sub(1)?).map(String::as_str)

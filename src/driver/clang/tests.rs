@@ -121,6 +121,12 @@ fn a_response_file_is_passed_on_unless_it_holds_our_flags() {
 }
 
 #[test]
+fn a_zero_byte_ends_its_word_as_in_clang() {
+    let line = read("@a", &[("a", b"--typeart-heap -DA\0B a.c")]).unwrap();
+    assert_eq!(line.arguments, ["-DA", "a.c"]);
+}
+
+#[test]
 fn response_files_that_multiply_are_refused() {
     let doubling = |path: &Path| {
         let level: u32 = path.to_str()?.parse().ok().filter(|&level| level < 60)?;

@@ -2,7 +2,7 @@
 //! written, unless one has to be taken out of a file or a variable.
 
 use super::table::{self, Meaning, Product, Value};
-use crate::driver::response_file::{self, Contents};
+use crate::driver::response_file::{self, Contents, MAX_BYTES};
 use anyhow::{Result, ensure};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -53,6 +53,7 @@ fn leaves(arguments: &[Argument]) -> Vec<&Argument> {
 struct Reader<F> {
     read_file: F,
     files: usize,
+    bytes: usize,
     flags: Vec<Setting>,
 }
 
@@ -87,17 +88,19 @@ impl<F: Fn(&Path) -> Option<Contents>> Reader<F> {
 
     /// A file that cannot be read is left for nvcc to complain about.
     fn expand(&mut self, argument: &mut Argument) -> Result<()> {
-        let files: Option<Vec<_>> =
-            argument.items().iter().map(|name| (self.read_file)(name.as_ref())).collect();
-        for contents in files.into_iter().flatten() {
-            let name = argument.value.display();
-            self.files += 1;
-            ensure!(self.files <= MAX_FILES, "{name}: one command reads more than {MAX_FILES} options files");
+        let mut files = Vec::new();
+        for name in argument.items() {
+            let Some(contents) = (self.read_file)(name.as_ref()) else { return Ok(()) };
+            (self.files, self.bytes) = (self.files + 1, self.bytes + contents.bytes.len());
+            let name = name.display();
             ensure!(
-                contents.bytes.len() <= response_file::MAX_BYTES,
-                "{name}: an options file holds more than {} MiB",
-                response_file::MAX_BYTES >> 20
+                self.files <= MAX_FILES,
+                "{name}: one command reads more than {MAX_FILES} options files, or one names itself"
             );
+            ensure!(self.bytes <= MAX_BYTES, "{name}: options files hold more than {} MiB", MAX_BYTES >> 20);
+            files.push(contents);
+        }
+        for contents in files {
             argument.is_consumed |= !contents.is_rereadable;
             self.fill(argument, contents.bytes)?;
         }
@@ -125,7 +128,7 @@ impl CommandLine {
         variable: impl Fn(&str) -> Option<OsString>,
         read_file: impl Fn(&Path) -> Option<Contents>,
     ) -> Result<Self> {
-        let mut reader = Reader { read_file, files: 0, flags: Vec::new() };
+        let mut reader = Reader { read_file, files: 0, bytes: 0, flags: Vec::new() };
         let blank = Argument {
             meaning: Meaning::OptionsFile,
             words: Vec::new(),

@@ -56,6 +56,8 @@ fn files_and_variables_are_opened_up_only_to_take_something_out() {
     assert_eq!(line.last(Meaning::HostCompiler).unwrap().value, "g++");
     let error = read("-optf loop", &[("loop", "-optf loop,loop")]).unwrap_err();
     assert!(error.to_string().contains("more than 256 options files"), "{error}");
+    let error = read("-optf big,big,big", &[("big", &" ".repeat(22 << 20))]).unwrap_err();
+    assert!(error.to_string().contains("hold more than 64 MiB"), "{error}");
 }
 
 #[test]

@@ -9,6 +9,8 @@ use typeart_layout::finding::{Kind, Plain};
 use wildmatch::WildMatch;
 
 const MAX_BYTES: u64 = 16 << 20;
+/// How many bad lines are named. Every process of a job names them.
+const MAX_COMPLAINTS: usize = 5;
 const VERSION: &str = "1";
 
 struct Rule {
@@ -56,11 +58,19 @@ impl Suppressions {
             process::warn(format_args!("cannot read the suppressions file {path:?}: {error}"));
             return Self::NONE;
         }
-        Self::parse(&String::from_utf8_lossy(&bytes), |line, problem| {
-            process::warn(format_args!(
-                "line {line} of the suppressions file {path:?} is ignored: {problem}"
-            ));
-        })
+        let mut bad = 0;
+        let suppressions = Self::parse(&String::from_utf8_lossy(&bytes), |line, problem| {
+            bad += 1;
+            if bad <= MAX_COMPLAINTS {
+                process::warn(format_args!(
+                    "line {line} of the suppressions file {path:?} is ignored: {problem}"
+                ));
+            }
+        });
+        if bad > MAX_COMPLAINTS {
+            process::warn(format_args!("in all, {bad} lines of the suppressions file {path:?} are ignored"));
+        }
+        suppressions
     }
 
     fn parse(text: &str, mut complain: impl FnMut(usize, String)) -> Self {
