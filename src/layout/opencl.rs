@@ -50,11 +50,11 @@ functions! {
     Pointer:
         clCreateBuffer 5  clCreateBufferWithProperties 6  clCreateSubBuffer 5
         clCreateImage 6  clCreateImageWithProperties 7  clCreateImage2D 8  clCreateImage3D 10
-        clCreateProgramWithIL 4  clCreateKernel 3  clCloneKernel 2
-        clEnqueueMapBuffer 10  clSVMAlloc 4;
+        clCreateProgramWithIL 4  clCreateProgramWithBinary 7  clCreateKernel 3  clCloneKernel 2
+        clEnqueueMapBuffer 10  clSVMAlloc 4  clCreateUserEvent 2;
     Status:
         clCreateKernelsInProgram 4  clSetKernelArg 4  clSetKernelArgSVMPointer 3
-        clEnqueueNDRangeKernel 9  clEnqueueTask 5
+        clEnqueueNDRangeKernel 9  clEnqueueTask 5  clEnqueueNativeKernel 10  clSetUserEventStatus 2
         clEnqueueReadBuffer 9  clEnqueueWriteBuffer 9  clEnqueueCopyBuffer 9  clEnqueueFillBuffer 9
         clEnqueueReadBufferRect 14  clEnqueueWriteBufferRect 14  clEnqueueCopyBufferRect 13
         clEnqueueCopyImageToBuffer 9
@@ -87,7 +87,7 @@ crate::abi::symbols! {
     clGetKernelInfo clGetKernelArgInfo clGetKernelWorkGroupInfo clGetProgramInfo
     clGetCommandQueueInfo clGetContextInfo clGetDeviceInfo clSetMemObjectDestructorCallback
     clCreateKernel clReleaseKernel clSetKernelArg clCreateBuffer clReleaseMemObject clEnqueueReadBuffer
-    clGetEventInfo clWaitForEvents clRetainEvent clReleaseEvent
+    clGetEventInfo clWaitForEvents clRetainEvent clReleaseEvent clFlush
 }
 
 const SCALARS: &[(&str, Builtin)] = &[

@@ -53,3 +53,20 @@ fn host_memory_is_refused_only_where_the_device_cannot_reach_it() {
     assert_eq!(folder.on_pocl("./coarse"), (0, "".into(), "".into()));
     folder.assert_marked("coarse.c", &["expect"], &folder.on_pocl("COARSE=1 ./coarse").2);
 }
+
+#[test]
+fn old_drivers_binaries_native_kernels_and_user_events_raise_no_alarm() {
+    let folder = Folder::of_programs();
+    let wraps =
+        "-Wl,--wrap=clGetDeviceInfo,--wrap=clGetKernelArgInfo,--wrap=clSetMemObjectDestructorCallback";
+    for level in LEVELS {
+        folder.run(&format!("typeart-clang {level} -w unusual.c {wraps} -lOpenCL -o unusual"));
+        for case in ["1.0", "1.1", "binary", "native", "gated"] {
+            assert_eq!(folder.on_pocl(&format!("./unusual {case}")), (0, "".into(), "".into()), "{case}");
+        }
+        for case in ["native", "gated"] {
+            let (_, _, errors) = folder.on_pocl(&format!("./unusual {case} faulty"));
+            folder.assert_marked("unusual.c", &[&format!("expect if {case}")], &errors);
+        }
+    }
+}

@@ -63,6 +63,29 @@ fn a_plain_host_can_launch_the_kernel() {
 }
 
 #[test]
+fn other_code_may_replace_arguments_and_block_the_queue() {
+    let folder = folder();
+    folder.run(&format!(
+        "{TRACK} -O2 -cl-std=CL1.2 small.cl -o small.spv
+        clang-22 -shared -fPIC plain.c -lOpenCL -Wl,-z,now -o libplain.so; clang-22 -c plain.c"
+    ));
+    for link in ["./libplain.so", "plain.o -no-pie"] {
+        folder.run(&format!(
+            "typeart-clang -w behind.c {link} -Wl,--wrap=clEnqueueReadBuffer -lOpenCL -o behind"
+        ));
+        assert_eq!(
+            folder.on_pocl("./behind small.spv replaces"),
+            (0, "buffer 4, pointer 6\n".into(), "".into())
+        );
+    }
+    let (status, _, errors) = folder.on_pocl("timeout 60 ./behind small.spv blocks");
+    assert!(
+        status == 66 && errors.contains("expects 2 x int, but the memory holds float"),
+        "{status}: {errors}"
+    );
+}
+
+#[test]
 fn a_kernel_without_built_ins_knows_its_local_variables() {
     let folder = folder();
     folder.run("typeart-clang small.c -lOpenCL -o small");

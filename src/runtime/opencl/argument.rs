@@ -1,17 +1,19 @@
 //! The checks of a kernel's arguments.
 //!
 //! A program may pass a buffer and only then fill it with the kernel's type. So a buffer of another type is
-//! a doubt until the kernel is launched, the argument is set again or the program ends.
+//! a doubt until the kernel is launched, the argument is set again or the program ends. Where a user event
+//! may hold the launch back, it is one until that is set.
 
 use super::buffer::{Buffer, Object, Place};
 use super::kernel::{Kernel, Parameter, Takes};
 use super::library::Handle;
-use super::{Call, compare, state, svm};
+use super::{Call, compare, order, state, svm};
 use crate::block::Block;
 use crate::matcher::{self, Class, Layout, Run, Scalar, Verdict};
 use crate::report;
 use crate::site::{Origin, SiteId};
 use crate::types::Form;
+use std::ops::RangeBounds;
 use std::sync::{Arc, Once};
 use typeart_layout::device::Resource;
 use typeart_layout::finding::{Kind, Note, Severity};
@@ -175,14 +177,30 @@ impl Setting {
     }
 }
 
-/// Reports the doubts about these arguments of these kernels that still stand.
-pub fn settle(which: impl std::ops::RangeBounds<(Handle, usize)>) {
-    let doubts: Vec<_> = {
-        let doubts = &mut state().doubts;
-        let keys: Vec<_> = doubts.range(which).map(|(&key, _)| key).collect();
-        keys.iter().filter_map(|key| doubts.remove(key)).collect()
-    };
+/// The doubts about these arguments of these kernels.
+fn take(which: impl RangeBounds<(Handle, usize)>) -> Vec<Doubt> {
+    let doubts = &mut state().doubts;
+    let keys: Vec<_> = doubts.range(which).map(|(&key, _)| key).collect();
+    keys.iter().filter_map(|key| doubts.remove(key)).collect()
+}
+
+/// Reports those that still stand.
+fn decide(doubts: Vec<Doubt>) {
     doubts.into_iter().for_each(|doubt| doubt.setting.report(Problem::Doubt(doubt.buffer)));
+}
+
+pub fn settle(which: impl RangeBounds<(Handle, usize)>) {
+    decide(take(which));
+}
+
+pub fn settle_launch(kernel: Handle) {
+    let doubts = take((kernel, 0)..=(kernel, usize::MAX));
+    if order::is_known() { decide(doubts) } else { state().held_back.extend(doubts) }
+}
+
+pub fn settle_held_back() {
+    let doubts = std::mem::take(&mut state().held_back);
+    decide(doubts);
 }
 
 fn set(call: &Call, examine: impl Fn(&Kernel, &Parameter) -> Option<Problem>) -> Option<()> {

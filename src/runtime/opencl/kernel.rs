@@ -56,6 +56,7 @@ pub struct Kernel {
 /// The kernels of a module by their symbols.
 pub type Kernels = Arc<BTreeMap<String, Arc<Kernel>>>;
 
+/// Some program is from SPIR-V, or from a binary that may be.
 static USES_IL: AtomicBool = AtomicBool::new(false);
 
 pub fn note_il() {
@@ -188,6 +189,9 @@ impl Kernel {
             None => None,
         };
         recorded.filter(|recorded| recorded.parameters.len() == count).or_else(|| {
+            if kernel.word(KERNEL_CONTEXT).is_some_and(|context| library.is_before(context, [1, 2])) {
+                return None;
+            }
             // A program that was linked or loaded as a binary does not tell what it was made from.
             let has_true_names = has_source || (il.is_none() && !USES_IL.load(Relaxed));
             let parameters = (0..count)

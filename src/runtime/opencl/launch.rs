@@ -8,7 +8,7 @@ use typeart_layout::track::original_of;
 
 fn check(call: &Call, shape: Option<[usize; 3]>) -> Option<()> {
     let (library, queue, kernel) = (call.library, call.argument(0), call.argument(1));
-    argument::settle((kernel, 0)..=(kernel, usize::MAX));
+    argument::settle_launch(kernel);
     let (shape, device) = (shape?, library.about(queue).word(QUEUE_DEVICE)?);
     let required: [usize; 3] =
         library.about_part(kernel, device).words(COMPILE_WORK_GROUP_SIZE)?.try_into().ok()?;

@@ -15,6 +15,7 @@ pub type Handle = usize;
 #[derive(Clone, Copy)]
 pub struct Question(Symbol, u32);
 
+const DEVICE_VERSION: Question = Question(clGetDeviceInfo, 0x102F);
 pub const DEVICE_SVM_CAPABILITIES: Question = Question(clGetDeviceInfo, 0x1053);
 pub const CONTEXT_DEVICES: Question = Question(clGetContextInfo, 0x1081);
 pub const QUEUE_CONTEXT: Question = Question(clGetCommandQueueInfo, 0x1090);
@@ -65,6 +66,18 @@ impl<'a> Library<'a> {
 
     pub fn about_part(self, kernel: Handle, detail: usize) -> Subject<'a> {
         Subject { library: self, handle: kernel, detail: Some(detail) }
+    }
+
+    /// Whether a context is known to be older than this major and minor version. The loader has all functions,
+    /// and passes their calls on without asking whether the driver does.
+    pub fn is_before(self, context: Handle, version: [u32; 2]) -> bool {
+        let own = || {
+            let text =
+                self.about(*self.about(context).words(CONTEXT_DEVICES)?.first()?).text(DEVICE_VERSION)?;
+            let (major, minor) = text.split(' ').nth(1)?.split_once('.')?;
+            Some([major.parse().ok()?, minor.parse().ok()?])
+        };
+        own().is_some_and(|own| own < version)
     }
 
     /// Calls a function that returns a status, which is not 0 if the library lacks the function.

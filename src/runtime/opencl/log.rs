@@ -1,13 +1,19 @@
 //! Takes a launch block to the device, and its log back.
 //!
 //! The read of the log is queued behind the kernel. A call that waits for the device then reports the logs
-//! of the kernels that have ended, and so does the program's exit.
+//! of the kernels that have ended, and so does the program's exit. Another thread may have queued a command
+//! between the two that waits for this thread, so nothing here waits for a read without a limit.
 
 use super::library::*;
 use super::{Call, state};
 use crate::device::Launch;
 use std::sync::Once;
+use std::time::{Duration, Instant};
 use typeart_layout::opencl::Symbol::*;
+
+/// How long the read of a log may take once its kernel has ended. After that it is left for a later call.
+const PATIENCE: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_micros(20);
 
 pub struct Pending {
     /// A copy, since the unit that launched may be unloaded.
@@ -17,6 +23,7 @@ pub struct Pending {
     read: Handle,
     /// OpenCL writes to it until `read` is complete.
     words: Vec<u64>,
+    is_overdue: bool,
 }
 
 pub fn upload(library: Library, queue: Handle, words: &[u64]) -> Option<Handle> {
@@ -57,27 +64,44 @@ pub fn enqueue(call: &Call, original: usize, block: Handle, launch: Launch) -> i
         library.release(clReleaseEvent, kernel);
         return 0;
     }
+    // SAFETY: this is the program's queue.
+    unsafe { library.status(clFlush, &[arguments[0]]) };
     static HOOKED: Once = Once::new();
     extern "C" fn exiting() {
         report_ended();
     }
     // SAFETY: the handler stays loaded. It runs before OpenCL's own and the one that sets the exit status.
     HOOKED.call_once(|| _ = unsafe { libc::atexit(exiting) });
-    state().logs.push(Pending { library: library.0.to_vec(), launch, kernel, read, words });
-    // The program may do its waiting in uninstrumented code.
+    state().logs.push(Pending {
+        library: library.0.to_vec(),
+        launch,
+        kernel,
+        read,
+        words,
+        is_overdue: false,
+    });
+    // The program may do its waiting in uninstrumented code. This may be a callback, which must not wait.
     let waiting = state().logs.len();
     if waiting >= 256 && waiting.is_power_of_two() {
-        report_ended();
+        report_read(None);
     }
     0
 }
 
 impl Pending {
-    /// Returns itself if the kernel has not ended.
-    fn report(self) -> Option<Self> {
+    /// Returns itself if the log has not been read by the deadline.
+    fn report(self, deadline: Option<Instant>) -> Option<Self> {
         let library = Library(&self.library);
-        if library.about(self.kernel).word(EVENT_STATUS).is_some_and(|status| status as i32 > 0) {
+        let is_open = |event| library.about(event).word(EVENT_STATUS).is_some_and(|status| status as i32 > 0);
+        if is_open(self.kernel) {
             return Some(self);
+        }
+        while is_open(self.read) {
+            match deadline.filter(|_| !self.is_overdue) {
+                Some(deadline) if Instant::now() < deadline => std::thread::sleep(PAUSE),
+                Some(_) => return Some(Self { is_overdue: true, ..self }),
+                None => return Some(self),
+            }
         }
         // SAFETY: this is a list of one live event.
         if unsafe { library.status(clWaitForEvents, &[1, (&raw const self.read) as usize]) } == 0 {
@@ -92,7 +116,11 @@ impl Pending {
 }
 
 pub fn report_ended() {
+    report_read(Some(Instant::now() + PATIENCE));
+}
+
+fn report_read(deadline: Option<Instant>) {
     let all = std::mem::take(&mut state().logs);
-    let running: Vec<_> = all.into_iter().filter_map(Pending::report).collect();
+    let running: Vec<_> = all.into_iter().filter_map(|log| log.report(deadline)).collect();
     state().logs.extend(running);
 }

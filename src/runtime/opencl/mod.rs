@@ -3,10 +3,12 @@
 mod argument;
 mod buffer;
 mod compare;
+mod foreign;
 mod kernel;
 mod launch;
 mod library;
 mod log;
+mod order;
 mod svm;
 mod transfer;
 mod twin;
@@ -19,7 +21,7 @@ use crate::site::{Origin, SiteId};
 use buffer::{Buffer, Contents, Object, Place};
 use kernel::{Kernel, Kernels};
 use library::{Handle, Library};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use transfer::Transfer;
 use typeart_layout::opencl::Function::{self, *};
@@ -34,6 +36,10 @@ pub struct State {
     modules: BTreeMap<Vec<u8>, Kernels>,
     /// By kernel and index.
     doubts: BTreeMap<(Handle, usize), argument::Doubt>,
+    /// Those of launches that a user event may hold back.
+    held_back: Vec<argument::Doubt>,
+    /// Those that are not yet set.
+    user_events: BTreeSet<Handle>,
     twins: BTreeMap<Handle, Arc<twin::Held>>,
     logs: Vec<log::Pending>,
 }
@@ -44,6 +50,8 @@ static STATE: Mutex<State> = Mutex::new(State {
     kernels: BTreeMap::new(),
     modules: BTreeMap::new(),
     doubts: BTreeMap::new(),
+    held_back: Vec::new(),
+    user_events: BTreeSet::new(),
     twins: BTreeMap::new(),
     logs: Vec::new(),
 });
@@ -56,6 +64,7 @@ pub fn state() -> MutexGuard<'static, State> {
 /// A child of `fork` answers only for what it does itself.
 pub fn forget_parent() {
     state().doubts.clear();
+    state().held_back.clear();
     state().logs.clear();
 }
 
@@ -148,6 +157,16 @@ impl Call<'_> {
         })
     }
 
+    /// For a call that has made an object. Sub-buffers came with the same version as the callback.
+    fn can_learn_of_destruction(&self) -> bool {
+        self.function == clCreateSubBuffer || !self.library.is_before(self.argument(0), [1, 1])
+    }
+
+    /// The call may write anything to the buffer.
+    fn erase(&self, handle: Handle) {
+        Buffer::find(handle).inspect(|buffer| buffer.overwrite(0, buffer.size, None, self.site));
+    }
+
     fn blocks(&self) -> bool {
         let flag = match self.function {
             clEnqueueReadBuffer | clEnqueueWriteBuffer | clEnqueueMapBuffer => 2,
@@ -161,7 +180,9 @@ impl Call<'_> {
     /// Follows a call that has succeeded.
     fn follow(&self, result: usize) {
         match self.function {
-            clCreateProgramWithIL => kernel::note_il(),
+            clCreateProgramWithIL | clCreateProgramWithBinary => kernel::note_il(),
+            clCreateUserEvent => order::event_created(result),
+            clSetUserEventStatus => order::event_set(self.argument(0)),
             clCreateKernel | clCloneKernel => {
                 argument::settle((result, 0)..=(result, usize::MAX));
                 state().kernels.remove(&result);
@@ -169,15 +190,16 @@ impl Call<'_> {
                     twin::note_clone(self, result);
                 }
             }
-            clSetKernelArg | clSetKernelArgSVMPointer => _ = twin::note_argument(self),
+            clSetKernelArg | clSetKernelArgSVMPointer => _ = twin::note_argument(self.arguments),
             clFinish | clWaitForEvents => log::report_ended(),
             clCreateKernelsInProgram => state().kernels.clear(),
-            clEnqueueCopyImageToBuffer => {
-                Buffer::find(self.argument(2))
-                    .inspect(|buffer| buffer.overwrite(0, buffer.size, None, self.site));
-            }
+            clEnqueueCopyImageToBuffer => self.erase(self.argument(2)),
+            clEnqueueNativeKernel => (0..self.argument(4) as u32 as usize)
+                .filter_map(|index| self.element(5, index))
+                .for_each(|buffer| self.erase(buffer)),
             _ => {
-                self.created().into_iter().for_each(|object| object.remember(self.library, result));
+                let object = self.created().filter(|_| self.can_learn_of_destruction());
+                object.into_iter().for_each(|object| object.remember(self.library, result));
                 Transfer::of(self).inspect(|transfer| transfer.apply(self));
                 if self.blocks() {
                     log::report_ended();

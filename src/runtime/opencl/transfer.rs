@@ -1,7 +1,7 @@
 //! Reads, writes, copies, fills and maps: their bounds and types on both sides, and what they leave behind.
 
 use super::buffer::{Buffer, Contents, Place};
-use super::{Call, compare};
+use super::{Call, compare, order};
 use crate::matcher::{self, Rules, Run, Verdict};
 use crate::report;
 use typeart_layout::opencl::Function::*;
@@ -146,7 +146,7 @@ impl Transfer {
             side.is_none_or(|side| side.check_bounds(call, if maps { "maps" } else { verb }))
         });
         let (from, to) = (from?, self.to.as_ref().filter(|to| fits == [true; 2] && !Self::retypes(to))?);
-        let source = from.place()?;
+        let source = from.place().filter(|_| order::is_known())?;
         let ((ty, _), verdict) = compare::difference(source, to.place()?, self.row)?;
         report::fault_in(to.subject(), call.origin(), &verdict, || {
             let action = format!("{} copies {} x {}", call.origin().name, self.row / ty.size, ty.name());
@@ -168,11 +168,19 @@ impl Transfer {
         };
         let agrees =
             || contents.is_some_and(|contents| compare::holds(place, contents, self.row).fault.is_none());
+        // Bytes agree with anything, and a typed extent may follow them.
+        let keeps_type = || !place.block.ty.is_raw_storage() && to.span <= place.room() && agrees();
         match self.from {
+            // Which write comes last is not known.
+            _ if !order::is_known() => {
+                if !keeps_type() {
+                    buffer.overwrite(to.offset, to.span, None, call.site);
+                }
+            }
             Source::Side(_) if is_full => buffer.overwrite(0, buffer.size, contents, call.site),
             // That was checked. It changes only a part, and so not what the buffer is for.
             Source::Side(_) if !Self::retypes(to) => {}
-            _ if to.span <= place.room() && agrees() => {}
+            _ if keeps_type() => {}
             _ => buffer.overwrite(to.offset, to.span, None, call.site),
         }
     }

@@ -6,7 +6,7 @@
 use super::buffer::Buffer;
 use super::kernel::Kernel;
 use super::library::*;
-use super::{Call, log, state};
+use super::{Call, foreign, log, state};
 use crate::block::Block;
 use crate::device::{Launch, Start, has_twins};
 use crate::process::{KeepErrno, OPTIONS};
@@ -48,22 +48,27 @@ impl Held {
     }
 
     fn remember(handle: Handle, kernel: Arc<Kernel>, arguments: BTreeMap<usize, Argument>) {
+        foreign::watch_arguments();
         state().twins.insert(handle, Arc::new(Self { kernel, arguments: Mutex::new(arguments) }));
     }
 }
 
-/// Follows a call that has set an argument.
-pub fn note_argument(call: &Call) -> Option<()> {
-    let held = state().twins.get(&call.argument(0)).cloned()?;
-    let argument = match call.function {
-        clSetKernelArgSVMPointer => Some(Argument::Pointer(call.argument(2))),
-        _ if call.argument(3) == 0 => Some(Argument::LocalBytes(call.argument(2))),
-        _ if call.argument(2) == size_of::<Handle>() => {
-            call.element(3, 0).and_then(Buffer::find).map(Argument::Buffer)
+/// Follows a call that has set an argument. It has four arguments for a value, and three for a pointer.
+pub fn note_argument(call: &[usize]) -> Option<()> {
+    let [kernel, index] = *call.first_chunk()?;
+    let (held, index) = (state().twins.get(&kernel).cloned()?, index as u32 as usize);
+    let argument = match call[2..] {
+        // The runtime sets its own while it holds the lock.
+        _ if index >= held.kernel.parameters.len() => return None,
+        [pointer] => Some(Argument::Pointer(pointer)),
+        [size, 0] => Some(Argument::LocalBytes(size)),
+        [size, value] if size == size_of::<Handle>() => {
+            // SAFETY: OpenCL has just read the same bytes.
+            Buffer::find(unsafe { (value as *const Handle).read_unaligned() }).map(Argument::Buffer)
         }
         _ => None,
     };
-    let (index, mut arguments) = (call.argument(1) as u32 as usize, held.arguments());
+    let mut arguments = held.arguments();
     arguments.remove(&index);
     arguments.extend(argument.map(|argument| (index, argument)));
     Some(())

@@ -22,3 +22,6 @@ void replace_kernels(cl_program program, cl_kernel* all, int count, const char* 
   for (int i = 0; i < count; i++)
     all[i] = clCreateKernel(program, name, NULL);
 }
+
+void set_buffer(cl_kernel kernel, cl_mem buffer) { clSetKernelArg(kernel, 0, sizeof buffer, &buffer); }
+void set_pointer(cl_kernel kernel, void* pointer) { clSetKernelArgSVMPointer(kernel, 0, pointer); }

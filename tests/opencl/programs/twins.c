@@ -175,6 +175,11 @@ static void sub_buffers(void) {
   FAULTY READ(whole, 1024, 16, reals);  // expect: type-mismatch
   clRetainMemObject(rest), clReleaseMemObject(rest), clReleaseMemObject(whole), SET(floats, 0, rest);
   FAULTY SET(ints, 0, rest);            // expect: type-mismatch
+
+  /* A fill that starts in bytes and ends in the typed part. */
+  whole = OF_SIZE(2048), part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &middle, NULL);
+  WRITE(part, 0, sizeof many, many), clEnqueueFillBuffer(queue, whole, reals, sizeof(float), 0, 2048, NO_EVENTS);
+  SET(floats, 0, part);
 }
 
 static void launches(void) {
