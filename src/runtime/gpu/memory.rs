@@ -114,7 +114,7 @@ pub fn is_current(block: &Block) -> bool {
         return true;
     };
     let recorded = allocations().get(&start).and_then(|allocation| allocation.buffer_id);
-    let is_current = recorded.is_none_or(|id| BufferId::at(start) == Some(id));
+    let is_current = recorded.is_none_or(|id| id.is_at(start));
     if !is_current {
         allocations().remove(&start);
         forget(start, 0);

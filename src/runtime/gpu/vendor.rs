@@ -2,12 +2,12 @@
 //! and what the launch of a twin needs.
 
 use crate::arch::invoke;
-use std::ffi::{c_char, c_int, c_void};
-use std::mem::transmute;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem::{MaybeUninit, transmute};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::gpu::Symbol::{self, *};
-use typeart_layout::gpu::Vendor;
+use typeart_layout::gpu::{SYMBOLS, Vendor};
 
 /// A stub library, a driver that is too old, no device, and an invalid one. Both vendors use these numbers.
 const NO_DEVICE: [i32; 4] = [34, 35, 100, 101];
@@ -29,8 +29,6 @@ pub struct Queries<'a> {
     pub vendor: Vendor,
     pub table: &'a [usize],
 }
-
-type Query = unsafe extern "C" fn(*mut c_void, usize, usize) -> c_int;
 
 impl Queries<'_> {
     /// `None` if the vendor lacks the function.
@@ -71,7 +69,8 @@ impl Queries<'_> {
         found == Some(0) && attributes[1] != 0
     }
 
-    /// The program must not find an error of ours. One of its own may be replaced, but stays an error.
+    /// The program must not find an error of ours. One of its own may be replaced, and in ROCm 6.2
+    /// any call that succeeds clears it.
     pub fn unnoticed<T>(self, ask: impl FnOnce() -> T) -> T {
         // SAFETY: neither function takes an argument.
         let last_error = |symbol| unsafe { self.status(symbol, &[]) };
@@ -88,33 +87,80 @@ impl Queries<'_> {
         self.unnoticed(|| self.says_pageable_is_out_of_reach() == Some(true) && !self.is_mapped(address))
     }
 
-    /// `None` without NVIDIA's driver, and for an address that it does not know. HIP has such a number too,
-    /// but asking for it changes the program's last error.
+    /// The library's file is taken from a function that the program calls.
+    fn open_hip(self) -> Option<Numberer> {
+        let mut found = MaybeUninit::<libc::Dl_info>::uninit();
+        let function = *self.table.get(GetDevice as usize)? as *const c_void;
+        // SAFETY: the function fills the struct unless it returns 0, and the name is then a C string.
+        let file = unsafe {
+            (libc::dladdr(function, found.as_mut_ptr()) != 0)
+                .then(|| CStr::from_ptr(found.assume_init().dli_fname))
+        };
+        let find = symbols_in(file?)?;
+        Some(Numberer {
+            attribute: find("hipPointerGetAttribute")?,
+            table: SYMBOLS.iter().map(|name| find(&format!("hip{name}")).unwrap_or(0)).collect(),
+        })
+    }
+
+    /// `None` if the vendor's library cannot be asked.
     pub fn buffer_id(self, address: usize) -> Option<BufferId> {
-        (self.vendor == Vendor::Cuda).then(|| BufferId::at(address))?
+        static NUMBERERS: [OnceLock<Option<Numberer>>; 2] = [const { OnceLock::new() }; 2];
+        let numberer = NUMBERERS[self.vendor as usize].get_or_init(|| match self.vendor {
+            Vendor::Cuda => Some(Numberer {
+                attribute: symbols_in(c"libcuda.so.1")?("cuPointerGetAttribute")?,
+                table: Vec::new(),
+            }),
+            Vendor::Hip => self.open_hip(),
+        });
+        numberer.as_ref().map(|numberer| BufferId { numberer, number: numberer.at(address) })
     }
 }
 
-/// The driver numbers its allocations, and never uses a number twice.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct BufferId(u64);
+/// The symbols of a library that is loaded, and that then stays so.
+fn symbols_in(file: &CStr) -> Option<impl Fn(&str) -> Option<usize> + use<>> {
+    type Open = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
+    // SAFETY: this is the function's signature. Naming `dlopen` would make every static link warn.
+    let library = unsafe {
+        let open =
+            transmute::<*mut c_void, Option<Open>>(libc::dlsym(libc::RTLD_DEFAULT, c"dlopen".as_ptr()))?;
+        open(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD)
+    };
+    (!library.is_null()).then_some(move |name: &str| {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the library is never closed.
+        Some(unsafe { libc::dlsym(library, name.as_ptr()) }.addr()).filter(|&address| address != 0)
+    })
+}
+
+/// What numbers a vendor's allocations: NVIDIA's driver, or HIP's runtime.
+struct Numberer {
+    attribute: usize,
+    /// Only HIP's has a last error, and so the functions to keep that clear.
+    table: Vec<usize>,
+}
+
+impl Numberer {
+    fn at(&self, address: usize) -> Option<u64> {
+        const BUFFER_ID: usize = 7;
+        let mut number = 0u64;
+        // SAFETY: NVIDIA writes 64 bits, and HIP the lower 32.
+        let ask =
+            || unsafe { invoke(self.attribute, &[(&raw mut number) as usize, BUFFER_ID, address]) } as i32;
+        (Queries { vendor: Vendor::Hip, table: &self.table }.unnoticed(ask) == 0).then_some(number)
+    }
+}
+
+/// No two allocations have the same number.
+#[derive(Clone, Copy)]
+pub struct BufferId {
+    numberer: &'static Numberer,
+    /// An allocation that a graph captures need not have one yet.
+    number: Option<u64>,
+}
 
 impl BufferId {
-    pub fn at(address: usize) -> Option<Self> {
-        const BUFFER_ID: usize = 7;
-        static ATTRIBUTE: OnceLock<Option<Query>> = OnceLock::new();
-        type Open = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
-        // SAFETY: these are the functions' signatures. Naming `dlopen` would make every static link warn.
-        let attribute = ATTRIBUTE.get_or_init(|| unsafe {
-            let open =
-                transmute::<*mut c_void, Option<Open>>(libc::dlsym(libc::RTLD_DEFAULT, c"dlopen".as_ptr()))?;
-            let driver = open(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            let found =
-                (!driver.is_null()).then(|| libc::dlsym(driver, c"cuPointerGetAttribute".as_ptr()))?;
-            transmute::<*mut c_void, Option<Query>>(found)
-        });
-        let mut id = 0u64;
-        // SAFETY: this attribute is an `unsigned long long`.
-        (unsafe { (*attribute)?((&raw mut id).cast(), BUFFER_ID, address) } == 0).then_some(Self(id))
+    pub fn is_at(self, address: usize) -> bool {
+        self.numberer.at(address) == self.number
     }
 }

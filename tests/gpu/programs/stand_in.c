@@ -14,6 +14,7 @@ static struct block { char* start; size_t size; uint64_t id; int is_device; } bl
 static size_t count;
 static uint64_t last_id;
 static void* registered;
+static int captures;
 
 static size_t rounded(size_t size) { return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
@@ -28,7 +29,8 @@ static int allocate(void** out, size_t size, int is_device) {
     blocks[count++] = (struct block){next[is_device], rounded(size), 0, is_device};
     next[is_device] += block->size;
   }
-  block->id = ++last_id;
+  /* A graph's block has only an address until the graph runs. */
+  block->id = captures ? 0 : ++last_id;
   *out = block->start;
   return 0;
 }
@@ -83,9 +85,12 @@ BOTH(HostUnregister, (void), (registered = 0, 0))
 BOTH(PointerGetAttributes, (void** out, void* address), attributes(out, address))
 BOTH(GetDevice, (int* device), *device = 0)
 BOTH(GetDeviceCount, (int* devices), (*devices = 1, 0))
+STREAMS(StreamBeginCapture, (void), (captures = 1, 0))
+STREAMS(StreamEndCapture, (void), captures = 0)
 BOTH(PeekAtLastError, (void), last_error)
 BOTH(GetLastError, (void), take_error())
 NOTHING(DeviceReset) NOTHING(DeviceSynchronize) NOTHING(StreamSynchronize) NOTHING(DeviceGetDefaultMemPool) NOTHING(SetDevice)
+NOTHING(GraphDestroy)
 NOTHING(LaunchKernel) NOTHING(LaunchKernelExC) NOTHING(LaunchCooperativeKernel)
 NOTHING(Memcpy) NOTHING(MemcpyAsync) NOTHING(Memcpy2D) NOTHING(Memcpy3D) NOTHING(MemcpyToSymbol) NOTHING(MemcpyFromSymbol)
 NOTHING(Memcpy3DPeer) NOTHING(MemcpyBatchAsync) NOTHING(MemcpyWithAttributesAsync)
@@ -110,10 +115,16 @@ int cuMemAlloc_v2(void** out, size_t size) { return allocate(out, size, 1); }
 int cuMemFree_v2(void* start) { return release(start); }
 int cuMemsetD32_v2(void) { return 0; }
 int cuMemsetD32_v2_ptds(void) { return 0; }
+int cuMemcpyPeer(void) { return 0; }
+int cuMemcpyPeer_ptds(void) { return 0; }
 int cuMemcpyHtoD_v2(void) { return 0; }
 int cuMemcpyHtoD_v2_ptds(void) { return 0; }
 int cuPointerGetAttribute(uint64_t* id, int which, char* address) {
   for (size_t i = 0; i < count; i++)
     if (which == 7 && blocks[i].id && (size_t)(address - blocks[i].start) < blocks[i].size) return *id = blocks[i].id, 0;
   return INVALID_VALUE;
+}
+int hipPointerGetAttribute(uint32_t* id, int which, char* address) {
+  uint64_t wide;
+  return cuPointerGetAttribute(&wide, which, address) ? last_error = INVALID_VALUE : (*id = wide, 0);
 }

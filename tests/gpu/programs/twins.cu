@@ -170,10 +170,10 @@ static void idioms(float* floats, double* doubles) {
   plain_pin(pinned.data(), 4096 * sizeof(float));
   floats_in<<<1, 1>>>(pinned.data());
   OK(GPU(HostUnregister)(pinned.data()));
-#ifndef __HIP__
-  // The driver's buffer id shows that the block is another.
+  // The buffer id shows that the block is another.
   floats_in<<<1, 1>>>((float*)plain_replace(on_device<double>(999), 999 * sizeof(double)));
-#endif
+  GPU(Memset)(plain_replace(on_device<double>(1100), 8900), 0, 8900);
+  OK(GPU(GetLastError)());
 }
 
 static void through_void(void* values) {
