@@ -84,10 +84,11 @@ fn architectures(rocm: &Rocm) -> Option<String> {
 }
 
 /// `None` leaves it to Clang.
-fn language_of(input: &OsStr, setup: &Setup) -> Option<&'static str> {
+fn language_of(input: &OsStr, setup: &Setup, offloads_openmp: bool) -> Option<&'static str> {
     match Path::new(input).extension()?.to_str()? {
         "c" => Some("c"),
         "hip" => Some("hip"),
+        "cpp" | "cxx" | "cc" | "C" if offloads_openmp => None,
         "cpp" | "cxx" | "cc" | "C" | "cu" | "cuh" if setup.cxx_is_hip => Some("hip"),
         _ => None,
     }
@@ -95,9 +96,10 @@ fn language_of(input: &OsStr, setup: &Setup) -> Option<&'static str> {
 
 fn translate(setup: &Setup, line: &CommandLine) -> Vec<OsString> {
     let (mut own, mut current, mut has_cxx) = (Vec::<OsString>::new(), None, line.offload.is_some());
+    let offloads_openmp = line.value_of("-fopenmp-targets=").is_some();
     for (index, word) in line.words.iter().enumerate() {
         if line.untyped_inputs.contains(&index) {
-            let language = language_of(word, setup);
+            let language = language_of(word, setup, offloads_openmp);
             if language.is_some() || current.is_some() {
                 own.push(joined("-x", language.unwrap_or("none")));
             }
@@ -159,6 +161,10 @@ mod tests {
         assert_eq!(
             translated("--amdgpu-target=gfx90a -c a.cpp b.c -o x.cpp --hipcc-func-supp"),
             "[-O3 -DC --offload-arch=gfx90a] -c -xhip a.cpp -xc b.c -o x.cpp"
+        );
+        assert_eq!(
+            translated("-fopenmp-targets=amdgcn -c a.cpp b.hip"),
+            "[-O3 -DC] -fopenmp-targets=amdgcn -c a.cpp -xhip b.hip"
         );
         assert_eq!(translated("--genco -x c++ a.cu"), "[-O3 -DC] --offload-device-only -x c++ a.cu");
         assert_eq!(

@@ -1,6 +1,6 @@
 //! The GPU wrappers in the place of their compilers.
 
-use crate::{Bench, CUDA_12, assert_has};
+use crate::{Bench, CUDA_12, CUDA_13, assert_has};
 
 /// Has one fault if it is given an argument.
 const PROGRAM: &str = "#ifdef __HIP__
@@ -90,6 +90,17 @@ fn a_file_that_clang_cannot_host_is_built_plainly() {
     let both = ["typeart-nvcc", "$CUDA_PATH/bin/nvcc"]
         .map(|nvcc| bench.run(&format!("{nvcc} -arch=sm_80 -c broken.cu || echo $?")));
     assert_eq!(both[0], both[1]);
+}
+
+#[test]
+fn verbose_links_may_be_partial_or_static() {
+    let bench = Bench::new(CUDA_13);
+    bench.folder.write("seven.c", "int main(void) { return 7; }\n");
+    bench.run(
+        "typeart-clang -c seven.c; link='typeart-nvcc --typeart-no-fallback -v -nodlink'
+        $link -r seven.o -o part.o; $link -cudart none -Xcompiler=-O1,-static part.o -o app",
+    );
+    bench.fails(7, "./app");
 }
 
 #[test]

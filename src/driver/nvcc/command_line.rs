@@ -170,11 +170,18 @@ impl CommandLine {
             Meaning::Separable => Some(Product::Object),
             _ => None,
         });
-        let made: Vec<_> = made.collect();
-        match made.last() {
-            _ if made.contains(&Product::Other) || !self.has(Meaning::Input) => Product::Other,
-            last => last.copied().unwrap_or(Product::Program),
+        match made.min().unwrap_or(Product::Program) {
+            first if first == Product::DeviceLink || !self.has(Meaning::Input) => Product::Other,
+            first => first,
         }
+    }
+
+    /// False for a static or a partial link, whichever tool is told so.
+    pub fn links_shared_libraries(&self) -> bool {
+        const OTHERS: &[&str] =
+            &["-r", "--relocatable-link", "--relocatable", "-static", "--static", "-static-pie"];
+        let words = self.all().into_iter().flat_map(|argument| [argument.words.clone(), argument.items()]);
+        !words.flatten().any(|word| OTHERS.iter().any(|other| word == *other))
     }
 
     /// The inputs that are CUDA.

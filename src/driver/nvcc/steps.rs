@@ -129,7 +129,7 @@ impl Planner<'_> {
         let clang = clang::find(Language::Cxx, self.options)?;
         let (mut steps, mut whole, mut plain) =
             (Steps::default(), self.hosted(&without(&[]))?, self.plain(&install));
-        if product == Product::Program {
+        if product == Product::Program && line.links_shared_libraries() {
             // Other objects in the link may be instrumented. CMake learns its links from a verbose one.
             let is_watched = line.has(Meaning::Verbose) || line.has(Meaning::DryRun);
             let anchor = match anchor::link_flags(&install, &clang) {

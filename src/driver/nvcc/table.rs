@@ -1,14 +1,15 @@
 //! What nvcc's options mean to us, and to Clang when it makes the device code. An option that is not here is
 //! one word. A test compares the table with nvcc's help.
 
-/// What a command makes. The last option that says so counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a command makes. Of several, nvcc stops at the first in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Product {
-    /// Nothing that holds the host's code: a listing, dependencies, a device link.
+    /// Nothing that holds the host's code: a listing, dependencies, a fat binary.
     Other,
     Ptx,
     Cubin,
     Object,
+    DeviceLink,
     Archive,
     Program,
 }
@@ -39,8 +40,10 @@ pub enum Meaning {
     Standard,
     /// Clang's words. The value, if there is one, is joined to the last.
     Becomes(&'static [&'static str]),
-    /// Clang's words, if the option has this value.
-    If(&'static str, &'static [&'static str]),
+    /// Stands for [`FAST_MATH`], and for approximate functions.
+    FastMath,
+    /// Clang's words, if the last such option has this value.
+    If(Choice),
     /// Changes diagnostics, tuning or the link, or names architectures, which are asked of nvcc.
     Harmless,
     /// Clang has nothing like it.
@@ -53,8 +56,13 @@ pub enum Meaning {
 use Meaning::*;
 use Product::*;
 
-const FLUSH: &str = "-fgpu-flush-denormals-to-zero";
-const QUICK_ROOT: &str = "-nvvm-reflect-add=__CUDA_PREC_SQRT=0";
+/// A value, and Clang's words for it.
+pub type Choice = (&'static str, &'static [&'static str]);
+
+const FLUSH: Choice = ("true", &["-fgpu-flush-denormals-to-zero"]);
+const QUICK_ROOT: Choice = ("false", &["-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=0"]);
+/// An option that makes one of these choices wins, wherever it stands.
+pub const FAST_MATH: [Choice; 2] = [FLUSH, QUICK_ROOT];
 /// This defines `CUDA_API_PER_THREAD_DEFAULT_STREAM`, which by itself would leave Clang's `<<<>>>` in the legacy
 /// stream. Clang's driver passes the flag on only for HIP.
 pub const PER_THREAD: &[&str] = &["-Xclang", "-fgpu-default-stream=per-thread"];
@@ -62,17 +70,18 @@ pub const PER_THREAD: &[&str] = &["-Xclang", "-fgpu-default-stream=per-thread"];
 /// Options without a value. Each is written `--long/-short`.
 const FLAGS: &[(Meaning, &str)] = &[
     (Makes(Other), "--preprocess/-E --generate-dependencies/-M --generate-nonsystem-dependencies/-MM --cuda/-cuda
-        --device-link/-dlink --clean-targets/-clean --help/-h --version/-V --list-gpu-code/-code-ls
+        --clean-targets/-clean --help/-h --version/-V --list-gpu-code/-code-ls
         --list-gpu-arch/-arch-ls --fatbin/-fatbin --optix-ir/-optix-ir --ltoir/-ltoir
         --fdevice-syntax-only/-fdevice-syntax-only"),
     (Makes(Ptx), "--ptx/-ptx"),
     (Makes(Cubin), "--cubin/-cubin"),
     (Makes(Object), "--compile/-c --device-w/-dw"),
+    (Makes(DeviceLink), "--device-link/-dlink"),
     (Makes(Archive), "--lib/-lib"),
     (Makes(Program), "--link/-link"),
     (Separable, "--device-c/-dc"),
     (Run, "--run/-run"),
-    (Verbose, "--verbose/-v"),
+    (Verbose, "--verbose/-v --verbose2/-v2"),
     (DryRun, "--dryrun/-dryrun"),
     (Keep, "--keep/-keep --save-temps/-save-temps"),
     (Becomes(&["-MD"]), "--generate-dependencies-with-compile/-MD"),
@@ -83,7 +92,7 @@ const FLAGS: &[(Meaning, &str)] = &[
     (Becomes(&["-Xarch_device", "-g", "--cuda-noopt-device-debug"]), "--device-debug/-G"),
     (Becomes(&["-Xarch_device", "-gline-tables-only"]), "--generate-line-info/-lineinfo"),
     (Becomes(&["-fno-exceptions"]), "--no-exceptions/-noeh"),
-    (Becomes(&["-fgpu-approx-transcendentals", FLUSH, "-mllvm", QUICK_ROOT]), "--use_fast_math/-use_fast_math"),
+    (FastMath, "--use_fast_math/-use_fast_math"),
     (Becomes(&["-w"]), "--disable-warnings/-w"),
     (Becomes(&["-Wno-deprecated-declarations"]), "--Wno-deprecated-declarations/-Wno-deprecated-declarations"),
     (Becomes(&["-Xcuda-ptxas", "-v"]), "--resource-usage/-res-usage"),
@@ -99,7 +108,9 @@ const FLAGS: &[(Meaning, &str)] = &[
         --Wmissing-launch-bounds/-Wmissing-launch-bounds --Wext-lambda-captures-this/-Wext-lambda-captures-this
         --Wno-deprecated-gpu-targets/-Wno-deprecated-gpu-targets --display-error-number/-err-no
         --no-display-error-number/-no-err-no --augment-host-linker-script/-aug-hls --jobserver/-jobserver
-        --host-relocatable-link/-r --relocatable-link/-r"),
+        --host-relocatable-link/-r --relocatable-link/-r --dont-use-profile/-noprof --no-align-double
+        --use-local-env/-use-local-env --force-cl-env-setup/-force-cl-env-setup
+        --skip-ptx-semantics-check/-skip-ptx-semantics-check"),
     (OnlyNvcc, "--dlink-time-opt/-dlto --lto/-lto --gen-opt-lto/-gen-opt-lto --extensible-whole-program/-ewp
         --keep-device-functions/-keep-device-functions --compile-as-tools-patch/-astoolspatch
         --relocatable-ptx/-reloc-ptx"),
@@ -127,11 +138,11 @@ const VALUED: &[(Meaning, &str)] = &[
     (Becomes(&["-Xarch_host", "-O"]), "--optimize/-O"),
     (Becomes(&["-ftemplate-depth="]), "--ftemplate-depth/-ftemplate-depth"),
     (Becomes(&["-Xcuda-ptxas", "--maxrregcount="]), "--maxrregcount/-maxrregcount"),
-    (If("true", &["-fgpu-rdc"]), "--relocatable-device-code/-rdc"),
-    (If("true", &[FLUSH]), "--ftz/-ftz"),
-    (If("false", &["-mllvm", QUICK_ROOT]), "--prec-sqrt/-prec-sqrt"),
-    (If("false", &["-Xarch_device", "-ffp-contract=off", "-Xcuda-ptxas", "--fmad=false"]), "--fmad/-fmad"),
-    (If("per-thread", PER_THREAD), "--default-stream/-default-stream"),
+    (If(("true", &["-fgpu-rdc"])), "--relocatable-device-code/-rdc"),
+    (If(FLUSH), "--ftz/-ftz"),
+    (If(QUICK_ROOT), "--prec-sqrt/-prec-sqrt"),
+    (If(("false", &["-Xarch_device", "-ffp-contract=off", "-Xcuda-ptxas", "--fmad=false"])), "--fmad/-fmad"),
+    (If(("per-thread", PER_THREAD)), "--default-stream/-default-stream"),
     (
         Harmless,
         "--library-path/-L --archiver-binary/-arbin --cudart/-cudart --cudadevrt/-cudadevrt

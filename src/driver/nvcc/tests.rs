@@ -30,6 +30,10 @@ fn values_are_not_taken_for_inputs_or_phases() {
         ("-lib -lfoo a.cu b.o", Product::Archive, "a.cu"),
         ("-c -M a.cu", Product::Other, "a.cu"),
         ("-dlink -shared a.o", Product::Other, ""),
+        ("-ptx -c a.cu", Product::Ptx, "a.cu"),
+        ("-c -link a.cu", Product::Object, "a.cu"),
+        ("-dc -dlink a.cu", Product::Object, "a.cu"),
+        ("-dlink -lib a.cu", Product::Other, "a.cu"),
         ("-v -I a.cu", Product::Other, ""),
     ];
     for (words, product, sources) in cases {
@@ -75,8 +79,22 @@ fn options_are_put_into_the_words_of_clang() {
 }
 
 #[test]
+fn the_last_value_counts_and_wins_over_fast_math() {
+    let compiling = |words| spelt(translate::for_compiling(&read(words, &[]).unwrap()).unwrap());
+    let undone =
+        "-rdc=true -ftz=true -default-stream per-thread -rdc=false -ftz=false -default-stream legacy";
+    assert_eq!(compiling(undone), compiling(""));
+    let (fast, exact) = (compiling("-use_fast_math"), compiling("-ftz=false -use_fast_math -prec-sqrt=true"));
+    for word in ["flush-denormals", "PREC_SQRT=0"] {
+        assert!(fast.contains(word) && !exact.contains(word), "{fast}\n{exact}");
+    }
+}
+
+#[test]
 fn the_table_agrees_with_the_help_of_nvcc() {
-    let help = search::answer(&cuda::nvcc(&Default::default()).unwrap(), "--help").unwrap();
+    let newer = std::env::var_os("CUDA13_PATH").expect("`scripts/toolchains cuda13 cuda` sets this");
+    let programs = [cuda::nvcc(&Default::default()).unwrap(), Path::new(&newer).join("bin/nvcc")];
+    let help = programs.map(|nvcc| search::answer(&nvcc, "--help").unwrap()).concat();
     let rows = help.lines().map(str::trim_end).filter(|line| line.starts_with("--") && line.ends_with(')'));
     let mut count = 0;
     for row in rows {
@@ -86,9 +104,10 @@ fn the_table_agrees_with_the_help_of_nvcc() {
         // The help leaves out the values of these.
         let expected = takes_value || ["--qpp-config", "--dependency-output"].contains(&name);
         for name in [name, short] {
-            assert_eq!(table::read(name.as_bytes()).1 == Value::Next, expected, "{row}");
+            let (meaning, value) = table::read(name.as_bytes());
+            assert!(meaning != Meaning::Unknown && (value == Value::Next) == expected, "{row}");
         }
         count += 1;
     }
-    assert!(count > 100);
+    assert!(count > 200);
 }

@@ -1,7 +1,7 @@
 //! nvcc's options in Clang's words.
 
 use super::command_line::{Argument, CommandLine};
-use super::table::{Meaning, PER_THREAD};
+use super::table::{FAST_MATH, Meaning, PER_THREAD};
 use crate::driver::clang::joined;
 use crate::driver::response_file;
 use anyhow::{Result, bail};
@@ -56,8 +56,15 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
             Meaning::Becomes([first @ .., last]) => {
                 words.extend(first.iter().map(OsString::from).chain([joined(last, &argument.value)]))
             }
-            Meaning::If(value, own) if argument.value == value => {
+            Meaning::If((value, own))
+                if line.last(argument.meaning).is_some_and(|last| last.value == value) =>
+            {
                 words.extend(own.iter().map(OsString::from))
+            }
+            Meaning::FastMath => {
+                let implied = FAST_MATH.into_iter().filter(|&choice| !line.has(Meaning::If(choice)));
+                words.push("-fgpu-approx-transcendentals".into());
+                words.extend(implied.flat_map(|(_, own)| own).map(OsString::from));
             }
             Meaning::Unknown => words.extend(argument.words.iter().cloned()),
             _ => words.extend(of_preprocessor(argument)),
