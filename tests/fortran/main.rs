@@ -52,6 +52,22 @@ fn twins_through_the_header_and_the_module() {
     }
 }
 
+#[test]
+fn an_automatic_buffer_has_no_size() {
+    let program = "include 'mpif.h'
+        integer room(1024)
+        call MPI_Init(i)
+        if (command_argument_count() == 0) call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 4096, i)
+        if (command_argument_count() == 1) call MPI_Buffer_attach(room, 4097, i)
+        end";
+    let folder = Folder::with(&[("a.f90", program)]);
+    for level in ["-O0", "-O2"] {
+        let script = format!("typeart-mpifort -w {level} a.f90; ./a.out; echo correct >&2; ./a.out faulty");
+        let run = folder.outcome("mpich5", &script);
+        assert!(run.errors.starts_with("correct\na.f90:5:"), "{}", run.errors);
+    }
+}
+
 /// Declares a procedure as the modules of an MPI do that Flang has built.
 const OWN_MODULE: &str = "module mpi
   include 'mpif.h'

@@ -2,7 +2,7 @@
 
 use crate::Folder;
 use crate::mpi::{MPIS, counts, marked};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const TWINS: [&str; 5] = ["transfers.c", "collectives.c", "datatypes.c", "requests.c", "containers.cpp"];
 
@@ -20,9 +20,15 @@ fn twins(mpi: &str, level: &str) {
     assert_eq!((correct.status, correct.errors.as_str()), (0, ""));
 
     let faulty = folder.outcome(mpi, "TYPEART_REPORT=reports/ ranks ./app faulty");
-    let marks: &[_] = if mpi == "mpich" { &["expect", "expect in MPI 4"] } else { &["expect"] };
-    let (expected, reported) =
-        (marked(&folder, &TWINS, marks), counts(&folder, "reports").into_keys().collect());
+    let marks = ["expect", "expect in MPI 4", "expect in MPI 5"];
+    let marks = &marks[..MPIS.iter().position(|&it| it == mpi).map_or(3, |index| index + 1)];
+    let mut expected = marked(&folder, &TWINS, marks);
+    let reported: BTreeSet<_> = counts(&folder, "reports").into_keys().collect();
+    if mpi == "abi" {
+        // There only the free of a private request's buffer is reported.
+        expected.retain(|site| site.2 != "buffer-in-use" || reported.contains(site));
+        assert!(expected.iter().any(|site| site.2 == "buffer-in-use"));
+    }
     let wrong: Vec<_> = expected.symmetric_difference(&reported).collect();
     assert!(
         wrong.is_empty() && faulty.status == 66,
@@ -46,8 +52,26 @@ fn twins_with_mpich() {
 }
 
 #[test]
+fn twins_with_mpi_5() {
+    twins("mpich5", "-O0");
+    twins("abi", "-O2");
+}
+
+#[test]
+fn a_new_session_may_reuse_handles() {
+    let folder = Folder::with(&[]);
+    for level in ["-O0", "-O2"] {
+        let correct =
+            folder.outcome("mpich5", &format!(r#"typeart-mpicc {level} "$PROGRAMS"/sessions.c; ./a.out"#));
+        assert_eq!(correct.status, 0, "{}", correct.errors);
+        let faulty = folder.outcome("mpich5", "./a.out faulty");
+        assert!(faulty.errors.contains("holds int where MPI_FLOAT is expected"), "{}", faulty.errors);
+    }
+}
+
+#[test]
 fn random_datatypes_touch_what_mpi_says_they_touch() {
-    for mpi in MPIS {
+    for mpi in MPIS.into_iter().chain(["abi"]) {
         let folder = Folder::with(&[]);
         let script = r#"cp "$PROGRAMS"/random_datatypes.c .; typeart-mpicc -O1 random_datatypes.c -o app
             TYPEART_OPTIONS='report=reports/;exit-code=0' ./app"#;
@@ -90,6 +114,17 @@ fn mpi_may_be_an_archive() {
         "typeart-clang $(pkg-config --cflags mpich) a.c -l:libmpich.a -lhwloc -lucp -lucs -lm -o app; ./app";
     let run = Folder::with(&[("a.c", &source)]).outcome("mpich", script);
     assert!(run.status == 66 && run.errors.starts_with("a.c:5:3: error: "), "{}", run.errors);
+}
+
+#[test]
+fn an_unknown_abi_is_given_no_handle_of_another() {
+    let library = "int MPI_Init(int* argc, char*** argv) { return 0; }
+        int PMPI_Initialized(int* flag) { return *flag = 1, 0; }
+        int PMPI_Finalized(int* flag) { return *flag = 0; }
+        int PMPI_Comm_rank(int* communicator, int* rank) { return *rank = *communicator, 0; }";
+    let program = "int MPI_Init(int*, char***); int main(void) { return MPI_Init(0, 0); }";
+    Folder::with(&[("mpi.c", library), ("a.c", program)])
+        .run("clang-22 -c mpi.c; typeart-clang a.c mpi.o; ./a.out");
 }
 
 #[test]

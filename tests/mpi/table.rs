@@ -1,4 +1,4 @@
-//! The table of MPI functions against the prototypes of an MPI 4 header.
+//! The table of MPI functions against the prototypes of an MPI 5 header.
 
 use crate::Folder;
 use typeart_layout::mpi::{Action, Amount, Function, When};
@@ -10,7 +10,8 @@ fn has_no_buffer(name: &str) -> bool {
 
 fn check(name: &str, parameters: &[&str]) {
     let has = |text: &str| parameters.iter().any(|parameter| parameter.contains(text));
-    let returns_request = parameters.len() > 1 && parameters.last().unwrap().contains("Request *");
+    let only_takes_one = ["MPI_Start", "MPI_Cancel", "MPI_Request_free"].contains(&name);
+    let returns_request = !only_takes_one && parameters.last().unwrap().contains("Request *");
     let Some(function) = Function::named(name) else {
         let is_due = returns_request || (has("void *") && has("MPI_Datatype") && !has_no_buffer(name));
         return assert!(!is_due, "{name} is not in the table");
@@ -37,6 +38,10 @@ fn check(name: &str, parameters: &[&str]) {
             Amount::Varying(counts) | Amount::Typed(counts) => {
                 is(counts, &["counts["]);
                 is(counts + 1, &["displs["]);
+                let in_bytes =
+                    matches!((function.action, buffer.amount), (Action::Neighbourhood(_), Amount::Typed(_)));
+                is(counts, &[if function.large { "MPI_Count " } else { " int " }]);
+                is(counts + 1, &[if function.large || in_bytes { "MPI_Aint " } else { " int " }]);
             }
             Amount::Count(count)
             | Amount::Each(count)
@@ -56,8 +61,9 @@ fn check(name: &str, parameters: &[&str]) {
 
 #[test]
 fn every_function_with_a_buffer_has_a_row_that_fits_it() {
-    let header =
-        Folder::with(&[("a.c", "#include <mpi.h>\n")]).run("mpicc.mpich -E -P a.c").replace('\n', " ");
+    let header = Folder::with(&[("a.c", "#include <mpi.h>\n")])
+        .run(&Folder::script("mpich5", "mpicc.mpich5 -E -P a.c"))
+        .replace('\n', " ");
     let prototypes: Vec<_> = header
         .split(';')
         .filter_map(|text| text.trim().strip_prefix("int ")?.split_once(')')?.0.split_once('('))

@@ -6,6 +6,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub const MPIS: [&str; 2] = ["openmpi", "mpich"];
 
+/// MPICH 5 with its own ABI and with the standard one, under names like those of Debian's MPIs.
+fn newer_mpis() -> String {
+    let prefix = std::env::var("MPICH5_PATH").expect("`scripts/toolchains mpich5` sets this");
+    format!(
+        r#"mkdir -p mpis; export PATH="$PATH:$PWD/mpis" LD_LIBRARY_PATH='{prefix}/lib' MPICH_CC=clang-22
+        for name in mpicc mpicxx; do
+            ln -sf '{prefix}'/bin/$name mpis/$name.mpich5; ln -sf '{prefix}'/bin/$name'_abi' mpis/$name.abi
+        done
+        for mpi in mpich5 abi; do ln -sf '{prefix}/bin/mpirun' mpis/mpirun.$mpi; done
+        ln -sf '{prefix}/bin/mpif90' mpis/mpif90.mpich5
+        ln -sf '{prefix}/bin/hydra_pmi_proxy' mpis"#
+    )
+}
+
 /// Keeps all ranks on this machine, and lets two run as root on any number of cores.
 const LOCAL: &str = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
     OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx \
@@ -22,8 +36,10 @@ impl Folder {
     /// With `$PROGRAMS`, typeart's wrappers set to this MPI, and `ranks` to start two processes.
     pub fn script(mpi: &str, script: &str) -> String {
         let programs = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/", env!("CARGO_CRATE_NAME"), "/programs");
+        let setup = if MPIS.contains(&mpi) { String::new() } else { newer_mpis() };
         format!(
-            "{LOCAL} TYPEART_MPICC=mpicc.{mpi} PROGRAMS='{programs}'
+            "{setup}
+            {LOCAL} TYPEART_MPICC=mpicc.{mpi} PROGRAMS='{programs}'
             ranks() {{ timeout 120 mpirun.{mpi} -n 2 \"$@\"; }}
             {script}"
         )

@@ -20,6 +20,8 @@ crate::abi::symbols! {
     ompi_request_empty
     PMPI_Comm_f2c PMPI_Type_f2c PMPI_Op_f2c PMPI_Win_f2c PMPI_Message_f2c PMPI_Request_f2c
     mpi_fortran_bottom_ mpi_fortran_in_place_ mpipriv1_
+    PMPI_Abi_get_version MPIR_Dup_fn ompi_mpi_win_null PMPI_Dist_graph_neighbors
+    mpi_fortran_buffer_automatic_ mpifcmba_ ompi_request_empty_send
 }
 
 /// The position of an argument, from 0.
@@ -169,6 +171,7 @@ impl Function {
         let active = Some(Request::Active);
         match name {
             "Comm_idup" | "Comm_idup_with_info" | "Grequest_start" => form(name, active),
+            "Buffer_iflush" | "Comm_iflush_buffer" | "Session_iflush_buffer" => form(name, active),
             _ => form(name, None)
                 .or_else(|| form(name.strip_suffix("_init")?, Some(Request::Persistent)))
                 .or_else(|| form(name.strip_prefix('I')?, active))

@@ -1,5 +1,5 @@
 //! The MPI functions: each with its name, how many arguments come before any status, info and request, and
-//! what it does. Positions are those of the C binding in the MPI 4.1 standard.
+//! what it does. Positions are those of the C binding in the MPI 5.0 standard.
 
 use super::Access::{Read, Use, Write};
 use super::Action::{self, *};
@@ -141,6 +141,9 @@ pub const ROWS: &[(&str, usize, Action)] = &[
     ("Comm_idup", 2, Transfer(&[])),
     ("Comm_idup_with_info", 3, Transfer(&[])),
     ("Grequest_start", 4, Transfer(&[])),
+    ("Buffer_iflush", 0, Transfer(&[])),
+    ("Comm_iflush_buffer", 1, Transfer(&[])),
+    ("Session_iflush_buffer", 1, Transfer(&[])),
 
     ("Wait", 1, Complete { many: false, outcome: Outcome::All }),
     ("Waitall", 2, Complete { many: true, outcome: Outcome::All }),

@@ -121,9 +121,11 @@ impl Run<'_> {
 }
 
 /// Whether the parts of a layout have to lie in one block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cohesion {
     Rigid,
+    /// They may lie in several heap blocks from one site, as the rows of a matrix do.
+    Rows,
     /// Their offsets may be differences between the addresses of unrelated objects.
     Loose,
 }
@@ -199,13 +201,13 @@ impl Layout {
         let (low, high) = head.run(0).span();
         let mut layout =
             Self { low, high, first: (first, scalar), pieces: (first, first), ..Self::scalar(scalar) };
-        let loose = (cohesion == Cohesion::Loose && flat.len() > 1)
-            || flat.iter().any(|part| part.item.cohesion == Cohesion::Loose);
+        let own = if flat.len() > 1 { cohesion } else { Cohesion::Rigid };
+        layout.cohesion = flat.iter().map(|part| part.item.cohesion).fold(own, Ord::max);
         let mut end = low;
         for run in flat.iter().map(|part| part.run(0)) {
             let (item, (low, high)) = (run.item, run.span());
             (layout.low, layout.high) = (layout.low.min(low), layout.high.max(high));
-            if loose {
+            if layout.cohesion != Cohesion::Rigid {
                 let (lowest, highest) = (run.offset + item.pieces.0, run.offset + item.pieces.1);
                 layout.pieces = (layout.pieces.0.min(lowest), layout.pieces.1.max(highest));
             }
@@ -217,7 +219,6 @@ impl Layout {
             layout.depth = layout.depth.max(item.depth + 1);
             end = high;
         }
-        layout.cohesion = if loose { Cohesion::Loose } else { Cohesion::Rigid };
         let in_reach = flat.iter().all(|part| part.offset.unsigned_abs() < REACH as u64);
         layout.parts = flat;
         layout.identity = NEXT_IDENTITY.fetch_add(1, Relaxed);

@@ -17,6 +17,7 @@ pub use walk::Clash;
 use crate::block::{self, Block};
 use crate::process::{KeepErrno, PAGE};
 use crate::ranges;
+use crate::site::SiteId;
 use region::Region;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -128,6 +129,24 @@ pub fn strayed(anchor: usize, address: usize, run: Run) -> Option<Verdict> {
     (!variable.holds(start)).then(|| overflow(Block::of(variable), run))
 }
 
+/// Whether the run of a mismatch is narrower integers that fill the end of a floating-point block on the heap,
+/// as in a work array. A mere wrong type is unlikely, since so many of the block's own elements would not fit.
+pub fn is_integer_tail(verdict: &Verdict, address: usize, run: Run) -> bool {
+    let (Some(block), Some(Fault::Mismatch(Clash { wanted, .. }))) = (verdict.block, verdict.fault) else {
+        return false;
+    };
+    let Some(held) = Scalar::of(block.ty).filter(|held| held.class == Class::Float) else { return false };
+    let (low, high) = run.span();
+    let start = address.wrapping_sub(block.start) as i64 + low;
+    let (room, bytes) = (block.size as i64 - start, high - low);
+    block.is_on_heap()
+        && matches!(wanted.class, Class::Signed | Class::Unsigned)
+        && run.is_dense()
+        && (start > 0 && start % held.size == 0)
+        && (bytes..bytes + held.size).contains(&room)
+        && bytes / wanted.size > room / held.size
+}
+
 /// The run has an absolute offset.
 fn overflow(block: Block, run: Run) -> Verdict {
     let (low, high) = Run { offset: run.offset.saturating_sub(block.start as i64), ..run }.span();
@@ -138,7 +157,8 @@ fn overflow(block: Block, run: Run) -> Verdict {
 fn search(address: usize, run: Run, rules: Rules) -> Verdict {
     let address = (address as i64).clamp(-layout::REACH, layout::REACH);
     let run = Run { offset: run.offset.clamp(-layout::REACH, layout::REACH) + address, ..run };
-    let mut search = Search { address, rules, loose: run.item.cohesion == Cohesion::Loose, pieces: 0 };
+    let loose = run.item.cohesion == Cohesion::Loose;
+    let mut search = Search { address, rules, loose, rows: None, pieces: 0 };
     search.pieces(run, &mut Vec::new())
 }
 
@@ -183,6 +203,8 @@ struct Search {
     address: i64,
     rules: Rules,
     loose: bool,
+    /// While a layout is tried as rows: the site that they must come from.
+    rows: Option<SiteId>,
     pieces: u32,
 }
 
@@ -196,8 +218,19 @@ impl Search {
         let holds = |block: &Block, offset| (starts(offset) as usize).wrapping_sub(block.start) < block.size;
         let (lowest, highest) = run.item.pieces;
         if lowest == highest || home.is_some_and(|home| holds(&home, lowest) && holds(&home, highest)) {
-            return if outer.is_empty() { self.piece(run, home) } else { self.repeated(run, outer, home) };
+            return self.repeated(run, outer, home);
         }
+        if run.item.cohesion != Cohesion::Rows || self.rows.is_some() {
+            return self.parts(run, outer);
+        }
+        // Unless every piece fits a row, the likelier meaning is a single block that the run overflows.
+        self.rows = home.filter(Block::is_on_heap).map(|home| home.site);
+        let as_rows = self.rows.map(|_| self.parts(run, outer)).filter(|verdict| !verdict.is_error());
+        self.rows = None;
+        as_rows.unwrap_or_else(|| self.repeated(run, outer, home))
+    }
+
+    fn parts(&mut self, run: Run, outer: &mut Vec<(i64, i64)>) -> Verdict {
         let depth = outer.len();
         outer.extend(Some((run.count, run.stride)).filter(|_| run.count > 1));
         let mut verdict = Verdict::default();
@@ -216,7 +249,6 @@ impl Search {
         verdict
     }
 
-    #[cold]
     fn repeated(&self, run: Run, outer: &[(i64, i64)], home: Option<Block>) -> Verdict {
         let Some((&(count, stride), outer)) = outer.split_last() else { return self.piece(run, home) };
         let inner = Part { offset: 0, count: run.count, stride: run.stride, item: run.item.clone().into() };
@@ -229,6 +261,11 @@ impl Search {
     fn piece(&self, run: Run, home: Option<Block>) -> Verdict {
         let start = run.offset.saturating_add(run.item.first.0);
         let verdict = home.map_or(Verdict::default(), |home| in_block(home, run, self.rules));
+        if let Some(site) = self.rows {
+            // Any error will do, since it only ends the attempt.
+            let no_row = Verdict { block: None, fault: Some(Fault::Null) };
+            return if home.is_some_and(|home| home.site == site) { verdict } else { no_row };
+        }
         let is_anchor = |block: Block| (self.address as usize).wrapping_sub(block.start) < block.size;
         if home.is_some_and(|home| is_anchor(home) || !verdict.is_error()) {
             return verdict;

@@ -1,5 +1,5 @@
 //! A call's arguments as the C binding has them. Fortran passes each by address, has integers for all
-//! handles, counts from 1, and keeps `MPI_IN_PLACE` and `MPI_BOTTOM` in COMMON blocks.
+//! handles, counts from 1, and keeps addresses such as `MPI_IN_PLACE` in COMMON blocks.
 
 use super::Call;
 use super::library::{Handle, integer_at};

@@ -1,9 +1,10 @@
 //! Works out which memory a call touches through one of its buffers, and has it checked.
 
 use super::Call;
+use super::abi::{MESSAGE_NO_PROC, NO_OP};
 use super::communicator::{Communicator, Peers};
 use super::datatype::{self, Datatype};
-use super::library::{Handle, MESSAGE_NO_PROC, NO_OP, integer_at};
+use super::library::{Handle, integer_at};
 use crate::block::Block;
 use crate::matcher::{self, Cohesion, Fault, Layout, Part, Rules, Run, Verdict};
 use crate::process::OPTIONS;
@@ -39,7 +40,8 @@ fn rules() -> Rules {
 #[inline]
 pub fn check(call: &Call, buffer: &Buffer, anchor: usize) -> Option<HeapBlock> {
     let it = Use { call, buffer, anchor };
-    if call.buffer(buffer.address) == call.library.abi.in_place || !it.matters()? {
+    let (address, abi) = (call.buffer(buffer.address), call.library.abi);
+    if address == abi.in_place || address == abi.buffer_automatic || !it.matters()? {
         return None;
     }
     it.check()
@@ -69,7 +71,7 @@ impl Use<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn matters(&self) -> Option<bool> {
         let (call, library) = (self.call, self.call.library);
         let is_peer = |rank| call.integer(rank) != library.abi.proc_null;
@@ -204,7 +206,7 @@ impl Use<'_> {
             .into_iter()
             .chain(last)
             .map(|(at, count)| datatype.part(at.checked_mul(datatype.extent)?, count));
-        let layout = parts.collect::<Option<Vec<_>>>().and_then(|parts| Layout::of(parts, Cohesion::Rigid));
+        let layout = parts.collect::<Option<Vec<_>>>().and_then(|parts| Layout::of(parts, Cohesion::Rows));
         self.judge(layout.as_ref().map(|layout| Run::once(0, layout)), describe)
     }
 
@@ -254,7 +256,9 @@ impl Use<'_> {
         }
         let address = self.call.buffer(self.buffer.address) as usize;
         let strayed = (self.anchor != 0).then(|| matcher::strayed(self.anchor, address, run)).flatten();
-        Some(strayed.unwrap_or_else(|| matcher::check(address, run, rules())))
+        let verdict = strayed.unwrap_or_else(|| matcher::check(address, run, rules()));
+        let is_meant = !OPTIONS.strict && matcher::is_integer_tail(&verdict, address, run);
+        Some(Verdict { fault: verdict.fault.filter(|_| !is_meant), ..verdict })
     }
 
     /// What [`Self::judge`] returns, if that takes no more than a question that has been answered before.

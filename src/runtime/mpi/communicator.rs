@@ -1,6 +1,7 @@
 //! Who takes part in a collective. Nothing is cached, since MPI answers in a few nanoseconds.
 
-use super::library::{COMM_NULL, COMM_WORLD, Handle, Library, out};
+use super::abi::{COMM_NULL, COMM_WORLD};
+use super::library::{Handle, Library, out};
 use std::ffi::c_int;
 use typeart_layout::mpi::Symbol::{self, *};
 
@@ -14,7 +15,7 @@ pub struct Communicator<'a> {
 #[derive(Clone, Copy)]
 pub struct Peers {
     pub slots: usize,
-    /// A bit for each slot of `MPI_PROC_NULL`, at the edges of a Cartesian grid. MPI leaves them alone.
+    /// A bit for each slot of `MPI_PROC_NULL`, as at the edges of a Cartesian grid. MPI leaves them alone.
     pub absent: u64,
 }
 
@@ -22,6 +23,13 @@ impl Peers {
     #[inline]
     fn all(count: i64) -> Option<Self> {
         Some(Self { slots: count.try_into().ok()?, absent: 0 })
+    }
+
+    /// One slot for each of these ranks.
+    fn of(ranks: &[c_int], library: Library) -> Option<Self> {
+        let mut nulls = (0..).zip(ranks).filter(|&(_, &rank)| i64::from(rank) == library.abi.proc_null);
+        let absent = nulls.try_fold(0, |absent, (slot, _)| Some(absent | 1u64.checked_shl(slot)?))?;
+        Some(Self { slots: ranks.len(), absent })
     }
 
     pub fn present(self) -> impl Iterator<Item = usize> {
@@ -37,7 +45,8 @@ impl<'a> Communicator<'a> {
     }
 
     pub fn world(library: Library<'a>) -> Option<Self> {
-        library.has_world().then(|| Self::new(library, library.constant(COMM_WORLD)))?
+        (library.knows_constants() && library.has_world())
+            .then(|| Self::new(library, library.constant(COMM_WORLD)))?
     }
 
     #[inline(always)]
@@ -81,35 +90,40 @@ impl<'a> Communicator<'a> {
 
     #[inline(never)]
     pub fn neighbours(self, destinations: bool) -> Option<Peers> {
-        const DISTRIBUTED_GRAPH: c_int = 3;
         let (Self { library, handle: Handle(handle) }, abi) = (self, self.library.abi);
         let [mut first, mut second, mut weighted]: [c_int; 3] = [0; 3];
         // SAFETY: each function is called with its arguments, on a communicator that has its topology.
         unsafe {
             match self.ask(PMPI_Topo_test)? {
                 topology if topology == abi.cartesian => {
-                    let mut peers = Peers::all(2 * i64::from(self.ask(PMPI_Cartdim_get)?))?;
-                    for slot in (0..peers.slots).step_by(2) {
-                        library.call(
-                            PMPI_Cart_shift,
-                            [handle, slot as i64 / 2, 1, out(&mut first), out(&mut second)],
-                        )?;
-                        for (slot, rank) in [(slot, first), (slot + 1, second)] {
-                            if i64::from(rank) == abi.proc_null {
-                                peers.absent |= 1u64.checked_shl(slot as u32)?;
-                            }
-                        }
+                    let mut ranks = [0; u64::BITS as usize];
+                    let ranks = ranks.get_mut(..2 * usize::try_from(self.ask(PMPI_Cartdim_get)?).ok()?)?;
+                    for (dimension, [below, above]) in (0..).zip(ranks.as_chunks_mut().0) {
+                        library.call(PMPI_Cart_shift, [handle, dimension, 1, out(below), out(above)])?;
                     }
-                    Some(peers)
+                    Peers::of(ranks, library)
                 }
                 topology if topology == abi.graph => {
                     library.call(PMPI_Graph_neighbors_count, [handle, self.rank()?, out(&mut first)])?;
                     Peers::all(first.into())
                 }
-                DISTRIBUTED_GRAPH => {
+                topology if topology == abi.distributed_graph => {
                     let arguments = [handle, out(&mut first), out(&mut second), out(&mut weighted)];
                     library.call(PMPI_Dist_graph_neighbors_count, arguments)?;
-                    Peers::all(if destinations { second } else { first }.into())
+                    let (ins, outs) = (usize::try_from(first).ok()?, usize::try_from(second).ok()?);
+                    // The ranks and then their weights. MPI wants an address even for an empty list.
+                    let mut lists: Vec<c_int> = vec![0; 2 * (ins + outs) + 1];
+                    let start = lists.as_mut_ptr();
+                    let [from, to, from_weights, to_weights] =
+                        [0, ins, ins + outs, 2 * ins + outs].map(|index| start.add(index) as i64);
+                    let arguments = [handle, first.into(), from, from_weights, second.into(), to, to_weights];
+                    match library.call(PMPI_Dist_graph_neighbors, arguments) {
+                        Some(()) => {
+                            Peers::of(&lists[if destinations { ins..ins + outs } else { 0..ins }], library)
+                        }
+                        // The table of an older unit lacks the function.
+                        None => Peers::all(if destinations { second } else { first }.into()),
+                    }
                 }
                 _ => None,
             }

@@ -1,8 +1,8 @@
 //! The layout that each datatype constructor makes of its arguments.
 
+use super::abi::Abi;
 use super::datatype::Datatype;
-use super::library::Abi;
-use crate::matcher::Cohesion::{self, Loose, Rigid};
+use crate::matcher::Cohesion::{self, Loose, Rigid, Rows};
 use crate::matcher::{Layout, Part};
 use std::sync::Arc;
 
@@ -27,17 +27,6 @@ pub enum Combiner {
 }
 
 impl Combiner {
-    /// Counted from `MPI_COMBINER_NAMED`. The doubles are MPI 1's forms for Fortran.
-    pub fn nth(index: i32) -> Option<Self> {
-        use Combiner::*;
-        #[rustfmt::skip]
-        let order = [
-            Named, Dup, Contiguous, Vector, HVector, HVector, Indexed, HIndexed, HIndexed, IndexedBlock, Struct,
-            Struct, Subarray, Darray, Real, Complex, Integer, Resized, HIndexedBlock,
-        ];
-        order.get(usize::try_from(index).ok()?).copied()
-    }
-
     /// Such a datatype is never freed.
     pub fn is_predefined(self) -> bool {
         matches!(self, Self::Named | Self::Real | Self::Complex | Self::Integer)
@@ -106,11 +95,11 @@ fn darray(abi: &Abi, rank: i64, lists: [&[i64]; 4], row_major: bool, old: &Datat
         // The grid of processes is row-major whatever the array's order.
         let above = grid[dimension + 1..].iter().try_fold(rank, |rank, &extent| rank.checked_div(extent))?;
         let coordinate = above.checked_rem(processes)?;
-        // `MPI_DISTRIBUTE_DFLT_DARG` is negative.
-        let block = match (distributions[dimension] - abi.distribute_block, arguments[dimension]) {
-            (0, ..=0) => size.checked_add(processes - 1)? / processes,
-            (1, ..=0) => 1,
-            (0 | 1, chosen) => chosen,
+        let chosen = Some(arguments[dimension]).filter(|&argument| argument != abi.default_darg);
+        let block = match (distributions[dimension] - abi.distribute_block, chosen) {
+            (0, None) => size.checked_add(processes - 1)?.checked_div(processes)?,
+            (1, None) => 1,
+            (0 | 1, Some(chosen)) => chosen,
             _ if processes == 1 => size,
             _ => return None,
         };
@@ -137,7 +126,7 @@ pub fn layout(abi: &Abi, combiner: Combiner, numbers: &[i64], olds: &[Datatype])
     }
     let old = olds.first()?;
     let in_bytes = matches!(combiner, HVector | HIndexed | HIndexedBlock);
-    let (unit, cohesion) = if in_bytes { (1, Loose) } else { (old.extent, Rigid) };
+    let (unit, cohesion) = if in_bytes { (1, Loose) } else { (old.extent, Rows) };
     match (combiner, numbers) {
         (Dup | Resized, _) => old.layout.clone(),
         (Contiguous, &[count, ..]) => single(old.part(0, count)?),

@@ -1,10 +1,12 @@
 //! From a datatype's handle to its layout.
 //!
 //! MPI is asked how a datatype was made when it is first used, so it does not matter who made it. The answer
-//! is kept until an attribute on the datatype is deleted, which MPI does before it reuses the handle.
+//! is kept until an attribute on the datatype is deleted, which MPI does before it reuses the handle. An MPI
+//! that ends and starts anew, as between sessions, reuses handles without that.
 
+use super::abi::DATATYPE_NULL;
 use super::constructor::{self, Combiner};
-use super::library::{DATATYPE_NULL, Handle, Library, Obituary, out};
+use super::library::{Handle, Library, Obituary, out};
 use super::predefined;
 use crate::matcher::{Class, Layout, Part, Run};
 use std::collections::BTreeMap;
@@ -53,13 +55,19 @@ extern "C" fn deleted(_: i64, _: c_int, handle: i64) -> c_int {
     0
 }
 
+/// Only the handles of named datatypes outlast MPI's end.
+pub fn forget_all() {
+    OBITUARY.forget_keyval();
+    lock().clear();
+}
+
 #[inline]
 fn slots(handle: Handle) -> impl Iterator<Item = &'static OnceLock<(Handle, Datatype)>> {
     let first = (handle.0 as usize).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - SLOTS.ilog2());
     (first..first + SLOTS).map(|index| &PREDEFINED[index % SLOTS])
 }
 
-/// A predefined datatype that [`find`] has been asked about.
+/// A named datatype that [`find`] has been asked about.
 #[inline(always)]
 pub fn known_predefined(handle: Handle) -> Option<&'static Datatype> {
     slots(handle).map_while(OnceLock::get).find(|entry| entry.0 == handle).map(|entry| &entry.1)
@@ -81,10 +89,13 @@ pub fn find(library: Library, handle: Handle) -> Option<Datatype> {
         unsafe { library.call(PMPI_Type_free, [out(&mut part.0)]) };
     }
     let datatype = decoded.unwrap_or(Datatype { layout: None, extent: 0, name: "" });
-    if envelope(library, handle)?.0.is_none_or(|combiner| !combiner.is_predefined()) {
+    let is_kept = match envelope(library, handle)?.0 {
+        Some(combiner) if combiner.is_predefined() => combiner != Combiner::Named,
         // SAFETY: the program is about to use the datatype.
-        unsafe { OBITUARY.attach(library, handle, handle.0) }
-            .inspect(|()| _ = lock().insert(handle, datatype.clone()));
+        _ => unsafe { OBITUARY.attach(library, handle, handle.0) }.is_some(),
+    };
+    if is_kept {
+        lock().insert(handle, datatype.clone());
     }
     Some(datatype)
 }
@@ -105,7 +116,7 @@ fn envelope(library: Library, Handle(handle): Handle) -> Option<(Option<Combiner
                 .call(PMPI_Type_get_envelope, [handle, integers, addresses, datatypes, out(&mut combiner)]),
         }?;
     }
-    Some((Combiner::nth(combiner - library.abi.combiner_named), counts))
+    Some((library.abi.combiner(combiner), counts))
 }
 
 /// A derived datatype whose parts are being decoded.
@@ -163,20 +174,21 @@ impl Decoder<'_> {
 
     fn predefined(&self, handle: Handle, combiner: Combiner) -> Option<Datatype> {
         let (extent, _, size) = self.bounds(handle)?;
+        let with = |name, layout: Option<Layout>| Datatype { layout: layout.map(Arc::new), extent, name };
+        let fortran = |class, count, name| Some(with(name, predefined::scalars(class, count, size, name)));
+        match combiner {
+            Combiner::Real => return fortran(Class::Float, 1, "a Fortran real"),
+            Combiner::Complex => return fortran(Class::Float, 2, "a Fortran complex"),
+            Combiner::Integer => return fortran(Class::Signed, 1, "a Fortran integer"),
+            _ => {}
+        }
         let (mut text, mut length) = ([0u8; 1024], 0);
         // SAFETY: the buffer is longer than any `MPI_MAX_OBJECT_NAME`.
         unsafe {
             self.library.call(PMPI_Type_get_name, [handle.0, out(&mut text), out::<c_int>(&mut length)])
         }?;
         let name: &str = CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy().into_owned().leak();
-        let fortran = |class, count, name| (name, predefined::scalars(class, count, size, name));
-        let (name, layout) = match combiner {
-            Combiner::Real => fortran(Class::Float, 1, "a Fortran real"),
-            Combiner::Complex => fortran(Class::Float, 2, "a Fortran complex"),
-            Combiner::Integer => fortran(Class::Signed, 1, "a Fortran integer"),
-            _ => (name, predefined::layout(name, size)),
-        };
-        let datatype = Datatype { layout: layout.map(Arc::new), extent, name };
+        let datatype = with(name, predefined::layout(name, size));
         // The lock keeps a `fork` from finding a slot half filled.
         let _lock = lock();
         slots(handle).find(|slot| slot.get_or_init(|| (handle, datatype.clone())).0 == handle);

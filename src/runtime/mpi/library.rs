@@ -1,9 +1,9 @@
 //! The program's MPI library, reached through the table of weak references that each unit carries.
 //!
-//! Open MPI's handles are pointers, and those of MPICH and its derivatives (Intel MPI, MVAPICH, Cray MPICH)
-//! are integers. Either travels in one register, so one declaration of each function serves both. A handle
-//! of any other ABI fails the tests here, so its calls go unchecked.
+//! A handle is a pointer or an integer. Either travels in one register, so one declaration of each function
+//! serves all ABIs. A handle of an unknown ABI fails the tests here, so its calls go unchecked.
 
+use super::abi::{Abi, Constant, Family, MPICH, OPEN_MPI, STANDARD};
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use typeart_layout::mpi::Symbol::{self, *};
@@ -12,57 +12,11 @@ use typeart_layout::mpi::Symbol::{self, *};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Handle(pub i64);
 
-/// The constants of mpi.h that the two ABIs number differently.
-pub struct Abi {
-    pub handle_bytes: usize,
-    pub in_place: i64,
-    pub proc_null: i64,
-    pub root: i64,
-    pub cartesian: c_int,
-    pub graph: c_int,
-    /// Both list the combiners in one order, which starts here.
-    pub combiner_named: c_int,
-    pub order_c: i64,
-    /// `MPI_DISTRIBUTE_CYCLIC` and `MPI_DISTRIBUTE_NONE` follow.
-    pub distribute_block: i64,
-}
-
-const OPEN_MPI: Abi = Abi {
-    handle_bytes: 8,
-    in_place: 1,
-    proc_null: -2,
-    root: -4,
-    cartesian: 1,
-    graph: 2,
-    combiner_named: 0,
-    order_c: 0,
-    distribute_block: 0,
-};
-
-const MPICH: Abi = Abi {
-    handle_bytes: 4,
-    in_place: -1,
-    proc_null: -1,
-    root: -3,
-    cartesian: 2,
-    graph: 1,
-    combiner_named: 1,
-    order_c: 56,
-    distribute_block: 121,
-};
-
-/// A predefined handle, as Open MPI's variable and as MPICH's number.
-#[derive(Clone, Copy)]
-pub struct Constant(Symbol, i64);
-
-pub const COMM_WORLD: Constant = Constant(ompi_mpi_comm_world, 0x4400_0000);
-pub const COMM_NULL: Constant = Constant(ompi_mpi_comm_null, 0x0400_0000);
-pub const DATATYPE_NULL: Constant = Constant(ompi_mpi_datatype_null, 0x0c00_0000);
-pub const NO_OP: Constant = Constant(ompi_mpi_op_no_op, 0x5800_000e);
-pub const MESSAGE_NO_PROC: Constant = Constant(ompi_message_no_proc, 0x6c00_0000);
-
 /// How many MPI 4 sessions are open.
 pub static SESSIONS: AtomicI32 = AtomicI32::new(0);
+
+/// Set by the program's `MPI_Init` until its `MPI_Finalize`. It saves asking MPI before each collective.
+pub static RUNNING: AtomicBool = AtomicBool::new(false);
 
 /// A word that stands for a result.
 pub fn out<T>(place: &mut T) -> i64 {
@@ -77,11 +31,36 @@ pub struct Library<'a> {
 
 impl<'a> Library<'a> {
     /// `None` if the program links stubs in place of MPI.
-    #[inline]
+    #[inline(always)]
     pub fn new(symbols: &'a [usize]) -> Option<Self> {
         let library = Self { symbols, abi: &MPICH };
-        let abi = if library.has(ompi_mpi_comm_world) { &OPEN_MPI } else { &MPICH };
-        (library.has(PMPI_Comm_rank) || library.has(ompi_mpi_comm_world)).then_some(Self { symbols, abi })
+        let abi = if library.has(PMPI_Abi_get_version) && library.has_standard_abi() {
+            &STANDARD
+        } else if library.has(ompi_mpi_comm_world) {
+            &OPEN_MPI
+        } else {
+            library.has(PMPI_Comm_rank).then_some(&MPICH)?
+        };
+        Some(Self { symbols, abi })
+    }
+
+    #[inline(never)]
+    fn has_standard_abi(self) -> bool {
+        /// Negative for a library with an ABI of its own, and 0 until it has been asked.
+        static VERSION: AtomicI32 = AtomicI32::new(0);
+        if VERSION.load(Relaxed) == 0 {
+            let [mut major, mut minor]: [c_int; 2] = [-1; 2];
+            // SAFETY: these are the function's arguments, and it may be called at any time.
+            unsafe { self.call(PMPI_Abi_get_version, [out(&mut major), out(&mut minor)]) };
+            VERSION.store(major, Relaxed);
+        }
+        VERSION.load(Relaxed) == 1
+    }
+
+    /// Whether MPI may be given a [`Constant`]. An unknown ABI is read as MPICH's, but lacks a function that
+    /// MPICH's mpi.h names. The table of an older unit ends before it.
+    pub fn knows_constants(self) -> bool {
+        self.abi.family != Family::Mpich || self.symbols.get(MPIR_Dup_fn as usize) != Some(&0)
     }
 
     #[inline]
@@ -94,24 +73,33 @@ impl<'a> Library<'a> {
         self.address(symbol) != 0
     }
 
+    #[inline(always)]
     pub fn constant(self, constant: Constant) -> Handle {
-        Handle(if self.abi.handle_bytes == 8 { self.address(constant.0) as i64 } else { constant.1 })
+        Handle(match self.abi.family {
+            Family::OpenMpi => self.address(constant.open_mpi) as i64,
+            Family::Mpich => constant.mpich,
+            Family::Standard => constant.standard,
+        })
     }
 
     /// Whether a handle can be of the same kind as `null`, and is not null.
+    #[inline(always)]
     pub fn is_valid(self, handle: Handle, null: Constant) -> bool {
         // MPICH keeps the kind of object in these bits, and above them where it is stored, which is not 0.
         const KIND: i64 = 0x3c00_0000;
-        match self.abi.handle_bytes {
-            8 => handle.0 >= crate::process::PAGE as i64 && handle != self.constant(null),
-            _ => i32::try_from(handle.0).is_ok_and(|bits| bits >> 30 != 0) && handle.0 & KIND == null.1,
+        match self.abi.family {
+            Family::OpenMpi => handle.0 >= crate::process::PAGE as i64 && handle != self.constant(null),
+            Family::Mpich => {
+                i32::try_from(handle.0).is_ok_and(|bits| bits >> 30 != 0) && handle.0 & KIND == null.mpich
+            }
+            Family::Standard => handle.0 as u64 > null.standard as u64,
         }
     }
 
     /// MPICH's handles are the same in both languages. Open MPI gives null for a number that is none.
     #[cold]
     pub fn handle_from_fortran(self, handle: i64, convert: Symbol) -> Handle {
-        if self.abi.handle_bytes == 4 {
+        if self.abi.family == Family::Mpich {
             return Handle(handle);
         }
         // SAFETY: the address is null or that of an `MPI_*_f2c`, which takes any number.
@@ -123,23 +111,37 @@ impl<'a> Library<'a> {
 
     #[cold]
     pub fn buffer_from_fortran(self, address: i64) -> i64 {
-        let (bottom, in_place) = match self.abi.handle_bytes {
-            8 => (self.address(mpi_fortran_bottom_), self.address(mpi_fortran_in_place_)),
-            _ => (self.address(mpipriv1_), self.address(mpipriv1_) + size_of::<c_int>()),
+        let (bottom, in_place, automatic) = match self.abi.family {
+            Family::Mpich => {
+                (self.address(mpipriv1_), self.address(mpipriv1_) + size_of::<c_int>(), mpifcmba_)
+            }
+            _ => (
+                self.address(mpi_fortran_bottom_),
+                self.address(mpi_fortran_in_place_),
+                mpi_fortran_buffer_automatic_,
+            ),
         };
         match address as usize {
             it if it == bottom => 0,
             it if it == in_place => self.abi.in_place,
+            it if it == self.address(automatic) => self.abi.buffer_automatic,
             _ => address,
         }
     }
 
-    /// Whether this is a handle that MPI gives to all requests that complete at once.
-    pub fn is_shared_request(self, handle: Handle) -> bool {
-        match self.abi.handle_bytes {
-            8 => handle.0 == self.address(ompi_request_empty) as i64,
+    /// Whether this is a handle that MPI gives to all requests that complete at once. The standard ABI does not
+    /// tell.
+    #[inline]
+    pub fn is_shared_request(self, handle: Handle) -> Option<bool> {
+        match self.abi.family {
+            Family::OpenMpi => Some(
+                [ompi_request_empty, ompi_request_empty_send]
+                    .iter()
+                    .any(|&it| handle.0 == self.address(it) as i64),
+            ),
             // MPICH calls such objects built in.
-            _ => handle.0 >> 30 == 1,
+            Family::Mpich => Some(handle.0 >> 30 == 1),
+            Family::Standard => None,
         }
     }
 
@@ -173,7 +175,7 @@ impl<'a> Library<'a> {
     }
 
     /// Whether the program is between `MPI_Init` and `MPI_Finalize`.
-    #[inline]
+    #[inline(never)]
     pub fn has_world(self) -> bool {
         static INITIALIZED: AtomicBool = AtomicBool::new(false);
         if !INITIALIZED.load(Relaxed) && self.flag(PMPI_Initialized) == Some(true) {
@@ -182,8 +184,9 @@ impl<'a> Library<'a> {
         INITIALIZED.load(Relaxed) && self.flag(PMPI_Finalized) == Some(false)
     }
 
+    #[inline(always)]
     pub fn is_usable(self) -> bool {
-        self.has_world() || SESSIONS.load(Relaxed) > 0
+        RUNNING.load(Relaxed) || self.has_world() || SESSIONS.load(Relaxed) > 0
     }
 }
 
@@ -214,6 +217,11 @@ impl Obituary {
 
     pub const fn new(create: Symbol, set: Symbol, deleted: extern "C" fn(i64, c_int, i64) -> c_int) -> Self {
         Self { keyval: AtomicI32::new(Self::NONE), create, set, deleted }
+    }
+
+    /// The next [`Self::attach`] makes a new keyval.
+    pub fn forget_keyval(&self) {
+        self.keyval.store(Self::NONE, Relaxed);
     }
 
     /// # Safety

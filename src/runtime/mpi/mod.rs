@@ -3,6 +3,7 @@
 //! The runtime calls only `PMPI_` functions, so tools see nothing of it, and only with handles that the
 //! program is about to use. It holds no lock while it does.
 
+mod abi;
 mod argument;
 mod buffer;
 mod communicator;
@@ -20,7 +21,7 @@ use crate::table::Table;
 use crate::types::Type;
 use crate::{matcher, report};
 use communicator::Communicator;
-use library::{Handle, Library, SESSIONS, integer_at};
+use library::{Handle, Library, RUNNING, SESSIONS, integer_at};
 use std::ffi::c_int;
 use std::ops::Range;
 use std::sync::MutexGuard;
@@ -66,7 +67,8 @@ impl Callee {
         let allocation = match function.action {
             Action::WinAllocate { .. } => {
                 let on_heap = Box::leak(Box::new(Origin { purpose: Purpose::Heap, name: "", ..*origin }));
-                Site::new(on_heap, Type::bytes()).add()?
+                // Another process's segment may follow at once, and `MPI_Win_shared_query` leads there.
+                Site { trimmed: true, ..Site::new(on_heap, Type::bytes()) }.add()?
             }
             _ => SiteId::UNTYPED,
         };
@@ -139,7 +141,7 @@ impl<'a> Call<'a> {
     }
 
     #[inline(always)]
-    fn is_shared(&self, request: Handle) -> bool {
+    fn is_shared(&self, request: Handle) -> Option<bool> {
         self.library.is_shared_request(self.converted(request.0, Symbol::PMPI_Request_f2c))
     }
 
@@ -147,19 +149,23 @@ impl<'a> Call<'a> {
         self.shape & frame::PRIVATE_REQUEST != 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn learn_rank(&self) {
-        if report::rank().is_none()
-            && let Some(rank) = Communicator::world(self.library).and_then(Communicator::rank)
-        {
-            report::set_rank(rank as u32);
+        #[cold]
+        fn ask(library: Library) {
+            if let Some(rank) = Communicator::world(library).and_then(Communicator::rank) {
+                report::set_rank(rank as u32);
+            }
+        }
+        if report::rank().is_none() {
+            ask(self.library);
         }
     }
 
     #[inline(always)]
     fn enter(&self, scratch: &mut Scratch) {
         match self.function.action {
-            Action::Session { opens: false } => _ = SESSIONS.fetch_sub(1, Relaxed),
+            Action::Init | Action::Finalize | Action::Session { .. } => self.begin_or_end(),
             _ if !OPTIONS.check => {}
             Action::Transfer(buffers) | Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
                 self.check_buffers(buffers, scratch)
@@ -168,7 +174,8 @@ impl<'a> Call<'a> {
                 // SAFETY: MPI is about to read the requests.
                 unsafe {
                     let handles = self.handles(self.requests());
-                    let shared = handles.clone().filter(|&handle| self.is_shared(handle)).count();
+                    let shared =
+                        handles.clone().filter(|&handle| self.is_shared(handle) == Some(true)).count();
                     let began = request::begin_completion(self.requests(), handles, shared);
                     (scratch[0], scratch[1]) = (began.into(), shared);
                 }
@@ -179,7 +186,19 @@ impl<'a> Call<'a> {
             Action::Flush => request::flush(),
             Action::RequestFree => request::free(self.requests().start, self.is_private()),
             Action::GetAddress => matcher::expect_offsets_from(self.buffer(0) as usize),
-            Action::Finalize => {
+            _ => {}
+        }
+    }
+
+    /// After such a call, MPI may give out the handles of datatypes and keyvals that were never freed.
+    #[cold]
+    fn begin_or_end(&self) {
+        datatype::forget_all();
+        window::forget_keyval();
+        match self.function.action {
+            Action::Session { opens: false } => _ = SESSIONS.fetch_sub(1, Relaxed),
+            Action::Finalize if OPTIONS.check => {
+                RUNNING.store(false, Relaxed);
                 self.learn_rank();
                 request::forget_all();
                 report::flush();
@@ -191,10 +210,11 @@ impl<'a> Call<'a> {
     /// Leaves the heap block of each buffer in `scratch`.
     #[inline(never)]
     fn check_buffers(&self, buffers: &[Buffer], scratch: &mut Scratch) {
-        let given = if self.shape & frame::ANCHORED != 0 { buffers.len() } else { 0 };
-        for index in 0..scratch.len().max(buffers.len()) {
-            let anchor = scratch.get(index).filter(|_| index < given).map_or(0, |&anchor| anchor);
-            let block = buffers.get(index).and_then(|buffer| buffer::check(self, buffer, anchor));
+        let anchors = if self.shape & frame::ANCHORED != 0 { *scratch } else { [0; _] };
+        *scratch = [0; _];
+        for (index, buffer) in buffers.iter().enumerate() {
+            let anchor = anchors.get(index).copied().unwrap_or(0);
+            let block = buffer::check(self, buffer, anchor);
             if let Some(word) = scratch.get_mut(index) {
                 *word = block.map_or(0, usize::from);
             }
@@ -234,19 +254,21 @@ impl<'a> Call<'a> {
                     scratch[1] != 0,
                 );
             }
+            // It fails with the error of a request that is complete.
+            Action::RequestStatus if !succeeded || self.result(1, 0) != Some(0) => {
+                request::found_complete(Handle(self.integer(0)))
+            }
             _ if !succeeded => {}
             Action::WinAllocate { shared } => _ = window::allocate(self, shared),
             Action::Session { opens: true } => _ = SESSIONS.fetch_add(1, Relaxed),
             _ if !OPTIONS.check => {}
             Action::Init => {
+                RUNNING.store(self.library.has_world(), Relaxed);
                 self.learn_rank();
                 warn_if_incomplete(self.library);
             }
             // SAFETY: MPI has just read the requests.
             Action::Start { .. } => unsafe { request::start(self.requests().step_by(self.handle_bytes())) },
-            Action::RequestStatus if self.result(1, 0) != Some(0) => {
-                request::found_complete(Handle(self.integer(0)))
-            }
             _ => {
                 if let Some(kind) = self.function.request
                     // SAFETY: MPI has just written the request.

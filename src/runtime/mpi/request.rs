@@ -32,8 +32,8 @@ use typeart_layout::mpi;
 #[derive(Clone, Copy)]
 pub struct Request {
     pub handle: Handle,
-    /// Other requests may have the same handle.
-    pub shared: bool,
+    /// Whether other requests may have the same handle. Where that is not known, the handle proves nothing.
+    pub shared: Option<bool>,
     pub wide: bool,
     pub origin: &'static Origin,
     /// The starts of its heap blocks, or 0.
@@ -161,7 +161,7 @@ impl Requests {
     /// Whether MPI has given out the suspect's own handle again. `None` if that is forgotten.
     fn is_reissued(&self, suspect: &Suspect) -> Option<bool> {
         let (handle, time) = self.issues[issue_slot(suspect.request.handle)];
-        match suspect.request.shared {
+        match suspect.request.is_shared() {
             true => Some(false),
             false => (handle == suspect.request.handle).then_some(time > suspect.started),
         }
@@ -179,24 +179,36 @@ pub fn count_shared(change: isize) {
 /// A new request takes the place of whatever its variable held.
 #[inline(always)]
 pub fn create(variable: usize, request: Request) {
-    count_shared(request.shared.into());
+    count_shared(request.is_shared().into());
     let has_blocks = request.blocks != [0; 2];
-    if has_blocks {
+    if KNOWN.load(Relaxed) == 0 {
+        if !has_blocks {
+            return;
+        }
         heap::observe_frees(freeing);
-    } else if KNOWN.load(Relaxed) == 0 {
-        return;
     }
     update(
         #[inline(always)]
         |all| {
             all.issues[issue_slot(request.handle)] = (request.handle, all.now);
             all.clear_suspect(variable);
-            count_users(&request, 1);
-            let replaced = match has_blocks {
-                true => all.requests.insert(variable, (request, all.now)),
-                false => all.requests.remove(&variable),
-            };
-            replaced.inspect(|(replaced, _)| count_users(replaced, -1));
+            match all.requests.entry(variable) {
+                Entry::Occupied(mut entry) => {
+                    if entry.get().0.blocks != request.blocks {
+                        count_users(&entry.get().0, -1);
+                        count_users(&request, 1);
+                    }
+                    match has_blocks {
+                        true => *entry.get_mut() = (request, all.now),
+                        false => _ = entry.remove(),
+                    }
+                }
+                Entry::Vacant(entry) if has_blocks => {
+                    count_users(&request, 1);
+                    entry.insert((request, all.now));
+                }
+                Entry::Vacant(_) => {}
+            }
         },
     );
 }
@@ -225,6 +237,10 @@ pub fn forget_all() {
 }
 
 impl Request {
+    fn is_shared(&self) -> bool {
+        self.shared == Some(true)
+    }
+
     /// # Safety
     /// The variable must be readable.
     unsafe fn is_in(&self, variable: usize) -> bool {
@@ -287,7 +303,7 @@ unsafe fn convict(variables: Range<usize>, handles: &[Handle], shared: usize) {
         }
         if let Some(suspect) = all.copied.take_if(|copied| handles.contains(&copied.request.handle))
             && all.is_reissued(&suspect) == Some(false)
-            && (!suspect.request.shared || shared >= OUTSTANDING.load(Relaxed))
+            && (!suspect.request.is_shared() || shared >= OUTSTANDING.load(Relaxed))
         {
             all.suspects.retain(|_, other| other.started != suspect.started);
             proven.push(suspect);
@@ -337,7 +353,8 @@ fn freeing(block: &Block, freed_at: Option<SiteId>) {
             }
             let copy_may_be_complete = all.stray_completion > started;
             // A persistent request keeps its handle when it is completed.
-            if (request.shared && all.shared_completion > started)
+            if request.shared.is_none()
+                || (request.is_shared() && all.shared_completion > started)
                 || (request.kind == mpi::Request::Persistent && copy_may_be_complete)
             {
                 continue;

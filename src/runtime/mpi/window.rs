@@ -2,6 +2,7 @@
 //! of any wrapper that writes a block's address through a parameter.
 
 use super::Call;
+use super::abi::WIN_NULL;
 use super::communicator::Communicator;
 use super::library::{Handle, Obituary, integer_at, out};
 use crate::heap;
@@ -16,23 +17,27 @@ extern "C" fn deleted(_: i64, _: c_int, start: i64) -> c_int {
     0
 }
 
-/// The segments of a shared window that adjoin this process's. A program may reach across them.
-fn adjoining(call: &Call, window: Handle, (mut start, size): (i64, i64)) -> Option<(i64, i64)> {
+pub fn forget_keyval() {
+    OBITUARY.forget_keyval();
+}
+
+/// This process's segment of a shared window, which may be longer than it asked for, with those that adjoin
+/// it. A program may reach across them.
+fn adjoining(call: &Call, window: Handle) -> Option<(i64, i64)> {
     let communicator = Communicator::new(call.library, call.handle(3, PMPI_Comm_f2c))?;
-    let (own, mut end) = (communicator.rank()?, start + size);
-    for rank in (0..own).rev().chain(own + 1..communicator.size()?) {
+    let segment = |rank| {
         let (mut bytes, mut unit, mut base) = (0i64, 0i64, 0i64);
+        let arguments = [window.0, rank, out(&mut bytes), out(&mut unit), out(&mut base)];
         // SAFETY: these are the function's arguments, and the window is a shared one.
-        unsafe {
-            call.library.call(
-                PMPI_Win_shared_query,
-                [window.0, rank, out(&mut bytes), out(&mut unit), out(&mut base)],
-            )
-        }?;
-        if base + bytes == start {
-            start = base;
-        } else if base == end {
-            end += bytes;
+        unsafe { call.library.call(PMPI_Win_shared_query, arguments) }.map(|()| (base, base + bytes))
+    };
+    let own = communicator.rank()?;
+    let (mut start, mut end) = segment(own)?;
+    for rank in (0..own).rev().chain(own + 1..communicator.size()?) {
+        match segment(rank)? {
+            (low, high) if high == start => start = low,
+            (low, high) if low == end => end = high,
+            _ => {}
         }
     }
     Some((start, end - start))
@@ -42,8 +47,9 @@ pub fn allocate(call: &Call, shared: bool) -> Option<()> {
     // SAFETY: MPI has just written the address and the window there.
     let (base, window) =
         unsafe { (integer_at(call.pointer(4)?, 0, true), call.handle_at(call.pointer(5)?, 0, PMPI_Win_f2c)) };
+    let window = Some(window).filter(|&window| call.library.is_valid(window, WIN_NULL))?;
     let own = Some((base, call.size(0))).filter(|&(start, size)| start != 0 && size > 0)?;
-    let (start, size) = if shared { adjoining(call, window, own)? } else { own };
+    let (start, size) = if shared { adjoining(call, window)? } else { own };
     // MPI may be instrumented itself, or take the memory from an instrumented allocator.
     if heap::BLOCKS.find(start as usize).is_some() {
         return None;

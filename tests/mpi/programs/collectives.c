@@ -62,6 +62,13 @@ void neighbourhoods(void) {
   MPI_Neighbor_allgather(rank ? one : two, 2, MPI_INT, rank ? two + OR(1, 0) : one, 2, MPI_INT, arrow); // expect: buffer-overflow
   MPI_Comm_free(&arrow);
 
+#ifndef OPEN_MPI /* It crashes on such a graph. */
+  int ranks[] = {other, MPI_PROC_NULL};
+  MPI_Dist_graph_create_adjacent(WORLD, 2, ranks, ones, 2, ranks, ones, MPI_INFO_NULL, 0, &graph);
+  MPI_Neighbor_allgatherv(one, 1, MPI_INT, two, ones, (int[]){OR(2, 1), -1}, MPI_INT, graph); // expect in MPI 4: buffer-overflow
+  MPI_Comm_free(&graph);
+#endif
+
   int ends[] = {1, 2}, edges[] = {1, 0}, at[] = {OR(2, 1)};
   MPI_Graph_create(WORLD, 2, ends, edges, 0, &graph);
   MPI_Neighbor_allgatherv(one, 1, MPI_INT, two, ones, at, MPI_INT, graph); // expect: buffer-overflow

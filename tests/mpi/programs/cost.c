@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CALLS = 20000, ROUNDS = 50, CELLS = 1 << 20 };
+enum { CALLS = 1000, ROUNDS = 1000, CELLS = 1 << 20 };
 
 #define BEST(result, statement)                                                                              \
   do {                                                                                                       \

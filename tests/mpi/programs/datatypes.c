@@ -64,6 +64,24 @@ void datatypes(void) {
   MPI_Aint distances[] = {addresses[0] - addresses[1], 0, addresses[2] - addresses[1]};
   MPI_Type_create_struct(3, (int[]){OR(2, 1), 2, 1}, distances, (MPI_Datatype[]){MPI_INT, MPI_DOUBLE, MPI_INT}, &type);
   USE(limits, 1, ready(type)); // expect: buffer-overflow
+}
+
+/* Displacements in elements that lead from one row of a matrix to the others. */
+void rows(void) {
+  double* row[3];
+  for (int i = 0; i < 3; i++) row[i] = NEW(double, 4);
+  double* stranger = NEW(double, 4);
+  int lengths[] = {1, 1, 1}, at[] = {0, row[1] - row[0], row[2] - row[0]};
+  MPI_Datatype type, column;
+  MPI_Type_indexed(3, lengths, at, OR(MPI_LONG, MPI_DOUBLE), &type);
+  USE(row[0] + 3, 1, ready(type)); // expect: type-mismatch
+  MPI_Type_create_indexed_block(3, 1, at, MPI_DOUBLE, &column);
+  MPI_Type_create_resized(column, 0, sizeof(double), &type);
+  USE(row[0], OR(5, 4), ready(type)); // expect: buffer-overflow
+  MPI_Type_indexed(2, lengths, (int[]){0, OR(stranger, row[1]) - row[0]}, MPI_DOUBLE, &type);
+  USE(row[0], 1, ready(type)); // expect: buffer-overflow
+  MPI_Allgatherv(stranger, 2, MPI_DOUBLE, row[0] + OR(3, 2), (int[]){2, 2}, at, MPI_DOUBLE, WORLD); // expect: buffer-overflow
+  MPI_Type_free(&column);
   MPI_Type_free(&last);
 }
 
@@ -111,4 +129,9 @@ void memory(void) {
   volatile size_t bytes = 4 * sizeof(double) + 4 * sizeof(int);
   double* carved = malloc(bytes);
   USE(carved + 4, 4, MPI_INT);
+  double* work = NEW(double, 8);
+  USE(work + 4, OR(4, 7), MPI_INT); // expect: type-mismatch
+  USE(work + OR(0, 4), OR(16, 8), MPI_INT); // expect: type-mismatch
+  USE(work + 7, OR(1, 2), MPI_INT); // expect: type-mismatch
+  USE(work + 4, OR(4, 8), OR(MPI_LONG, MPI_INT)); // expect: type-mismatch
 }

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   collectives();
   neighbourhoods();
   datatypes();
+  rows();
   memory();
   one_sided();
   files();
@@ -21,5 +22,6 @@ int main(int argc, char** argv) {
   requests();
   containers();
   version_4();
+  version_5();
   return MPI_Finalize();
 }

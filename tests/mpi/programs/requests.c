@@ -148,7 +148,23 @@ static void initialised_and_compared(void) {
   if (list[1] != MPI_REQUEST_NULL) MPI_Request_free(&list[1]);
 }
 
+/* The message is too long, which MPICH returns as the error of MPI_Request_get_status. */
+static void found_complete_with_an_error(void) {
+  int *block = NEW(int, 1), done = 0;
+  MPI_Request request;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_set_errhandler(SELF, MPI_ERRORS_RETURN);
+  MPI_Irecv(block, 1, MPI_INT, other, 0, WORLD, &request);
+  MPI_Send(unknown(), 2, MPI_INT, other, 0, WORLD);
+  while (!done) MPI_Request_get_status(request, &done, IGNORE);
+  free(block);
+  MPI_Wait(&request, IGNORE);
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_set_errhandler(SELF, MPI_ERRORS_ARE_FATAL);
+}
+
 void requests(void) {
+  found_complete_with_an_error();
   handle_reused(NEW(MPI_Request, 2));
   only_the_receive_is_complete(NEW(MPI_Request, 2));
   initialised_and_compared();

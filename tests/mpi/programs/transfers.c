@@ -81,6 +81,18 @@ void one_sided(void) {
   USE(exposed - 2 * rank, OR(5, 4), MPI_LONG); // expect: buffer-overflow
   MPI_Win_free(&window);
 
+  /* Open MPI rounds such a segment up to a page, and says so. */
+  MPI_Info apart;
+  MPI_Aint bytes;
+  int unit;
+  MPI_Info_create(&apart);
+  MPI_Info_set(apart, "alloc_shared_noncontig", "true");
+  MPI_Win_allocate_shared(2 * sizeof(long), sizeof(long), apart, WORLD, &exposed, &window);
+  MPI_Win_shared_query(window, rank, &bytes, &unit, &exposed);
+  USE(exposed, OR(3, 1) * bytes, MPI_BYTE); // expect: buffer-overflow
+  MPI_Win_free(&window);
+  MPI_Info_free(&apart);
+
   MPI_Alloc_mem(4 * sizeof(long), MPI_INFO_NULL, &mine);
   USE(mine, 4, OR(MPI_INT, MPI_LONG)); // expect: type-mismatch
   MPI_Free_mem(mine);
@@ -132,5 +144,25 @@ void version_4(void) {
   MPI_Type_commit(&type);
   USE(in, 1, type); // expect in MPI 4: buffer-overflow
   MPI_Type_free(&type);
+#endif
+}
+
+void version_5(void) {
+#if MPI_VERSION >= 5
+  /* The other process's segment starts where this one's ends. */
+  double *own, *others;
+  MPI_Win window;
+  MPI_Aint bytes;
+  int unit, size;
+  MPI_Win_allocate(8 * sizeof(double), sizeof(double), MPI_INFO_NULL, WORLD, &own, &window);
+  MPI_Win_shared_query(window, other, &bytes, &unit, &others);
+  USE(OR(own + 1, others), 8, MPI_DOUBLE); // expect in MPI 5: buffer-overflow
+  MPI_Win_free(&window);
+
+  MPI_Request request;
+  MPI_Comm_attach_buffer(SELF, OR(NEW(char, 1024), MPI_BUFFER_AUTOMATIC), 1025); // expect in MPI 5: buffer-overflow
+  MPI_Comm_iflush_buffer(SELF, &request);
+  MPI_Wait(&request, IGNORE);
+  MPI_Comm_detach_buffer(SELF, &own, &size);
 #endif
 }

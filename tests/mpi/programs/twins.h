@@ -23,6 +23,7 @@ void plain_free_window(MPI_Win* window);
 
 void point_to_point(void), collectives(void), neighbourhoods(void), datatypes(void), memory(void);
 void one_sided(void), files(void), packing(void), requests(void), containers(void), version_4(void);
+void rows(void), version_5(void);
 #ifdef __cplusplus
 }
 #endif
