@@ -93,7 +93,9 @@ fn cmake_builds_it_as_a_source_in_c() {
         add_executable(app tensors.c tensors.mlir)
         set_source_files_properties(tensors.mlir PROPERTIES LANGUAGE C)",
     );
-    let script = "CC=typeart-clang cmake -GNinja -B build; ninja -C build; build/app; ninja -C build";
+    // Ninja hides a compiler's warnings in its own output.
+    let script =
+        "CC=typeart-clang CFLAGS=-Werror cmake -GNinja -B build; ninja -C build; build/app; ninja -C build";
     assert!(folder.silently(script).ends_with("no work to do.\n"));
 }
 

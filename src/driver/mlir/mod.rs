@@ -113,7 +113,10 @@ impl Stage {
         }
         // Flags for the preprocessor or a device have no use for LLVM IR, and its triple is Clang's to choose.
         words.all.push("-Qunused-arguments".into());
-        words.all.extend((language != Language::Fortran).then(|| "-Wno-override-module".into()));
+        if language != Language::Fortran {
+            // `-Qunused-arguments` does not cover the `-x` that restores a language after the last input.
+            words.all.extend(["-Wno-override-module", "-Wno-unused-command-line-argument"].map(Into::into));
+        }
         if line.linkage().is_some() && !line.is_freestanding() {
             words.all.extend(support::as_needed(vec!["-lm".into()]));
         }
