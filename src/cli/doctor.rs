@@ -93,7 +93,8 @@ pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
             Err(error) => writeln!(out, "missing  {name:12} {error:#}")?,
         }
     }
-    for problem in errors.iter().map(ToString::to_string).chain(misspelt_variables()) {
+    let is_off = (!options.wrapper).then(|| "the option 'wrapper' is off, so nothing is instrumented".into());
+    for problem in errors.iter().map(ToString::to_string).chain(misspelt_variables()).chain(is_off) {
         writeln!(out, "warning  {:12} {problem}", "options")?;
     }
     Ok(status)

@@ -61,7 +61,9 @@ pub fn main(wrapper: Wrapper, language: Language) -> ExitCode {
 fn finish(result: Result<()>) -> ExitCode {
     result.map_or_else(
         |error| {
-            say("error", format_args!("{error:#}"));
+            let is_unknown = matches!(error.downcast_ref(), Some(typeart_options::Error::Unknown { .. }));
+            let advice = if is_unknown { " 'typeart options' lists them all." } else { "" };
+            say("error", format_args!("{error:#}{advice}"));
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,
@@ -148,9 +150,9 @@ fn misplaced(flag: &Setting) -> Option<String> {
         .then(|| format!("--typeart-{name} does nothing here: set {variable} when you run the program"))
 }
 
+/// Warnings about the variables that look like settings and have no effect.
 pub fn misspelt_variables() -> impl Iterator<Item = String> {
-    env::vars_os().filter_map(|(name, _)| {
-        let meant = typeart_options::misspelt(name.to_str()?)?.variable();
-        Some(format!("unknown variable {}; did you mean {meant}?", name.display()))
-    })
+    let unread = env::var_os("TYPEART_CONFIG_FILE").filter(|path| !path.is_empty());
+    let unread = unread.map(|_| "TYPEART_CONFIG_FILE is not read: put its options in TYPEART_OPTIONS".into());
+    typeart_options::misspellings(env::vars_os().map(|(name, _)| name), |_| true).chain(unread)
 }

@@ -10,7 +10,7 @@ mod table;
 mod value;
 
 pub use allocator::Allocator;
-pub use setting::{FLAG_PREFIX, Setting, misspelt, variables};
+pub use setting::{FLAG_PREFIX, Setting, misspellings, variables};
 pub use table::{Form, Options, Scope, Spec, TABLE};
 pub use value::{DeviceCompiler, DeviceMode, Emit};
 

@@ -74,10 +74,22 @@ fn nearest(name: &str) -> (&'static Spec, usize) {
 
 /// The option that `variable` was probably meant to set. Users and their tools have `TYPEART_*` variables of
 /// their own, such as `TYPEART_ROOT`, so only a near miss counts.
-pub fn misspelt(variable: &str) -> Option<&'static Spec> {
+pub(crate) fn misspelt(variable: &str) -> Option<&'static Spec> {
     let name = variable.strip_prefix("TYPEART_")?.to_ascii_lowercase().replace('_', "-");
     let (spec, distance) = nearest(&name);
     (distance <= 1 + name.len() / 12 && spec.variable() != variable).then_some(spec)
+}
+
+/// A warning for each of the variables that is a near miss of an option for which `matters` holds.
+pub fn misspellings(
+    variables: impl Iterator<Item = OsString>,
+    matters: impl Fn(&Spec) -> bool,
+) -> impl Iterator<Item = String> {
+    variables.filter_map(move |name| {
+        let name = name.to_str()?;
+        let meant = misspelt(name).filter(|spec| matters(spec))?.variable();
+        Some(format!("unknown variable {}; did you mean {meant}?", name.escape_debug()))
+    })
 }
 
 /// The variables that give a child process these flags on top of what `lookup` finds.

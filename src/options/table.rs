@@ -136,7 +136,7 @@ options! {
     /// Also write the reports as JSON Lines, one file for each process.
     Run "report" report: Option<PathBuf> = "";
 
-    /// Print counts: of the sites when compiling, and of what was tracked and checked when a program ends.
+    /// Print counts: of the sites when compiling, and of the checked buffers and the reports when a program ends.
     Everywhere "stats" stats: bool = "off";
     /// Trace what typeart does on standard error. A level such as `debug` means on.
     Everywhere "log" log: bool as Verbosity = "off";

@@ -99,6 +99,7 @@ fn allocators_take_cxx_names() {
 
 #[test]
 fn only_a_near_miss_is_a_misspelt_variable() {
+    use crate::setting::misspelt;
     assert_eq!(misspelt("TYPEART_STAK").map(|spec| spec.name), Some("stack"));
     for variable in ["TYPEART_STACK", "TYPEART_ROOT", "TYPEART_OPTIONS", "TYPEART_MPICC_CMD", "STAK"] {
         assert!(misspelt(variable).is_none(), "{variable}");

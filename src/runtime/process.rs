@@ -10,7 +10,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, MutexGuard};
 use typeart_layout::finding::Plain;
-use typeart_options::Options;
+use typeart_options::{Options, Scope};
 
 pub const PAGE: usize = 4096;
 pub const HUGE_PAGE: usize = 2 << 20;
@@ -21,6 +21,9 @@ static MAPPED: AtomicUsize = AtomicUsize::new(0);
 pub static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
     let (options, errors) = Options::from_env_lenient(|name| std::env::var_os(name));
     errors.iter().for_each(|error| warn(format_args!("{error}")));
+    let names = std::env::vars_os().map(|(name, _)| name);
+    typeart_options::misspellings(names, |spec| matches!(spec.scope, Scope::Run | Scope::Everywhere))
+        .for_each(|warning| warn(format_args!("{warning}")));
     options
 });
 

@@ -81,3 +81,16 @@ fn the_ir_is_written_before_and_after_instrumenting() {
     let files = "maker_base.ll\nmaker_heap.ll\nmaker_opt.ll\nmaker_stack.ll\n";
     assert_eq!(crate::project().run(script), format!("{files}maker_stack.ll\n"));
 }
+
+#[test]
+fn a_setting_that_has_no_effect_is_pointed_out() {
+    let folder = crate::project();
+    assert!(folder.refusal("typeart-clang --typeart-help").ends_with("'typeart options' lists them all.\n"));
+    let compile = folder.run("TYPEART_CONFIG_FILE=a.yml typeart-clang asker.c maker.c 2>&1");
+    assert!(compile.starts_with("typeart: warning: TYPEART_CONFIG_FILE is not read"), "{compile}");
+    // The wrappers' variables, and the user's own, are no matter for a running program.
+    assert_eq!(
+        folder.run("TYPEART_SUPRESSIONS=a TYPEART_HAEP=0 TYPEART_ROOT=/ ./a.out 2>&1 >/dev/null"),
+        "typeart: warning: unknown variable TYPEART_SUPRESSIONS; did you mean TYPEART_SUPPRESSIONS?\n"
+    );
+}
