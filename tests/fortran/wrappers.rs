@@ -49,6 +49,14 @@ fn gfortrans_mpi_f08_gets_one_error_that_names_the_cause() {
     assert!(run.errors.lines().count() < 9, "{}", run.errors);
 }
 
+#[test]
+fn the_example_gives_the_report_that_the_manual_shows() {
+    let folder = Folder::with(&[("bcast.f90", include_str!("../../share/examples/bcast.f90"))]);
+    let run = folder.outcome("mpich", "typeart-mpifort bcast.f90; ./a.out");
+    let shown: String = run.errors.lines().map(|line| format!("    {line}\n")).collect();
+    assert!(run.status == 66 && include_str!("../../docs/fortran.md").contains(&shown), "{shown}");
+}
+
 const PROJECT: &[(&str, &str)] = &[
     (
         "CMakeLists.txt",
