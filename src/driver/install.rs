@@ -167,8 +167,9 @@ impl Install {
         for library in ["so", "a"].map(|extension| format!("lib{RUNTIME}.{extension}")) {
             link(&Path::new("..").join(&library), &self.private_lib().join(library))?;
         }
-        // Away from the programs, the CMake package finds them through this.
-        link(bin, &self.prefix.join("bin"))?;
+        // Away from the programs, the CMake package finds them through this. Their folder may be moved.
+        let programs = if self.prefix.parent() == Some(bin) { Path::new("..") } else { bin };
+        link(programs, &self.prefix.join("bin"))?;
         replace(&self.prefix.join(STAMP), BUILD_ID.as_bytes())
     }
 }
@@ -187,7 +188,12 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Replaces a link that leads elsewhere, and leaves a real file or folder alone.
 fn link(target: &Path, path: &Path) -> io::Result<()> {
+    if fs::read_link(path).is_ok_and(|old| old != target) {
+        // Another first use may have removed it already.
+        let _ = fs::remove_file(path);
+    }
     match symlink(target, path) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         result => result,

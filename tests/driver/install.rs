@@ -40,6 +40,13 @@ fn an_unwritable_prefix_falls_back_to_the_users_folder() {
 }
 
 #[test]
+fn a_moved_folder_of_programs_is_still_found_from_its_files() {
+    let script = "mv usr/bin old; mkdir old/typeart-files; ln -s /absent old/typeart-files/bin
+        old/typeart unpack; mv old new; test new/typeart-files/bin -ef new";
+    installed("usr").run(script);
+}
+
+#[test]
 fn a_prefix_may_hold_spaces_and_commas() {
     let folder = installed("a b,c");
     folder.builds_typed("'a b,c/bin/typeart-mpicc' asker.c maker.c -o app");
