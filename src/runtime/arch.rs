@@ -92,6 +92,13 @@ pub fn stack_pointer() -> usize {
     pointer
 }
 
+/// Brings the second cache line after this word's into the cache.
+#[inline(always)]
+pub fn fetch_ahead(word: &AtomicU32) {
+    // SAFETY: a prefetch never faults.
+    unsafe { asm!("prefetcht0 [{} + 128]", in(reg) word, options(nostack, readonly, preserves_flags)) };
+}
+
 pub const SCANNED_WORDS: usize = 32;
 
 /// Bit `i` is set if word `i` is not zero. A loop would mispredict its end, which costs more than the rest of

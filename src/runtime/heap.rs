@@ -62,7 +62,7 @@ pub fn is_latest(start: usize, since: u64) -> bool {
 
 #[inline(always)]
 pub fn routine_site(id: u32) -> Option<SiteId> {
-    ROUTINE.get(id as usize)?.load(Relaxed).then(|| SiteId::passed(id))
+    ROUTINE.get(id as usize)?.load(Relaxed).then(|| SiteId::from_low_bits(id.into()))?
 }
 
 #[inline]
@@ -183,6 +183,11 @@ struct Held {
 
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_hold(start: usize, site: u32) -> Held {
+    hold(start, site)
+}
+
+#[inline(always)]
+fn hold(start: usize, site: u32) -> Held {
     let entry = forget(start, site);
     Held {
         size: entry.map_or(0, |entry| entry.size),
@@ -223,7 +228,7 @@ extern "C" fn resized(start: usize, size: usize, site: u32, held_site: usize, ca
 /// The three steps above in one.
 #[inline(always)]
 pub fn resize(start: usize, size: usize, site: u32, caller: usize, resize: impl FnOnce() -> usize) -> usize {
-    let held = __typeart_hold(start, site);
+    let held = hold(start, site);
     let result = resize();
     __typeart_restore(result, size, start, held.size, held.site);
     resized(result, size, site, held.site, caller);
@@ -232,7 +237,7 @@ pub fn resize(start: usize, size: usize, site: u32, caller: usize, resize: impl 
 
 /// For a `realloc` that is seen without its site. What the new block holds is not known.
 pub fn resize_foreign(start: usize, size: usize, resize: impl FnOnce() -> usize) -> usize {
-    let held = __typeart_hold(start, 0);
+    let held = hold(start, 0);
     let result = resize();
     __typeart_restore(result, size, start, held.size, held.site);
     result

@@ -9,13 +9,21 @@
 //! head with the start, written last, and the end. A reader that races with the slot's owners may pair one
 //! block's head with a later block's end. Both blocks reach the end of that granule, so even such a pair covers
 //! no address that neither held, and never hides the block that the reader is looking for.
+//!
+//! Small blocks have a word for each 16 bytes, or for each 32 where the allocator is known to keep them that far
+//! apart. The words compete with the program for the cache, so half as many cost about half as much.
 
+use crate::shortcut::Shortcuts;
 use crate::site::SiteId;
-use crate::table::{AtomicU32, AtomicU64, INDEX_BITS, Table, Zeroed};
+use crate::table::{AtomicU32, AtomicU64, INDEX_BITS, Table, Zeroed, fetch_ahead};
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const SMALL_GRANULE: usize = 16;
-pub const SMALL_LIMIT: usize = 1 << (u32::BITS - SiteId::BITS);
+/// A small block's word holds its site, then this bit if its start is an odd multiple of 16, then its size.
+const ODD: u32 = 1 << SiteId::BITS;
+const SIZE_SHIFT: u32 = SiteId::BITS + 1;
+pub const SMALL_LIMIT: usize = 1 << (u32::BITS - SIZE_SHIFT);
 const _: () = assert!(SMALL_LIMIT == SMALL_GRANULE * Table::<AtomicU32>::WINDOW);
 /// Tier `t` has granules of `1 << SHIFTS[t]` bytes, and blocks smaller than `1 << SHIFTS[t + 1]`.
 const SHIFTS: [u32; 11] = [0, 3, 6, 9, 14, 19, 24, 29, 34, 40, INDEX_BITS];
@@ -41,10 +49,20 @@ impl Entry {
     }
 
     #[inline(always)]
-    fn small(granule: usize, word: u32) -> Option<Self> {
-        let site = SiteId::from_low_bits(word.into())?;
-        Some(Self { start: granule * SMALL_GRANULE, size: (word >> SiteId::BITS) as usize, site })
+    fn of_word(address: usize, word: u32) -> Option<Self> {
+        let start = address & !(2 * SMALL_GRANULE - 1) | (usize::from(word & ODD != 0) * SMALL_GRANULE);
+        Some(Self { start, size: (word >> SIZE_SHIFT) as usize, site: SiteId::from_low_bits(word.into())? })
     }
+
+    #[inline(always)]
+    fn word(&self) -> u32 {
+        (self.size as u32) << SIZE_SHIFT | odd_bit(self.start) | self.site.get()
+    }
+}
+
+#[inline(always)]
+fn odd_bit(address: usize) -> u32 {
+    (address / SMALL_GRANULE % 2) as u32 * ODD
 }
 
 #[cfg_attr(test, derive(Default))]
@@ -67,9 +85,37 @@ impl Slot {
     }
 }
 
+/// A small block and its word, for the block's owner.
+pub struct Small<'a> {
+    word: &'a AtomicU32,
+    pub entry: Entry,
+}
+
+impl Small<'_> {
+    #[inline(always)]
+    pub fn retype(self, site: SiteId) {
+        self.word.store(Entry { site, ..self.entry }.word(), Release);
+    }
+
+    #[inline(always)]
+    fn remove(self) -> Entry {
+        self.word.store(0, Release);
+        self.entry
+    }
+}
+
+/// A small block's word stands for two granules.
+const SPACED: u8 = 1;
+/// There has been a small block, so the mode stays.
+const SETTLED: u8 = 2;
+
 pub struct Index {
     /// One bit for each tier that has ever held a block.
     used: AtomicU32,
+    /// [`SPACED`] and [`SETTLED`].
+    mode: AtomicU8,
+    /// One of the two stays empty. Trying both takes less time than asking which.
+    shortcuts: (Shortcuts<{ 2 * SMALL_GRANULE }>, Shortcuts<SMALL_GRANULE>),
     /// A bit for each start, modulo their number, that a block in a tier has ever had.
     starts: [AtomicU32; START_BITS / 32],
     small: Table<AtomicU32>,
@@ -80,10 +126,35 @@ impl Index {
     pub const fn new() -> Self {
         Self {
             used: AtomicU32::new(0),
+            mode: AtomicU8::new(0),
+            shortcuts: (Shortcuts::new(), Shortcuts::new()),
             starts: [const { AtomicU32::new(0) }; _],
             small: Table::new(),
             tiers: [const { Table::new() }; TIERS],
         }
+    }
+
+    /// Promises, or takes back, that blocks start at least 32 bytes apart; of two that do not, one may be lost. It has
+    /// no effect after the first small block.
+    pub fn expect_spacing(&self, is_spaced: bool) {
+        let unless_settled = |mode| (mode & SETTLED == 0).then_some(u8::from(is_spaced) * SPACED);
+        self.mode.fetch_update(Relaxed, Relaxed, unless_settled).ok();
+    }
+
+    #[inline(always)]
+    fn shift(&self) -> u32 {
+        SMALL_GRANULE.ilog2() + u32::from(self.mode.load(Relaxed) & SPACED)
+    }
+
+    /// Where in `small` the word for `address` is.
+    #[inline(always)]
+    fn position(&self, address: usize) -> usize {
+        address >> self.shift()
+    }
+
+    #[inline(always)]
+    fn small_at(&self, position: usize, word: u32) -> Option<Entry> {
+        Entry::of_word(position << self.shift(), word)
     }
 
     #[inline(always)]
@@ -99,17 +170,18 @@ impl Index {
     /// The word of a small block at `start`, if it is mapped.
     #[inline(always)]
     fn small_word(&self, start: usize) -> Option<&AtomicU32> {
-        // One test for both alignment and range.
-        let is_usual = start & !((1 << INDEX_BITS) - SMALL_GRANULE) == 0;
-        is_usual.then(|| self.small.get(start / SMALL_GRANULE))?
+        self.shortcuts.0.word(start).or_else(|| self.shortcuts.1.word(start)).or_else(|| {
+            // One test for both alignment and range.
+            (start & !((1 << INDEX_BITS) - SMALL_GRANULE) == 0)
+                .then(|| self.small.get(self.position(start)))?
+        })
     }
 
     /// The usual case of [`Self::insert`], which makes no call. False if this is not it.
     #[inline(always)]
     pub fn insert_small(&self, entry: Entry) -> bool {
         let word = (entry.size < SMALL_LIMIT).then(|| self.small_word(entry.start)).flatten();
-        word.inspect(|word| word.store((entry.size as u32) << SiteId::BITS | entry.site.get(), Release))
-            .is_some()
+        word.inspect(|word| word.store(entry.word(), Release)).is_some()
     }
 
     /// Where there is no room the block stays unknown.
@@ -123,7 +195,12 @@ impl Index {
     #[inline(never)]
     fn insert_other(&self, start: usize, size: usize, site: SiteId) {
         if size < SMALL_LIMIT && start.is_multiple_of(SMALL_GRANULE) {
-            self.small.grow(start / SMALL_GRANULE);
+            let is_spaced = self.mode.fetch_or(SETTLED, Relaxed) & SPACED != 0;
+            self.small.grow(self.position(start));
+            match is_spaced {
+                true => self.shortcuts.0.add(start, &self.small),
+                false => self.shortcuts.1.add(start, &self.small),
+            }
             self.insert_small(Entry { start, size, site });
             return;
         }
@@ -139,13 +216,14 @@ impl Index {
         slot.head.store(((start % (1 << shift)) as u64) << SiteId::BITS | u64::from(site.get()), Release);
     }
 
-    /// Gives the small block that starts at `start` the site that `choose` has for it, if any.
+    /// The small block that starts at `start`.
     #[inline(always)]
-    pub fn retype_small(&self, start: usize, choose: impl FnOnce(Entry) -> Option<SiteId>) -> Option<()> {
+    pub fn small(&self, start: usize) -> Option<Small<'_>> {
         let word = self.small_word(start)?;
-        let entry = Entry::small(start / SMALL_GRANULE, word.load(Acquire))?;
-        word.store((entry.size as u32) << SiteId::BITS | choose(entry)?.get(), Release);
-        Some(())
+        // Blocks tend to come in rising order, and this load cannot wait in a queue as a store does.
+        fetch_ahead(word);
+        let entry = Entry::of_word(start, word.load(Acquire)).filter(|entry| entry.start == start)?;
+        Some(Small { word, entry })
     }
 
     #[inline(always)]
@@ -170,10 +248,7 @@ impl Index {
     /// Removes the block that starts at `start`.
     #[inline(always)]
     pub fn remove(&self, start: usize) -> Option<Entry> {
-        let small = self.small_word(start).and_then(|word| {
-            Entry::small(start / SMALL_GRANULE, word.load(Acquire)).inspect(|_| word.store(0, Release))
-        });
-        small.or_else(|| self.remove_from_tier(start))
+        self.small(start).map(Small::remove).or_else(|| self.remove_from_tier(start))
     }
 
     #[inline(never)]
@@ -199,15 +274,16 @@ impl Index {
     /// The usual case of [`Self::find`].
     #[inline(always)]
     pub fn find_small(&self, address: usize) -> Option<Entry> {
-        let (granule, word) = self.small.last_in_window(address / SMALL_GRANULE)?;
-        Entry::small(granule, word).filter(|entry| entry.holds(address))
+        // A block may start behind the address and still have its word.
+        let (position, word) = self.small.last_in_window(self.position(address), odd_bit(!address))?;
+        self.small_at(position, word).filter(|entry| entry.holds(address))
     }
 
     /// As [`Self::find_small`], but it makes no call, and so may miss a block.
     #[inline(always)]
     pub fn find_small_plainly(&self, address: usize) -> Option<Entry> {
-        let (granule, word) = self.small.glance(address / SMALL_GRANULE)??;
-        Entry::small(granule, word).filter(|entry| address - entry.start < entry.size)
+        let (position, word) = self.small.glance(self.position(address), odd_bit(!address))??;
+        self.small_at(position, word).filter(|entry| address - entry.start < entry.size)
     }
 
     #[inline]
@@ -243,8 +319,8 @@ impl Index {
             return;
         }
         let inside = |entry: &Entry| (start..end).contains(&entry.start);
-        self.small.scan_down(start / SMALL_GRANULE, (end - 1) / SMALL_GRANULE, |granule, word| {
-            let entry = Entry::small(granule, word.load(Acquire)).filter(inside)?;
+        self.small.scan_down(self.position(start), self.position(end - 1), |position, word| {
+            let entry = self.small_at(position, word.load(Acquire)).filter(inside)?;
             word.store(0, Release);
             removed(entry);
             None::<()>

@@ -25,6 +25,7 @@ mod process;
 mod ranges;
 mod report;
 mod resolve;
+mod shortcut;
 mod site;
 mod stack;
 mod table;

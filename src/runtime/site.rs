@@ -145,7 +145,7 @@ static UNTYPED: Site = Site::new(&Origin::nowhere(Purpose::Heap), Type::bytes())
 pub struct SiteId(NonZeroU32);
 
 impl SiteId {
-    pub const BITS: u32 = 23;
+    pub const BITS: u32 = 22;
     /// Bytes from nowhere.
     pub const UNTYPED: Self = Self(NonZeroU32::MIN);
 

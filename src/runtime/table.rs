@@ -1,5 +1,6 @@
 //! A sparse array with 2^47 slots, in three levels that are mapped on first use and never unmapped.
 
+pub use crate::arch::fetch_ahead;
 use crate::{arch, process};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -8,7 +9,7 @@ pub use std::sync::atomic::{AtomicU32, AtomicU64};
 
 pub const INDEX_BITS: u32 = 47;
 const LEVEL_BITS: u32 = 18;
-const LEVEL: usize = 1 << LEVEL_BITS;
+pub const LEVEL: usize = 1 << LEVEL_BITS;
 
 /// # Safety
 /// All-zero bytes must be a value of the type.
@@ -47,7 +48,7 @@ impl<T: Zeroed> Table<T> {
     }
 
     #[inline(always)]
-    fn leaf(&self, index: usize) -> Option<&'static [T; LEVEL]> {
+    pub fn leaf(&self, index: usize) -> Option<&'static [T; LEVEL]> {
         mapped(&mapped(self.top.get(index >> (2 * LEVEL_BITS))?)?[(index >> LEVEL_BITS) % LEVEL])
     }
 
@@ -94,25 +95,34 @@ impl<T: Zeroed> Table<T> {
     }
 }
 
+#[inline(always)]
+fn counts(word: u32, is_last: bool, unwanted: u32) -> bool {
+    word != 0 && word & (u32::from(is_last) * unwanted) == 0
+}
+
 impl Table<AtomicU32> {
     pub const WINDOW: usize = arch::SCANNED_WORDS;
 
-    /// The last slot that is not zero, of the [`Self::WINDOW`] that end with `last`.
+    /// The last slot that is not zero, of the [`Self::WINDOW`] that end with `last`. That one itself counts as
+    /// zero if it has a bit of `unwanted`.
     #[inline(always)]
-    pub fn last_in_window(&self, last: usize) -> Option<(usize, u32)> {
-        self.glance(last).unwrap_or_else(|| self.last_by_steps(last))
+    pub fn last_in_window(&self, last: usize, unwanted: u32) -> Option<(usize, u32)> {
+        self.glance(last, unwanted).unwrap_or_else(|| self.last_by_steps(last, unwanted))
     }
 
     /// The same, or `None` if the window spans two leaves or changes meanwhile.
     #[inline(always)]
-    pub fn glance(&self, last: usize) -> Option<Option<(usize, u32)>> {
+    pub fn glance(&self, last: usize, unwanted: u32) -> Option<Option<(usize, u32)>> {
         let first = (last % LEVEL).checked_sub(Self::WINDOW - 1)?;
         let Some(window) = self.leaf(last).and_then(|leaf| leaf[first..].first_chunk()) else {
             return Some(None);
         };
-        let Some(offset) = arch::nonzero_words(window).checked_ilog2() else { return Some(None) };
+        let ignored = u32::from(window[Self::WINDOW - 1].load(Ordering::Relaxed) & unwanted != 0);
+        let nonzero = arch::nonzero_words(window) & (u32::MAX >> ignored);
+        let Some(offset) = nonzero.checked_ilog2() else { return Some(None) };
+        let index = last - (Self::WINDOW - 1) + offset as usize;
         let word = window[offset as usize].load(Ordering::Acquire);
-        (word != 0).then_some(Some((last - (Self::WINDOW - 1) + offset as usize, word)))
+        counts(word, index == last, unwanted).then_some(Some((index, word)))
     }
 
     /// Maps the leaf of `index`. Where the leaf before it is well filled, this one and the next share a huge page,
@@ -122,8 +132,9 @@ impl Table<AtomicU32> {
         const SAMPLES: usize = 64;
         const _: () = assert!(2 * size_of::<[AtomicU32; LEVEL]>() == process::HUGE_PAGE);
         let (number, first) = (index / LEVEL, index - index % LEVEL);
-        let is_filled =
-            |sample| first.checked_sub(sample * LEVEL / SAMPLES).and_then(|last| self.last_in_window(last));
+        let is_filled = |sample| {
+            first.checked_sub(sample * LEVEL / SAMPLES).and_then(|last| self.last_in_window(last, 0))
+        };
         if number.is_multiple_of(2)
             && self.leaf(index).is_none()
             && (1..=SAMPLES).filter_map(is_filled).count() > SAMPLES * 3 / 4
@@ -141,9 +152,10 @@ impl Table<AtomicU32> {
     }
 
     #[cold]
-    fn last_by_steps(&self, last: usize) -> Option<(usize, u32)> {
+    fn last_by_steps(&self, last: usize, unwanted: u32) -> Option<(usize, u32)> {
         self.scan_down(last.saturating_sub(Self::WINDOW - 1), last, |index, word| {
-            Some((index, word.load(Ordering::Acquire))).filter(|&(_, word)| word != 0)
+            Some((index, word.load(Ordering::Acquire)))
+                .filter(|&(_, word)| counts(word, index == last, unwanted))
         })
     }
 }

@@ -8,7 +8,7 @@
 use crate::arch::{export_with_caller, thread};
 use crate::block::{self, Block};
 use crate::heap::{self, BLOCKS};
-use crate::index::Entry;
+use crate::index::{Entry, Small};
 use crate::resolve::resolve;
 use crate::site::SiteId;
 use crate::types::{FIRST_NAMED_ID, Form, Type};
@@ -204,16 +204,13 @@ fn claim_plainly(address: usize, site: u32, call: &Call) -> Option<()> {
     }
     // A site becomes routine by typing a block.
     let (evidence, site) = (site >> 24, heap::routine_site(site % (1 << 24))?);
-    let retyped = |entry: Entry| {
-        let [a, b, _] = &call.sizes;
-        let is = |kind: Evidence| evidence == kind as u32;
-        let fills = *a == entry.size
-            || (*b == entry.size && (is(Evidence::None) || is(Evidence::Resize)))
-            || (is(Evidence::Element) && a.checked_mul(*b) == Some(entry.size));
-        let old = entry.site.first_site().filter(|old| fills && !old.trimmed && !old.carved)?;
-        (old.ty.id < FIRST_NAMED_ID || old.ty.is(site.first_site()?.ty)).then_some(site)
-    };
-    BLOCKS.retype_small(address, retyped)
+    let (block, [a, b, _]) = (BLOCKS.small(address)?, &call.sizes);
+    let (size, is) = (block.entry.size, |kind: Evidence| evidence == kind as u32);
+    let fills = *a == size
+        || (*b == size && (is(Evidence::None) || is(Evidence::Resize)))
+        || (is(Evidence::Element) && a.checked_mul(*b) == Some(size));
+    let old = block.entry.site.first_site().filter(|old| fills && !old.trimmed && !old.carved)?;
+    (old.ty.id < FIRST_NAMED_ID || old.ty.is(site.first_site()?.ty)).then(|| block.retype(site))
 }
 
 #[inline(never)]
@@ -262,8 +259,8 @@ extern "C" fn claim_through(slot: *const usize, site: u32, call: &Call, caller: 
 export_with_caller!(__typeart_place(address: usize, size: usize, site: u32), "rcx" => place);
 extern "C" fn place(address: usize, size: usize, site: u32, caller: usize) {
     let site = SiteId::passed(site);
-    let is_its_own = |entry: Entry| entry.start == address && entry.site.site().ty.is(site.site().ty);
-    if ranges::are_in_use() || !BLOCKS.find_small_plainly(address).is_some_and(is_its_own) {
+    let is_its_own = |block: Small| block.entry.site.site().ty.is(site.site().ty);
+    if ranges::are_in_use() || !BLOCKS.small(address).is_some_and(is_its_own) {
         place_any(address, size, site, caller);
     }
 }

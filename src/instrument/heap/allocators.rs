@@ -120,6 +120,13 @@ impl Row {
     }
 }
 
+/// Whether this definition takes the place of `malloc`, `operator new` or one of their kin.
+pub fn replaces_allocator(function: Value) -> bool {
+    let name = function.name();
+    let row = Row::named(name.strip_prefix("__wrap_").unwrap_or(&name));
+    row.is_some_and(|row| row.known_to_llvm && row.action == Allocate) && !function.is_local()
+}
+
 /// The allocator that an indirect call has the signature of, with its size arguments.
 pub fn called_through_pointer(call: Value) -> Option<(&'static str, &'static [usize])> {
     let is_indirect =

@@ -25,6 +25,7 @@ use flow::{Flow, Pointee};
 use rules::{Verdict, decide};
 use size::Size;
 use std::collections::{HashMap, HashSet};
+use typeart_layout::abi::UNIT_PRIORITY;
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
@@ -48,6 +49,12 @@ pub fn tag(
     unit: &mut Unit,
     tags: &mut Tags,
 ) {
+    if let Some(function) = functions.iter().find(|&&function| allocators::replaces_allocator(function)) {
+        let module = function.module();
+        let announce =
+            Builder::function_calling(module, "__typeart_announce", "__typeart_own_allocator", &[]);
+        module.run_at_load(announce, None, UNIT_PRIORITY - 1);
+    }
     let allocating = claim::Allocating::new(functions);
     let mut pools = HashMap::new();
     for &function in functions {

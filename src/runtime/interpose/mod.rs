@@ -15,7 +15,7 @@ use std::ffi::{CStr, c_int};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
-pub use elf::{is_in_program, thread_local_block};
+pub use elf::{Object, is_in_program, thread_local_block};
 
 static SANITIZER: AtomicBool = AtomicBool::new(false);
 static BLIND: AtomicBool = AtomicBool::new(false);
@@ -248,12 +248,25 @@ pub fn start() {
     }
     let gnu_library = objects[..libc].iter().find(|object| object.name() == Some(c"libstdc++.so.6"));
     let is_only_allocator = moves.iter().all(|(name, ..)| POOLS.iter().any(|pool| pool.name == *name));
+    let has_gnu_malloc =
+        objects.iter().position(|object| object.definition(c"malloc").is_some()) == Some(libc);
+    if is_only_allocator && has_gnu_malloc {
+        // Its smallest chunk has 32 bytes.
+        heap::BLOCKS.expect_spacing(true);
+    }
     // Valgrind would report a block from `new` that reaches `free` by another way.
     let is_in_valgrind = objects.iter().any(|object| object.definition(c"_vgnU_freeres").is_some());
     if let Some(library) = gnu_library.filter(|_| is_only_allocator && !is_in_valgrind) {
         let symbols = DELETES.iter().filter_map(|delete| library.definition(delete.name));
         release::take_for_free(symbols.map(|symbol| library.address_of(symbol)));
     }
+}
+
+/// A unit calls this before any is registered if it defines `malloc` or `operator new`, which a static C++ library or a
+/// version script can hide from [`start`].
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_own_allocator() {
+    heap::BLOCKS.expect_spacing(false);
 }
 
 #[cfg(test)]

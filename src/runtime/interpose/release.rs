@@ -26,16 +26,19 @@ unsafe extern "C" {
     fn __typeart_export_realloc(start: usize, size: usize, c: usize) -> usize;
 }
 
+#[inline(always)]
+fn is_own_free(function: Function) -> bool {
+    function as usize == __typeart_export_free as Function as usize
+        || (function as usize).wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed)
+}
+
 /// `free` is the function that the code calls, and takes the first three words.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __typeart_release(start: usize, b: usize, c: usize, site: u32, free: Function) -> usize {
-    let address = free as usize;
-    let is_free = address == __typeart_export_free as Function as usize
-        || address.wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed);
     // SAFETY: here and below, the arguments go to the function that the caller meant, or to the one that it calls.
     unsafe {
-        if is_free && !heap::is_watched() {
-            super::freeing(NEXT[FREE].get(), start, 0, 0)
+        if is_own_free(free) && heap::forget_small(start) {
+            NEXT[FREE].get()(start, b, c)
         } else {
             release_at_site(start, b, c, site, free)
         }
@@ -45,6 +48,10 @@ unsafe extern "C" fn __typeart_release(start: usize, b: usize, c: usize, site: u
 #[inline(never)]
 unsafe extern "C" fn release_at_site(start: usize, b: usize, c: usize, site: u32, free: Function) -> usize {
     heap::__typeart_forget(start, site);
+    if is_own_free(free) {
+        // SAFETY: as above.
+        return unsafe { NEXT[FREE].get()(start, b, c) };
+    }
     let releasing = &arch::thread().releasing;
     releasing.set(start);
     // SAFETY: as above.
@@ -55,14 +62,19 @@ unsafe extern "C" fn release_at_site(start: usize, b: usize, c: usize, site: u32
 
 export_with_caller!(__typeart_resize(start: usize, size: usize, site: u32, realloc: Function) -> usize, "r8" => resize);
 extern "C" fn resize(start: usize, size: usize, site: u32, realloc: Function, caller: usize) -> usize {
+    /// Apart, so that allocating saves few registers.
+    #[inline(never)]
+    extern "C" fn existing(start: usize, size: usize, site: u32, realloc: Function, caller: usize) -> usize {
+        // SAFETY: as above.
+        heap::resize(start, size, site, caller, || unsafe { realloc(start, size, 0) })
+    }
     let is_own = realloc as usize == __typeart_export_realloc as Function as usize;
     let realloc = if is_own { NEXT[REALLOC].get() } else { realloc };
-    // SAFETY: as above.
-    let call = || unsafe { realloc(start, size, 0) };
     if start != 0 {
-        return heap::resize(start, size, site, caller, call);
+        return existing(start, size, site, realloc, caller);
     }
-    let result = call();
+    // SAFETY: as above.
+    let result = unsafe { realloc(0, size, 0) };
     heap::record(result, size, site, caller);
     result
 }

@@ -2,14 +2,10 @@
 //! those have replaced. OpenCL cannot be asked for a kernel's arguments, so once there is a twin, the process's
 //! calls of the two setters are redirected here.
 
-#[path = "../interpose/elf.rs"]
-#[allow(dead_code, clippy::duplicate_mod, reason = "`interpose` keeps this module to itself")]
-mod elf;
-
 use super::twin;
 use crate::arch::invoke;
+use crate::interpose::Object;
 use crate::process::KeepErrno;
-use elf::Object;
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::sync::Once;

@@ -12,18 +12,30 @@ fn magnitude() -> impl Strategy<Value = usize> {
         .prop_map(|(bits, beside)| (1 << bits) + beside - 1)]
 }
 
+/// An index, and how far apart it needs the starts of blocks.
+fn index(is_spaced: bool) -> (Box<Index>, usize) {
+    let index = Box::new(Index::new());
+    if is_spaced {
+        index.expect_spacing(true);
+    }
+    (index, if is_spaced { 32 } else { 1 })
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn agrees_with_a_list(steps in prop::collection::vec((magnitude(), magnitude(), any::<bool>()), 1..60)) {
-        let index = Box::new(Index::new());
-        let mut next = (1 << 22) - 700;
+    fn agrees_with_a_list(
+        steps in prop::collection::vec((magnitude(), magnitude(), any::<[bool; 2]>()), 1..60),
+        is_spaced: bool,
+    ) {
+        let (index, spacing) = index(is_spaced);
+        let mut next = (1usize << 23) - 700;
         let mut blocks = Vec::new();
-        for (number, &(gap, size, keep)) in steps.iter().enumerate() {
+        for (number, &(gap, size, [keep, is_aligned])) in steps.iter().enumerate() {
             let site = SiteId::from_low_bits(number as u64 + 1).unwrap();
-            let entry = Entry { start: next + gap, size, site };
-            next = entry.start + size.max(1);
+            let entry = Entry { start: (next + gap).next_multiple_of(if is_aligned { 16 } else { 1 }), size, site };
+            next = entry.start + size.max(spacing);
             index.insert(entry);
             blocks.push((entry, keep));
         }
@@ -53,6 +65,15 @@ fn removing_a_range_spares_its_neighbours() {
 }
 
 #[test]
+fn spacing_that_is_promised_too_late_loses_no_block() {
+    let (index, _) = index(false);
+    let entry = Entry { start: 0x1010, size: 8, site: SiteId::UNTYPED };
+    index.insert(entry);
+    index.expect_spacing(true);
+    assert_eq!(index.find(0x1010), Some(entry));
+}
+
+#[test]
 fn addresses_and_sizes_beyond_the_table_are_unknown() {
     let index = Box::new(Index::new());
     index.insert(Entry { start: usize::MAX - 15, size: 8, site: SiteId::UNTYPED });
@@ -63,16 +84,15 @@ fn addresses_and_sizes_beyond_the_table_are_unknown() {
 
 /// Threads share a set of places, packed so that blocks of all kinds share granules, cache lines and leaves.
 /// Whoever holds a place's lock may allocate it, free what another thread put there, or ask about it.
-#[test]
-fn agrees_with_a_model_under_many_threads() {
-    let index = Box::new(Index::new());
+fn agrees_with_a_model_under_many_threads(is_spaced: bool) {
+    let (index, spacing) = index(is_spaced);
     let mut random = fastrand::Rng::with_seed(1);
-    let mut next = (1 << 22) - 3000;
+    let mut next = (1 << 23) - 3000;
     let places: Vec<_> = (0..400)
         .map(|_| {
             let bits = [3, 5, 7, 9, 9, 11, 16, 21][random.usize(..8)];
             let (start, room) = (next, random.usize(1..1 << bits));
-            next = (start + room).next_multiple_of([1, 8, 16, 16][random.usize(..4)]);
+            next = (start + room.max(spacing)).next_multiple_of([1, 8, 16, 16][random.usize(..4)]);
             (start, room, Mutex::new(None::<Entry>))
         })
         .collect();
@@ -99,4 +119,14 @@ fn agrees_with_a_model_under_many_threads() {
             });
         }
     });
+}
+
+#[test]
+fn packed_blocks_agree_with_a_model_under_many_threads() {
+    agrees_with_a_model_under_many_threads(false);
+}
+
+#[test]
+fn spaced_blocks_agree_with_a_model_under_many_threads() {
+    agrees_with_a_model_under_many_threads(true);
 }

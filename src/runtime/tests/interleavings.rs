@@ -10,7 +10,7 @@ mod site {
     pub struct SiteId(pub u32);
 
     impl SiteId {
-        pub const BITS: u32 = 23;
+        pub const BITS: u32 = 22;
 
         pub fn from_low_bits(word: u64) -> Option<Self> {
             Some(Self((word % (1 << Self::BITS)) as u32)).filter(|id| id.0 != 0)
@@ -18,6 +18,25 @@ mod site {
 
         pub fn get(self) -> u32 {
             self.0
+        }
+    }
+}
+
+/// They lead to the words that the table leads to.
+mod shortcut {
+    use crate::table::{AtomicU32, Table};
+
+    pub struct Shortcuts<const BYTES: usize>;
+
+    impl<const BYTES: usize> Shortcuts<BYTES> {
+        pub const fn new() -> Self {
+            Self
+        }
+
+        pub fn add(&self, _: usize, _: &Table<AtomicU32>) {}
+
+        pub fn word(&self, _: usize) -> Option<&'static AtomicU32> {
+            None
         }
     }
 }
@@ -56,6 +75,8 @@ mod table {
     // SAFETY: as above.
     unsafe impl Zeroed for AtomicU32 {}
 
+    pub fn fetch_ahead(_: &AtomicU32) {}
+
     pub struct Table<T: 'static>(Mutex<BTreeMap<usize, &'static T>>);
 
     impl<T: Zeroed> Table<T> {
@@ -88,13 +109,13 @@ mod table {
             self.get_or_map(index);
         }
 
-        pub fn glance(&self, last: usize) -> Option<Option<(usize, u32)>> {
-            Some(self.last_in_window(last))
+        pub fn glance(&self, last: usize, unwanted: u32) -> Option<Option<(usize, u32)>> {
+            Some(self.last_in_window(last, unwanted))
         }
 
-        pub fn last_in_window(&self, last: usize) -> Option<(usize, u32)> {
-            let nonzero =
-                |index, word: &AtomicU32| Some((index, word.load(Acquire))).filter(|pair| pair.1 != 0);
+        pub fn last_in_window(&self, last: usize, unwanted: u32) -> Option<(usize, u32)> {
+            let counts = |&(index, word): &(usize, u32)| word != 0 && (index != last || word & unwanted == 0);
+            let nonzero = |index, word: &AtomicU32| Some((index, word.load(Acquire))).filter(counts);
             self.scan_down(last + 1 - Self::WINDOW, last, nonzero)
         }
     }
@@ -111,6 +132,7 @@ fn block(offset: usize, size: usize, site: u32) -> Entry {
 fn model(live: Vec<Entry>, others: Vec<Entry>, writer: fn(&Index), reader: fn(&Index)) {
     loom::model(move || {
         let index = Arc::new(Index::new());
+        index.expect_spacing(true);
         for &entry in &others {
             index.insert(entry);
             index.remove(entry.start);
@@ -148,6 +170,20 @@ fn a_neighbour_that_comes_and_goes_never_hides_a_block() {
             }
         },
         |index| assert_eq!(index.find(block(1100, 0, 0).start), Some(block(1024, 20_000, 3))),
+    );
+}
+
+#[test]
+fn a_neighbour_with_the_same_word_never_hides_the_end_of_a_block() {
+    model(
+        vec![block(0, 40, 1)],
+        vec![block(48, 8, 2)],
+        |index| {
+            index.insert(block(48, 8, 2));
+            assert_eq!(index.remove(block(32, 0, 0).start), None);
+            assert_eq!(index.remove(block(48, 0, 0).start), Some(block(48, 8, 2)));
+        },
+        |index| assert_eq!(index.find(block(36, 0, 0).start), Some(block(0, 40, 1))),
     );
 }
 
