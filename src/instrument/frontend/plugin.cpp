@@ -137,6 +137,9 @@ StringRef raiseDebugInfo(CodeGenOptions& options) {
   options.setDebugInfo(FullDebugInfo);
   options.setAssignmentTrackingMode(CodeGenOptions::AssignmentTrackingOpts::Disabled);
   options.MacroDebugInfo = false;
+  // The pass reads no list of methods, and making them is half the cost of describing a C++ class.
+  options.DebugOmitUnreferencedMethods = true;
+  options.DebugStructorDeclLinkageNames = false;
   if (asked != NoDebugInfo)
     return asked == LocTrackingOnly ? "locations" : asked == DebugDirectivesOnly ? "directives" : "lines";
   // gcov reads positions, whatever the level.
