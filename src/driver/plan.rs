@@ -7,6 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::{fmt, io};
+use typeart_layout::finding::is_active;
 
 #[derive(Debug)]
 pub struct Plan {
@@ -88,14 +89,16 @@ impl Job {
     }
 }
 
-/// One word as a shell reads it.
+/// One word as a shell reads it, and safe to show on a terminal.
 pub fn quoted(word: &OsStr) -> String {
-    let word = word.to_string_lossy();
+    let Some(word) = word.to_str().filter(|word| !word.contains(is_active)) else {
+        return format!("$'{}'", word.as_encoded_bytes().escape_ascii());
+    };
     // shlex quotes `=` and `,` too, which makes most flags hard to read.
     if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,+:@".contains(c)) {
         return word.into();
     }
-    shlex::Quoter::new().allow_nul(true).quote(&word).expect("only NUL can be refused").into()
+    shlex::try_quote(word).expect("only NUL can be refused").into()
 }
 
 impl fmt::Display for Job {

@@ -5,7 +5,7 @@ use crate::arch::{RECENT_BLOCKS, export_with_caller, thread};
 use crate::block::Block;
 use crate::index::{Entry, Index};
 use crate::site::SiteId;
-use crate::{process, ranges};
+use crate::{arena, process, ranges};
 use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -145,6 +145,7 @@ pub fn forget_small(start: usize) -> bool {
 fn forget_watched(start: usize, site: u32) -> Option<Entry> {
     let entry = BLOCKS.remove(start);
     let range = ranges::remove(start);
+    arena::release(start, site);
     if let Some(entry) = entry.or(range) {
         gone(entry, site);
     }
@@ -249,6 +250,7 @@ pub extern "C" fn __typeart_unmap(start: usize, size: usize) {
     if size == 0 || !start.is_multiple_of(process::PAGE) {
         return;
     }
+    arena::release(start, 0);
     let end = start.saturating_add(size.checked_next_multiple_of(process::PAGE).unwrap_or(size));
     let last = BLOCKS.find(end).filter(|entry| entry.start < end);
     if let Some(first) = BLOCKS.find(start).filter(|entry| entry.start < start) {

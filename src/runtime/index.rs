@@ -106,7 +106,7 @@ impl Small<'_> {
 
 /// A small block's word stands for two granules.
 const SPACED: u8 = 1;
-/// There has been a small block, so the mode stays.
+/// The mode stays, as it does once there has been a small block.
 const SETTLED: u8 = 2;
 
 pub struct Index {
@@ -134,10 +134,10 @@ impl Index {
         }
     }
 
-    /// Promises, or takes back, that blocks start at least 32 bytes apart; of two that do not, one may be lost. It has
-    /// no effect after the first small block.
+    /// Promises, or denies for good, that blocks start at least 32 bytes apart; of two that do not, one may be lost. It
+    /// has no effect after the first small block.
     pub fn expect_spacing(&self, is_spaced: bool) {
-        let unless_settled = |mode| (mode & SETTLED == 0).then_some(u8::from(is_spaced) * SPACED);
+        let unless_settled = |mode| (mode & SETTLED == 0).then_some(if is_spaced { SPACED } else { SETTLED });
         self.mode.fetch_update(Relaxed, Relaxed, unless_settled).ok();
     }
 

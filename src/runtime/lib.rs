@@ -8,6 +8,7 @@ compile_error!("the runtime supports x86-64 Linux with glibc; arch.rs and interp
 
 mod api;
 mod arch;
+mod arena;
 mod block;
 mod call;
 mod device;

@@ -57,20 +57,23 @@ fn survive_fork() {
         gpu::Locks,
         mpi::Locks,
         MutexGuard<'static, opencl::State>,
-        MutexGuard<'static, report::Reports>,
+        report::Lock,
     );
-    thread_local!(static HELD: RefCell<std::mem::ManuallyDrop<Option<Locks>>> =
+    thread_local!(static HELD: RefCell<std::mem::ManuallyDrop<Option<(Locks, SignalsHeld)>>> =
         const { RefCell::new(std::mem::ManuallyDrop::new(None)) });
     extern "C" fn before() {
-        HELD.with_borrow_mut(|held| {
-            **held = Some((unit::lock(), gpu::lock_all(), mpi::lock_all(), opencl::state(), report::lock()))
-        });
+        let signals = SignalsHeld::new();
+        let locks = (unit::lock(), gpu::lock_all(), mpi::lock_all(), opencl::state(), report::lock());
+        HELD.with_borrow_mut(|held| **held = Some((locks, signals)));
+    }
+    fn unlock() -> Option<SignalsHeld> {
+        HELD.with_borrow_mut(|held| held.take()).map(|(_locks, signals)| signals)
     }
     extern "C" fn after() {
-        HELD.with_borrow_mut(|held| **held = None);
+        unlock();
     }
     extern "C" fn in_child() {
-        after();
+        let _signals = unlock();
         stack::forget_other_threads();
         gpu::forget_parent();
         opencl::forget_parent();
@@ -99,6 +102,29 @@ impl Drop for KeepErrno {
     fn drop(&mut self) {
         // SAFETY: as above.
         unsafe { *libc::__errno_location() = self.0 };
+    }
+}
+
+/// Delays the thread's signals until dropped. A handler that calls `exit` or `fork` would wait for ever for a lock that
+/// its own thread holds.
+pub struct SignalsHeld(libc::sigset_t);
+
+impl SignalsHeld {
+    pub fn new() -> Self {
+        // SAFETY: a set is plain numbers, and both are writable.
+        unsafe {
+            let (mut all, mut before) = std::mem::zeroed();
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
+            Self(before)
+        }
+    }
+}
+
+impl Drop for SignalsHeld {
+    fn drop(&mut self) {
+        // SAFETY: the set is the thread's earlier mask.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
     }
 }
 

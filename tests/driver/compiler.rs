@@ -163,6 +163,15 @@ fn options_reach_the_pass() {
 }
 
 #[test]
+fn a_plan_shows_any_name_safely_and_can_be_pasted() {
+    let plan = project().run(
+        r#"name=$'it\'s \e[2J\n\xff\xe2\x80\xae.c'; cp maker.c "$name"
+        typeart-clang --typeart-plan -c "$name" -o made.o | tee plan; bash plan; test -e made.o"#,
+    );
+    assert!(plan.trim_end().chars().all(|c| c == ' ' || c.is_ascii_graphic()), "{plan}");
+}
+
+#[test]
 fn a_wrapper_never_calls_itself() {
     let folder = project();
     folder.run(r#"mkdir links; for name in clang clang-22; do ln -s "$BIN/typeart-clang" links/$name; done"#);

@@ -91,6 +91,11 @@ typeart: rank 0: sites reported: 0 errors, 1 warnings, 1 suppressed\n";
     program.0.write("prose", "no rule\n".repeat(1000));
     let errors = program.run("suppressions=prose", "").errors;
     assert!(errors.matches("ignored").count() == 6 && errors.contains("in all, 1000 lines"), "{errors}");
+    program.0.write("huge", "#".repeat((16 << 20) + 1));
+    program.0.write("wide", "t\0y\0p\0e\0");
+    for (name, cause) in [("huge", "larger than 16 MiB"), ("wide", "not text in UTF-8")] {
+        assert!(program.run(&format!("suppressions={name}"), "").errors.contains(cause), "{name}");
+    }
     let missing = program.run("suppressions=missing", "");
     assert!(missing.status == 66 && missing.errors.contains(r#"suppressions file "missing": No such file"#));
 }

@@ -119,6 +119,9 @@ fn large_descriptions_load_and_damaged_ones_are_named() {
     let (status, _, errors) = folder.on_pocl("typeart inspect cut.spv");
     assert!(status == 1 && errors.contains("the SPIR-V module is damaged: it is cut short"), "{errors}");
 
+    let (_, _, errors) = folder.on_pocl("truncate -s 1025M cut.spv; typeart inspect cut.spv");
+    assert!(errors.contains("larger than 1024 MiB"), "{errors}");
+
     folder.run("LC_ALL=C sed -i 's/typeart:1:/typeart:7:/' signatures.spv");
     let (status, _, errors) = folder.on_pocl("./coarse");
     assert!(status == 0 && errors.contains("the types of kernel 'floats' are not checked"), "{errors}");

@@ -1,5 +1,5 @@
 // Blocks that code without instrumentation frees, however the runtime came into the process.
-// run: $PLAIN -shared -fPIC $SOURCE -DFOREIGN -o libforeign.so && cp libforeign.so liblate.so
+// run: $PLAIN -shared -fPIC $SOURCE -DFOREIGN -o libforeign.so && cp libforeign.so liblate.so && cp libforeign.so libdeep.so
 // run: $TYPEART -shared -fPIC $SOURCE -DCHECKER ./libforeign.so -o libchecker.so
 // run: $TYPEART $SOURCE -o instrumented && $PLAIN $SOURCE -o plain
 // run: $PLAIN $SOURCE -fno-pic -no-pie -Wl,-z,now,--no-as-needed ./libchecker.so ./libforeign.so -o linked
@@ -48,6 +48,13 @@ extern "C" int run(void (*from_program)(void*), void** left) {
       foreign(block, way);
       HOLDS(block, "unknown");
       HOLDS(neighbour, "1 x double");
+    }
+  // Such a library finds glibc's functions first, so it cannot be used beside another allocator.
+  if (!getenv("LD_PRELOAD"))
+    for (int way : {0, 2}) {
+      double* block = allocate(way);
+      reinterpret_cast<decltype(&release)>(dlsym(dlopen("./libdeep.so", RTLD_LAZY | RTLD_DEEPBIND), "release"))(block, way);
+      HOLDS(block, "unknown");
     }
   double* block = allocate(0);
   from_program(block);

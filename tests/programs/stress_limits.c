@@ -1,7 +1,7 @@
 // A program that uses up its address space goes on, and gets right answers or none.
 // run: $TYPEART $SOURCE -o test; $PLAIN -DSTARTS $SOURCE -o plain; $TYPEART -DSTARTS $SOURCE -o starts
 // run: (ulimit -v 400000; ./test 2>errors)
-// run: [[ $(<errors) == *'out of room'* && $(wc -l <errors) == 1 ]]
+// run: [[ $(<errors) == full*'out of room'* && $(wc -l <errors) == 2 ]]
 // run: for limit in 24000 32000 48000 64000 80000 100000; do (ulimit -v $limit; ./plain; ./starts 2>/dev/null); done
 #define _GNU_SOURCE
 #include <stdlib.h>
@@ -17,6 +17,8 @@ int main(void) {
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static void* late(void* unused) {
   float local[3];
@@ -34,10 +36,11 @@ int main(void) {
   pthread_attr_init(&attributes);
   pthread_attr_setstack(&attributes, stack, sizeof stack);
 
-  // Blocks of many sizes, so that the runtime needs new tables while memory runs out.
+  // Behind the runtime's back, so that it first finds no room for one of the blocks below.
   for (size_t size = 1 << 26; size >= 4096; size /= 2)
-    while (mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED) {}
+    while (syscall(SYS_mmap, 0L, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L) != -1) {}
   CHECK(errno == ENOMEM);
+  fputs("full\n", stderr);
   for (size_t count = 1; count < 2000; count *= 3) {
     errno = EDOM;
     int* block = malloc(count * sizeof *block);

@@ -19,6 +19,7 @@ int allocate_into(void** out, size_t bytes);
 int allocate_anywhere(int line, size_t bytes, void* out);
 void* with_header(size_t bytes);
 void free_with_header(void* block);
+void* with_counted_header(size_t bytes);
 void* with_prefix(size_t bytes);
 void* with_alignment(size_t alignment, size_t bytes);
 void* in_words(size_t bytes);
@@ -55,6 +56,11 @@ void* with_header(size_t bytes) {
   return block + 2;
 }
 void free_with_header(void* block) { free((size_t*)block - 2); }
+void* with_counted_header(size_t bytes) {
+  size_t* block = malloc(bytes + 16);
+  block[0] = bytes;
+  return block + 2;
+}
 void* with_prefix(size_t bytes) {
   struct prefix* block = malloc(sizeof *block + bytes);
   return block->payload;
@@ -146,6 +152,9 @@ int main(void) {
   free_with_header(headed);
   HOLDS(freed, "unknown");
   HOLDS((double*)with_header(n * 800), "1000 x double");
+  HOLDS((double*)with_counted_header(n * 8), "10 x double");
+  void* payload = with_counted_header(n * 8);
+  HOLDS(payload, "80 bytes");
   HOLDS((double*)with_prefix(n * sizeof(double)), "10 x double");
   for (size_t alignment = 16; alignment <= 4096; alignment *= 2)
     HOLDS((double*)with_alignment(alignment, 5 * sizeof(double)), "5 x double");

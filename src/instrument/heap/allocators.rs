@@ -113,18 +113,26 @@ impl Row {
         (fits && row.size.iter().all(is_integer) && !is_namesake && can_follow).then_some(row)
     }
 
+    /// The row whose place this definition takes, if that only allocates or only frees.
+    pub fn defined_by(function: Value) -> Option<Self> {
+        let name = function.name();
+        let row = Self::named(name.strip_prefix("__wrap_").unwrap_or(&name))?;
+        let parameter = |index: usize| function.parameters().nth(index).map(Value::ty);
+        let fits = match row.action {
+            Allocate => {
+                row.size.iter().all(|&index| parameter(index).is_some_and(|ty| ty.integer_bits().is_some()))
+            }
+            Free => parameter(0)?.is_pointer(),
+            _ => false,
+        };
+        (fits && row.known_to_llvm && !function.is_local()).then_some(row)
+    }
+
     /// Whether the call is instrumented after the optimiser. Other calls stay, or are inlined beyond
     /// recognition.
     pub fn is_late(&self, call: Value) -> bool {
         self.known_to_llvm && call.callee().is_some_and(Value::is_declaration)
     }
-}
-
-/// Whether this definition takes the place of `malloc`, `operator new` or one of their kin.
-pub fn replaces_allocator(function: Value) -> bool {
-    let name = function.name();
-    let row = Row::named(name.strip_prefix("__wrap_").unwrap_or(&name));
-    row.is_some_and(|row| row.known_to_llvm && row.action == Allocate) && !function.is_local()
 }
 
 /// The allocator that an indirect call has the signature of, with its size arguments.

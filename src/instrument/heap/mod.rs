@@ -2,12 +2,13 @@
 //! Calls that LLVM may still remove get a tag, and are instrumented afterwards; the others at once.
 
 mod allocators;
-mod cache;
 mod claim;
 mod device;
 mod flow;
 mod gpu;
+mod own;
 mod record;
+mod returned;
 mod rules;
 mod size;
 
@@ -24,8 +25,8 @@ use allocators::{Action, Pool, Row, written_arguments};
 use flow::{Flow, Pointee};
 use rules::{Verdict, decide};
 use size::Size;
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use typeart_layout::abi::UNIT_PRIORITY;
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
@@ -39,6 +40,8 @@ struct Stage<'a> {
     counts: Vec<Value>,
     /// The calls that may give a block a type.
     typing_calls: HashSet<Value>,
+    /// The pointers from which the function returns an offset as `void*`.
+    headers: OnceCell<HashSet<Value>>,
 }
 
 pub fn tag(
@@ -49,12 +52,7 @@ pub fn tag(
     unit: &mut Unit,
     tags: &mut Tags,
 ) {
-    if let Some(function) = functions.iter().find(|&&function| allocators::replaces_allocator(function)) {
-        let module = function.module();
-        let announce =
-            Builder::function_calling(module, "__typeart_announce", "__typeart_own_allocator", &[]);
-        module.run_at_load(announce, None, UNIT_PRIORITY - 1);
-    }
+    own::announce(functions);
     let allocating = claim::Allocating::new(functions);
     let mut pools = HashMap::new();
     for &function in functions {
@@ -87,6 +85,9 @@ pub fn tag(
             }
         }
         stage.check_recycled(function);
+        if options.heap {
+            stage.own_allocator(function);
+        }
         if options.heap && options.gpu {
             stage.thrust_allocator(function);
         }
@@ -139,7 +140,16 @@ impl<'a> Stage<'a> {
         allocating: &'a claim::Allocating,
     ) -> Self {
         let flow = Flow::new(function, markers);
-        Self { markers, flow, unit, tags, allocating, counts: Vec::new(), typing_calls: HashSet::new() }
+        Self {
+            markers,
+            flow,
+            unit,
+            tags,
+            allocating,
+            counts: Vec::new(),
+            typing_calls: HashSet::new(),
+            headers: OnceCell::new(),
+        }
     }
 
     fn size(&mut self, argument: Value) -> Option<Size> {
@@ -176,7 +186,8 @@ impl<'a> Stage<'a> {
 
     fn site(&mut self, purpose: Purpose, call: Value, name: Option<String>, verdict: Verdict) -> Site {
         let site = self.unit.site(purpose, call.location(), &name.unwrap_or_default());
-        match verdict {
+        let is_header = matches!(verdict, Ok((_, Shape::Presumed))) && self.hands_out_part(call);
+        match if is_header { Err("it is converted to the type of its header") } else { verdict } {
             Ok((ty, shape)) => {
                 self.typing_calls.insert(call);
                 Site { ty, shape, ..site }

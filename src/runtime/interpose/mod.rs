@@ -205,6 +205,18 @@ fn install_sanitizer_hook() -> bool {
     true
 }
 
+/// A library that is opened with `RTLD_DEEPBIND` looks in the C library before it looks in the runtime. Its `munmap` is
+/// left alone, since UCX and others patch the code at that symbol.
+fn redirect_deep_bindings(libc: &elf::Object) {
+    static DEEP: &[Redirect] = &[redirect!("free", freeing), redirect!("realloc", resizing)];
+    for redirect in DEEP {
+        if let Some(symbol) = libc.definition(redirect.name) {
+            redirect.original.store(libc.address_of(symbol), Relaxed);
+            libc.move_symbol(symbol, redirect.hook as usize);
+        }
+    }
+}
+
 pub fn start() {
     let objects = elf::Object::all();
     let Some(libc) = objects.iter().position(|object| object.definition(c"__libc_start_main").is_some())
@@ -246,6 +258,9 @@ pub fn start() {
     if !moves.is_empty() && !objects.iter().fold(true, |all, object| object.rebind(&moves) & all) {
         BLIND.store(true, Relaxed);
     }
+    if moves.iter().all(|(name, ..)| *name != c"free") {
+        redirect_deep_bindings(&objects[libc]);
+    }
     let gnu_library = objects[..libc].iter().find(|object| object.name() == Some(c"libstdc++.so.6"));
     let is_only_allocator = moves.iter().all(|(name, ..)| POOLS.iter().any(|pool| pool.name == *name));
     let has_gnu_malloc =
@@ -260,13 +275,6 @@ pub fn start() {
         let symbols = DELETES.iter().filter_map(|delete| library.definition(delete.name));
         release::take_for_free(symbols.map(|symbol| library.address_of(symbol)));
     }
-}
-
-/// A unit calls this before any is registered if it defines `malloc` or `operator new`, which a static C++ library or a
-/// version script can hide from [`start`].
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_own_allocator() {
-    heap::BLOCKS.expect_spacing(false);
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ mod suppressions;
 pub use explain::{allocation, fault, fault_in};
 pub use stats::count;
 
-use crate::process::{self, KeepErrno, OPTIONS};
+use crate::process::{self, KeepErrno, OPTIONS, SignalsHeld};
 use crate::site::Origin;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
@@ -41,8 +41,14 @@ static REPORTS: Mutex<Reports> =
     Mutex::new(Reports { seen: BTreeMap::new(), suppressions: Suppressions::NONE, file: None });
 
 /// Its holder calls neither `free` nor the program.
-pub fn lock() -> MutexGuard<'static, Reports> {
-    REPORTS.lock().unwrap_or_else(PoisonError::into_inner)
+pub struct Lock {
+    reports: MutexGuard<'static, Reports>,
+    _signals: SignalsHeld,
+}
+
+pub fn lock() -> Lock {
+    let _signals = SignalsHeld::new();
+    Lock { reports: REPORTS.lock().unwrap_or_else(PoisonError::into_inner), _signals }
 }
 
 pub fn start() {
@@ -51,14 +57,14 @@ pub fn start() {
     }
     let suppressions = OPTIONS.suppressions.as_deref().map_or(Suppressions::NONE, Suppressions::read);
     let file = OPTIONS.report.as_deref().map(file::ReportFile::create);
-    *lock() = Reports { seen: BTreeMap::new(), suppressions, file };
+    *lock().reports = Reports { seen: BTreeMap::new(), suppressions, file };
     // SAFETY: the handler stays loaded. Registered this early, it runs after the program's own.
     unsafe { on_exit(exiting, std::ptr::null_mut()) };
 }
 
 extern "C" fn exiting(status: c_int, _: *mut c_void) {
     flush();
-    if status as u8 == 0 && OPTIONS.exit_code != 0 && lock().sites(Some(Severity::Error)) != 0 {
+    if status as u8 == 0 && OPTIONS.exit_code != 0 && lock().reports.sites(Some(Severity::Error)) != 0 {
         // SAFETY: glibc lets a handler call `exit`: it runs the remaining ones and takes the new status.
         unsafe { libc::exit(OPTIONS.exit_code.into()) };
     }
@@ -66,7 +72,7 @@ extern "C" fn exiting(status: c_int, _: *mut c_void) {
 
 /// A child of `fork` answers only for what it does itself.
 pub fn forget_parent() {
-    lock().seen.clear();
+    lock().reports.seen.clear();
     stats::reset();
 }
 
@@ -82,7 +88,7 @@ pub fn rank() -> Option<u32> {
 /// Writes the counts so far. A launcher may kill this process as soon as another one has ended.
 pub fn flush() {
     let _errno = KeepErrno::new();
-    let reports = &mut *lock();
+    let reports = &mut *lock().reports;
     if let Some(file) = &mut reports.file {
         reports.seen.values_mut().flatten().filter(|it| it.count != 0).for_each(|it| file.append(it));
     }
@@ -122,7 +128,7 @@ pub fn emit(
     let repeats = |reports: &mut Reports| {
         reports.seen.get_mut(&key).map(|seen| seen.iter_mut().for_each(|it| it.count += 1)).is_some()
     };
-    if repeats(&mut lock()) {
+    if repeats(&mut lock().reports) {
         return;
     }
     let (message, notes) = describe();
@@ -136,8 +142,9 @@ pub fn emit(
         rank: rank(),
         count: 1,
     };
-    let mut reports = lock();
-    if repeats(&mut reports) {
+    let mut locked = lock();
+    let reports = &mut *locked.reports;
+    if repeats(reports) {
         return;
     }
     if reports.suppressions.cover(kind, at) {
@@ -152,7 +159,7 @@ pub fn emit(
     );
     reports.file.iter_mut().for_each(|file| file.append(&mut finding));
     reports.seen.insert(key, Some(finding));
-    drop(reports);
+    drop(locked);
     if severity == Severity::Error && OPTIONS.halt_on_error {
         flush();
         // SAFETY: glibc's stream is always valid. Exit handlers are left out, since one may wait for other

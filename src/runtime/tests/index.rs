@@ -109,12 +109,24 @@ fn agrees_with_a_model_under_many_threads(is_spaced: bool) {
                     match (*model, random.u8(..3)) {
                         (None, 0) => index.insert(*model.insert(fresh)),
                         (Some(old), 0) => index.replace(old, *model.insert(fresh)),
+                        (Some(old), 2) if index.small(*start).is_some() => {
+                            index.small(*start).unwrap().retype(site);
+                            *model = Some(Entry { site, ..old });
+                        }
+                        (_, 1) if random.u8(..8) == 0 => {
+                            index.remove_within(*start, start + room, |gone| {
+                                assert_eq!(Some(gone), model.take())
+                            });
+                            assert_eq!(*model, None);
+                        }
                         (_, 1) if random.bool() && index.discard_small(*start) => *model = None,
                         (_, 1) => assert_eq!(index.remove(*start), model.take()),
                         _ => {}
                     }
                     let address = start + random.usize(..*room);
-                    assert_eq!(index.find(address), model.filter(|entry| entry.holds(address)));
+                    let expected = model.filter(|entry| entry.holds(address));
+                    assert_eq!(index.find(address), expected);
+                    assert!([None, expected].contains(&index.find_small_plainly(address)));
                 }
             });
         }

@@ -1,5 +1,5 @@
-//! Functions that hand out both new blocks and older ones, as a caching allocator does. Another function, or another
-//! instance of a template, may have given an older block another type.
+//! What a function hands out: a part of a block, or both new blocks and older ones, as a caching allocator does.
+//! Another function, or another instance of a template, may have given an older block another type.
 
 use super::Stage;
 use super::allocators::Row;
@@ -19,8 +19,19 @@ fn loaded_from(value: Value) -> Option<Value> {
     value.is(Opcode::LLVMLoad).then(|| value.operand(0))
 }
 
-fn exits(function: Value) -> impl Iterator<Item = Value> {
+fn returns(function: Value) -> impl Iterator<Item = Value> {
     function.instructions().filter(|exit| exit.is(Opcode::LLVMRet))
+}
+
+/// The returns before which code may go.
+pub fn exits(function: Value) -> impl Iterator<Item = Value> {
+    returns(function).filter(|exit| !exit.previous().is_some_and(Value::must_be_tail_call))
+}
+
+/// What the function's result points to, unless that is `void` or it is no pointer.
+fn declared_pointee(function: Value) -> Option<Node> {
+    let signature = Node::items(function.subprogram()?.facts().base?.facts().elements);
+    underlying(underlying(*signature.first()?)?.facts().base)
 }
 
 impl Stage<'_> {
@@ -41,13 +52,29 @@ impl Stage<'_> {
         (sources, seen)
     }
 
+    fn results(&self, function: Value) -> Vec<Value> {
+        self.sources(returns(function).flat_map(Value::operands).collect()).0
+    }
+
+    /// Whether the function returns `void*`, and steps over the start of this block to get it.
+    pub(super) fn hands_out_part(&self, block: Value) -> bool {
+        let headers = self.headers.get_or_init(|| {
+            let function = block.function();
+            let results =
+                if declared_pointee(function).is_none() { self.results(function) } else { Vec::new() };
+            let steps = results.into_iter().filter(|result| result.is(Opcode::LLVMGetElementPtr));
+            self.sources(steps.map(|step| step.operand(0)).collect()).0.into_iter().collect()
+        });
+        headers.contains(&block)
+    }
+
     /// Whether the function hands out older pointers in the way that it does the new one from `slot`.
     pub(super) fn recycles(&self, function: Value, slot: Value) -> bool {
         let is_parameter = |local: &Value| local.is_alloca() && stored_at(*local).all(Value::is_argument);
         let out = loaded_from(slot).filter(is_parameter);
         let (sources, seen) = self.sources(match out {
             Some(out) => out.users().filter(|user| user.is(Opcode::LLVMLoad)).flat_map(stored_at).collect(),
-            None => exits(function).flat_map(Value::operands).collect(),
+            None => returns(function).flat_map(Value::operands).collect(),
         });
         let is_old = |source: &Value| !source.is_call() || Row::of(*source).is_none();
         sources.iter().any(is_old) && (out.is_some() || seen.contains(&slot))
@@ -59,22 +86,30 @@ impl Stage<'_> {
         if self.typing_calls.is_empty() {
             return None;
         }
-        let exits: Vec<_> = exits(function).collect();
-        let (sources, _) = self.sources(exits.iter().copied().flat_map(Value::operands).collect());
+        let (recursions, sources): (Vec<_>, Vec<_>) =
+            self.results(function).into_iter().partition(|it| it.is_call() && it.callee() == Some(function));
         let (new, old): (Vec<_>, Vec<_>) = sources.into_iter().partition(|it| self.typing_calls.contains(it));
-        if new.is_empty() || old.into_iter().all(Value::is_argument) {
+        if new.is_empty() || old.iter().copied().all(Value::is_argument) {
             return None;
         }
-        let signature = Node::items(function.subprogram()?.facts().base?.facts().elements);
-        let pointee = underlying(underlying(*signature.first()?)?.facts().base)?;
-        let layout = self.unit.types.layout(Some(pointee));
+        let layout = self.unit.types.layout(Some(declared_pointee(function)?));
         if layout.size == 0 || self.unit.types.is_raw_storage(layout.element) {
             return None;
         }
-        for exit in exits.into_iter().filter(|exit| !exit.previous().is_some_and(Value::must_be_tail_call)) {
-            let site = self.site(Purpose::Wrapper, exit, None, Ok((layout.element, Shape::Array)));
-            let builder = Builder::before(exit);
-            let arguments = [exit.operand(0), builder.module.word(0), self.unit.id(&builder, &site)];
+        // Code at the exit would keep the optimiser from making a loop of a recursion.
+        let points: Vec<_> = if recursions.is_empty() {
+            exits(function).map(|exit| (exit.operand(0), exit)).collect()
+        } else {
+            let can_follow = |it: &Value| it.opcode().is_some() && !(it.is_call() && it.must_be_tail_call());
+            old.into_iter()
+                .filter(can_follow)
+                .map(|pointer| (pointer, Builder::point_after(pointer)))
+                .collect()
+        };
+        for (pointer, point) in points {
+            let site = self.site(Purpose::Wrapper, point, None, Ok((layout.element, Shape::Array)));
+            let builder = Builder::before(point);
+            let arguments = [pointer, builder.module.word(0), self.unit.id(&builder, &site)];
             note(&builder, "__typeart_place", &arguments);
         }
         Some(())
