@@ -74,6 +74,7 @@ impl<'a> Build<'a> {
         let ended = Command::new("bash")
             .args(["-ec", script])
             .current_dir(&self.folder)
+            // Both track everything by default. With `TYPEART_STACK` set, TypeART would record each local twice.
             .env_clear()
             .env("PATH", env::join_paths(path)?)
             .env("CC", self.compiler)
@@ -81,8 +82,6 @@ impl<'a> Build<'a> {
             .env("SCALE", self.column.scale.to_string())
             .env("PROGRAMS", concat!(env!("CARGO_MANIFEST_DIR"), "/benches/programs"))
             .env("LUA", &*LUA)
-            // TypeART leaves these out by default.
-            .envs([("TYPEART_STACK", "true"), ("TYPEART_GLOBAL", "true")])
             .stdout(fs::File::create(&output)?)
             .stderr(fs::File::create(&errors)?)
             .spawn()?
