@@ -3,10 +3,9 @@
 //!
 //! A place here serves the first leaf that asks for it, for ever. Other leaves are reached through the table.
 
-use crate::table::{AtomicU32, LEVEL, Table};
+use crate::table::{AtomicPtr, AtomicU32, AtomicUsize, LEVEL, Table};
 use std::ptr::{from_ref, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 const ALIGNMENT: usize = 16;
 /// Enough for 16 GiB in one piece. Few in tests, so that leaves compete.
@@ -23,7 +22,10 @@ impl<const BYTES: usize> Shortcuts<BYTES> {
     const SPAN: usize = LEVEL * BYTES;
 
     pub const fn new() -> Self {
-        Self { keys: [const { AtomicUsize::new(0) }; _], leaves: [const { AtomicPtr::new(null_mut()) }; _] }
+        Self {
+            keys: [const { AtomicUsize::new(0) }; _],
+            leaves: [const { AtomicPtr::new(null_mut::<[AtomicU32; LEVEL]>()) }; _],
+        }
     }
 
     /// Never 0, and the same for all the aligned starts in a leaf but for no other address.

@@ -3,9 +3,9 @@
 pub use crate::arch::fetch_ahead;
 use crate::{arch, process};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::Ordering;
 // The index takes its atomics from here, so that the model checker can swap them along with the table.
-pub use std::sync::atomic::{AtomicU32, AtomicU64};
+pub use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
 pub const INDEX_BITS: u32 = 47;
 const LEVEL_BITS: u32 = 18;

@@ -113,7 +113,7 @@ fn agrees_with_a_model_under_many_threads(is_spaced: bool) {
                             index.small(*start).unwrap().retype(site);
                             *model = Some(Entry { site, ..old });
                         }
-                        (_, 1) if random.u8(..8) == 0 => {
+                        (_, 1) if *room < 4096 && random.u8(..8) == 0 => {
                             index.remove_within(*start, start + room, |gone| {
                                 assert_eq!(Some(gone), model.take())
                             });

@@ -4,6 +4,8 @@
 #[path = "../index.rs"]
 #[expect(dead_code, reason = "the models use a part of the index")]
 mod index;
+#[path = "../shortcut.rs"]
+mod real_shortcut;
 
 mod site {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +24,7 @@ mod site {
     }
 }
 
-/// They lead to the words that the table leads to.
+/// They lead to the words that the table leads to, and have a model of their own.
 mod shortcut {
     use crate::table::{AtomicU32, Table};
 
@@ -47,16 +49,18 @@ mod table {
     use std::sync::{Mutex, OnceLock};
 
     pub const INDEX_BITS: u32 = 47;
+    pub const LEVEL: usize = 1;
 
     /// Loom's atomics have no constant constructor. A model touches each of them before it starts a thread.
     #[derive(Default)]
     pub struct Lazy<A>(OnceLock<A>);
     pub type AtomicU32 = Lazy<loom::sync::atomic::AtomicU32>;
     pub type AtomicU64 = Lazy<loom::sync::atomic::AtomicU64>;
+    pub type AtomicUsize = Lazy<loom::sync::atomic::AtomicUsize>;
+    pub type AtomicPtr<T> = Lazy<loom::sync::atomic::AtomicPtr<T>>;
 
-    impl AtomicU32 {
-        pub const fn new(zero: u32) -> Self {
-            assert!(zero == 0);
+    impl<A> Lazy<A> {
+        pub const fn new(_zero: impl Copy) -> Self {
             Self(OnceLock::new())
         }
     }
@@ -86,6 +90,10 @@ mod table {
 
         pub fn get(&self, index: usize) -> Option<&'static T> {
             self.0.lock().unwrap().get(&index).copied()
+        }
+
+        pub fn leaf(&self, index: usize) -> Option<&'static [T; LEVEL]> {
+            self.get(index).map(std::array::from_ref)
         }
 
         pub fn get_or_map(&self, index: usize) -> Option<&'static T> {
@@ -203,6 +211,26 @@ fn a_block_that_gets_another_type_is_never_missing() {
             }
         },
     );
+}
+
+#[test]
+fn a_shortcut_leads_to_its_own_leaf_or_nowhere() {
+    loom::model(|| {
+        // The two compete for one place.
+        const STARTS: [usize; 2] = [0x1000, 0x2000];
+        let (shortcuts, table) = (Arc::new(real_shortcut::Shortcuts::<32>::new()), table::Table::new());
+        let words = STARTS.map(|start| table.get_or_map(start / 32).unwrap());
+        assert!(shortcuts.word(STARTS[0]).is_none());
+        let shared = shortcuts.clone();
+        let thread = loom::thread::spawn(move || {
+            for (start, word) in STARTS.into_iter().zip(words) {
+                assert!(shared.word(start).is_none_or(|found| std::ptr::eq(found, word)));
+            }
+        });
+        STARTS.into_iter().for_each(|start| shortcuts.add(start, &table));
+        thread.join().unwrap();
+        assert!(shortcuts.word(STARTS[0]).is_some());
+    });
 }
 
 #[test]
