@@ -62,7 +62,8 @@ pub fn prepare(line: CommandLine, options: &Options) -> Result<Plan> {
         return clang::prepare(Language::Cxx, line, options);
     }
     let is_named = [ARCHITECTURE, "--amdgpu-target="].iter().any(|flag| line.value_of(flag).is_some());
-    let appended = |name| response_file::words(env::var_os(name).unwrap_or_default().into_encoded_bytes());
+    let appended =
+        |name| response_file::words(env::var_os(name).unwrap_or_default().into_encoded_bytes()).collect();
     let setup = Setup {
         version,
         architectures: (!is_named).then(|| architectures(&rocm)).flatten(),

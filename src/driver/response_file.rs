@@ -11,6 +11,8 @@ use std::path::Path;
 const MAX_DEPTH: usize = 100;
 /// For all the response files of one command together.
 pub const MAX_BYTES: usize = 64 << 20;
+/// A short word takes many times its bytes in memory.
+pub const MAX_WORDS: usize = 1_000_000;
 const MAX_FILES: usize = 100_000;
 
 pub struct Contents {
@@ -60,15 +62,18 @@ impl Expansion {
         ensure!(self.open.len() < MAX_DEPTH, "{at}: response files nest more than {MAX_DEPTH} deep");
         ensure!(self.files <= MAX_FILES, "{at}: one command reads more than {MAX_FILES} response files");
         ensure!(self.bytes <= MAX_BYTES, "{at}: response files hold more than {} MiB", MAX_BYTES >> 20);
-        self.open.push(word);
-        words(contents.bytes).into_iter().try_for_each(|word| self.add(word, read))?;
+        self.open.push(word.clone());
+        for inner in words(contents.bytes) {
+            self.add(inner, read)?;
+            ensure!(self.words.len() <= MAX_WORDS, "{at}: one command has more than {MAX_WORDS} words");
+        }
         self.open.pop();
         Ok(())
     }
 }
 
-pub fn words(text: Vec<u8>) -> Vec<OsString> {
-    split(&without_mark(text))
+pub fn words(text: Vec<u8>) -> impl Iterator<Item = OsString> {
+    split(without_mark(text))
 }
 
 /// Clang honours the byte-order marks of UTF-8 and UTF-16, and takes any other bytes as they are.
@@ -86,27 +91,28 @@ fn without_mark(bytes: Vec<u8>) -> Vec<u8> {
 }
 
 /// Unlike in a shell, a backslash escapes within single quotes too, and there are no comments.
-fn split(text: &[u8]) -> Vec<OsString> {
-    let mut words = Vec::new();
-    let mut word = Vec::new();
-    let mut quote = None;
-    let mut bytes = text.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match (byte, quote) {
-            (b'\\', _) => word.push(bytes.next().unwrap_or(byte)),
-            (b'"' | b'\'', None) => quote = Some(byte),
-            (_, Some(open)) if byte == open => quote = None,
-            (b' ' | b'\t' | b'\r' | b'\n', None) if word.is_empty() => {}
-            (b' ' | b'\t' | b'\r' | b'\n', None) => words.push(std::mem::take(&mut word)),
-            _ => word.push(byte),
+fn split(text: Vec<u8>) -> impl Iterator<Item = OsString> {
+    let mut bytes = text.into_iter();
+    let next = move || {
+        let (mut word, mut quote) = (Vec::new(), None);
+        while let Some(byte) = bytes.next() {
+            match (byte, quote) {
+                (b'\\', _) => word.push(bytes.next().unwrap_or(byte)),
+                (b'"' | b'\'', None) => quote = Some(byte),
+                (_, Some(open)) if byte == open => quote = None,
+                (b' ' | b'\t' | b'\r' | b'\n', None) if word.is_empty() => {}
+                (b' ' | b'\t' | b'\r' | b'\n', None) => break,
+                _ => word.push(byte),
+            }
         }
-    }
+        (!word.is_empty()).then_some(word)
+    };
     // Clang keeps its words as C strings, and no process can be passed a zero byte.
     let terminated = |mut word: Vec<u8>| {
         word.truncate(word.iter().position(|&byte| byte == 0).unwrap_or(word.len()));
         OsString::from_vec(word)
     };
-    words.into_iter().chain([word]).map(terminated).filter(|word| !word.is_empty()).collect()
+    std::iter::from_fn(next).map(terminated).filter(|word| !word.is_empty())
 }
 
 fn join(words: &[OsString]) -> Vec<u8> {

@@ -158,3 +158,9 @@ fn options_take_as_many_words_as_in_clangs_own_table() {
     }
     assert!(compared > 1000);
 }
+
+#[test]
+fn a_flood_of_short_words_is_refused() {
+    let error = read("@flood @flood", &[("flood", &b"a ".repeat(500_001))]).unwrap_err();
+    assert_eq!(error.to_string(), "@flood: one command has more than 1000000 words");
+}

@@ -2,7 +2,7 @@
 //! written, unless one has to be taken out of a file or a variable.
 
 use super::table::{self, Meaning, Product, Value};
-use crate::driver::response_file::{self, Contents, MAX_BYTES};
+use crate::driver::response_file::{self, Contents, MAX_BYTES, MAX_WORDS};
 use anyhow::{Result, ensure};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -54,6 +54,7 @@ struct Reader<F> {
     read_file: F,
     files: usize,
     bytes: usize,
+    words: usize,
     flags: Vec<Setting>,
 }
 
@@ -109,7 +110,14 @@ impl<F: Fn(&Path) -> Option<Contents>> Reader<F> {
 
     fn fill(&mut self, holder: &mut Argument, text: Vec<u8>) -> Result<()> {
         let flags = self.flags.len();
-        holder.inner.extend(self.read(response_file::words(text))?);
+        let mut words = Vec::new();
+        for word in response_file::words(text) {
+            // The items of a list become words of their own.
+            self.words += word.as_bytes().split(|&byte| byte == b',' || byte.is_ascii_whitespace()).count();
+            ensure!(self.words <= MAX_WORDS, "options files hold more than {MAX_WORDS} words");
+            words.push(word);
+        }
+        holder.inner.extend(self.read(words)?);
         holder.is_consumed |= self.flags.len() != flags || holder.inner.iter().any(|inner| inner.is_consumed);
         Ok(())
     }
@@ -128,7 +136,7 @@ impl CommandLine {
         variable: impl Fn(&str) -> Option<OsString>,
         read_file: impl Fn(&Path) -> Option<Contents>,
     ) -> Result<Self> {
-        let mut reader = Reader { read_file, files: 0, bytes: 0, flags: Vec::new() };
+        let mut reader = Reader { read_file, files: 0, bytes: 0, words: 0, flags: Vec::new() };
         let blank = Argument {
             meaning: Meaning::OptionsFile,
             words: Vec::new(),

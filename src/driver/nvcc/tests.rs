@@ -62,6 +62,10 @@ fn files_and_variables_are_opened_up_only_to_take_something_out() {
     assert!(error.to_string().contains("more than 256 options files"), "{error}");
     let error = read("-optf big,big,big", &[("big", &" ".repeat(22 << 20))]).unwrap_err();
     assert!(error.to_string().contains("hold more than 64 MiB"), "{error}");
+    for item in ["a ", "a,", r"a\ "] {
+        let error = read("-optf flood", &[("flood", &item.repeat(1_000_001))]).unwrap_err();
+        assert!(error.to_string().contains("more than 1000000 words"), "{error}");
+    }
 }
 
 #[test]
