@@ -99,7 +99,7 @@ fn translate(setup: &Setup, line: &CommandLine) -> Vec<OsString> {
     let (mut own, mut current, mut has_cxx) = (Vec::<OsString>::new(), None, line.offload.is_some());
     let offloads_openmp = line.value_of("-fopenmp-targets=").is_some();
     for (index, word) in line.words.iter().enumerate() {
-        if line.untyped_inputs.contains(&index) {
+        if line.untyped_inputs.binary_search(&index).is_ok() {
             let language = language_of(word, setup, offloads_openmp);
             if language.is_some() || current.is_some() {
                 own.push(joined("-x", language.unwrap_or("none")));
@@ -155,6 +155,13 @@ mod tests {
         let line = CommandLine::read(words.split(' ').map(Into::into).collect(), |_| None).unwrap();
         let words = translate(&setup, &line).join(" ".as_ref()).into_string().unwrap();
         words.replace("--start-no-unused-arguments ", "[").replace(" --end-no-unused-arguments", "]")
+    }
+
+    #[test]
+    fn time_follows_the_number_of_inputs() {
+        let start = std::time::Instant::now();
+        assert!(translated(&("a.o ".repeat(900_000) + "b.hip")).contains("a.o -xhip b.hip"));
+        assert!(start.elapsed().as_secs() < 30);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! How each type of value is read. An error says what was expected.
 
 use crate::{Allocator, Form};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -128,11 +129,13 @@ impl Value for Vec<Allocator> {
     const FORM: Form = Form::Repeated(Allocator::SYNTAX);
     fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
         let parse = |item| Allocator::parse(utf8(item)?).ok_or_else(|| Allocator::SYNTAX.to_owned());
-        for allocator in items(text).map(parse).collect::<Result<Vec<_>, _>>()? {
-            // Sources are read from the weakest up, so a later word on one function replaces an earlier one.
-            field.retain(|earlier| earlier.alloc != allocator.alloc || earlier.free != allocator.free);
-            field.push(allocator);
-        }
+        let added = items(text).map(parse).collect::<Result<Vec<_>, _>>()?;
+        // Sources are read from the weakest up, so a later word on one function replaces an earlier one.
+        let last: BTreeMap<_, _> =
+            added.iter().enumerate().map(|(at, it)| ((&it.alloc, &it.free), at)).collect();
+        field.retain(|earlier| !last.contains_key(&(&earlier.alloc, &earlier.free)));
+        let kept: BTreeSet<_> = last.into_values().collect();
+        field.extend(kept.into_iter().map(|at| added[at].clone()));
         Ok(())
     }
 }

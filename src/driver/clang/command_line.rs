@@ -25,7 +25,7 @@ pub struct CommandLine {
     pub flags: Vec<Setting>,
     /// The same with every response file expanded.
     pub words: Vec<OsString>,
-    /// Where in `words` the inputs are whose language no `-x` gives.
+    /// Where in `words` the inputs are whose language no `-x` gives, in rising order.
     pub untyped_inputs: Vec<usize>,
     /// Some input is CUDA or HIP, or device code is linked.
     pub offload: Option<Vendor>,

@@ -83,6 +83,14 @@ fn options_are_put_into_the_words_of_clang() {
 }
 
 #[test]
+fn time_follows_the_number_of_options() {
+    let line = read(&"-ftz=true -use_fast_math ".repeat(10_000), &[]).unwrap();
+    let start = std::time::Instant::now();
+    assert!(spelt(translate::for_compiling(&line).unwrap()).contains("flush-denormals"));
+    assert!(start.elapsed().as_secs() < 10);
+}
+
+#[test]
 fn the_last_value_counts_and_wins_over_fast_math() {
     let compiling = |words| spelt(translate::for_compiling(&read(words, &[]).unwrap()).unwrap());
     let undone =

@@ -42,6 +42,16 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
     let defaults =
         ["-Xarch_device", "-O3", "-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1", "--no-offload-new-driver"];
     let mut words = Vec::from(defaults.map(OsString::from));
+    // The table has only a few choices, and a line may repeat them any number of times.
+    let mut choices = Vec::new();
+    for argument in line.all().into_iter().rev() {
+        if let Meaning::If(choice) = argument.meaning
+            && choices.iter().all(|&(known, _)| known != choice)
+        {
+            choices.push((choice, &argument.value));
+        }
+    }
+    let last_value = |choice| choices.iter().find(|&&(known, _)| known == choice).map(|&(_, value)| value);
     for argument in line.all() {
         match argument.meaning {
             Meaning::OnlyNvcc => bail!(
@@ -56,13 +66,11 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
             Meaning::Becomes([first @ .., last]) => {
                 words.extend(first.iter().map(OsString::from).chain([joined(last, &argument.value)]))
             }
-            Meaning::If((value, own))
-                if line.last(argument.meaning).is_some_and(|last| last.value == value) =>
-            {
+            Meaning::If(choice @ (value, own)) if last_value(choice).is_some_and(|last| last == value) => {
                 words.extend(own.iter().map(OsString::from))
             }
             Meaning::FastMath => {
-                let implied = FAST_MATH.into_iter().filter(|&choice| !line.has(Meaning::If(choice)));
+                let implied = FAST_MATH.into_iter().filter(|&choice| last_value(choice).is_none());
                 words.push("-fgpu-approx-transcendentals".into());
                 words.extend(implied.flat_map(|(_, own)| own).map(OsString::from));
             }
