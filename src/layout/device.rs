@@ -41,7 +41,7 @@ spaces! {
 }
 
 /// A fact that only some targets have.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Property {
     Flag,
     Number(u64),
@@ -51,7 +51,7 @@ pub enum Property {
 }
 
 /// By the names that `typeart inspect` shows. A later release can add names without a new format.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Properties(pub Vec<(String, Property)>);
 
 impl Properties {
@@ -66,7 +66,7 @@ impl Properties {
 }
 
 /// A handle that a kernel uses only through built-ins. New variants go at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Resource {
     Texture,
     Surface,
@@ -91,7 +91,7 @@ impl Resource {
 }
 
 /// A pointer inside a parameter that is passed by value.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct InnerPointer {
     /// The way from the parameter, such as `.rows[1].data`.
     pub path: String,
@@ -99,7 +99,7 @@ pub struct InnerPointer {
     pub pointee: TypeRef,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Parameter {
     /// May be empty.
     pub name: String,
@@ -116,7 +116,7 @@ pub struct Parameter {
     pub properties: Properties,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Kernel {
     /// As the user would write it, without parameters.
     pub name: String,
@@ -132,7 +132,7 @@ pub struct Kernel {
     pub properties: Properties,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
     pub symbol: String,

@@ -3,7 +3,8 @@
 use super::catalogue::Catalogue;
 use super::table::{name, write_rows};
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::io::{self, Write};
 use typeart_layout::Space;
 use typeart_layout::device::{Device, Kernel, Parameter, Properties, Property, Resource, Variable};
@@ -16,21 +17,15 @@ struct Listed<'a, T> {
     architectures: Vec<&'a str>,
 }
 
-fn merged<'a, T: PartialEq>(
-    catalogue: &'a Catalogue,
-    items: fn(&Device) -> &[T],
-    symbol: fn(&T) -> &str,
-) -> Vec<Listed<'a, T>> {
-    let (mut all, mut namesakes) = (Vec::<Listed<T>>::new(), HashMap::<_, Vec<usize>>::new());
+fn merged<'a, T: Eq + Hash>(catalogue: &'a Catalogue, items: fn(&Device) -> &[T]) -> Vec<Listed<'a, T>> {
+    let (mut all, mut positions, mut noted) = (Vec::<Listed<T>>::new(), HashMap::new(), HashSet::new());
     for device in &catalogue.devices {
         for item in items(device) {
-            let namesakes = namesakes.entry((&device.target, symbol(item))).or_default();
-            let at = namesakes.iter().copied().find(|&at| all[at].item == item).unwrap_or_else(|| {
-                namesakes.push(all.len());
+            let at = *positions.entry((&device.target, item)).or_insert_with(|| {
                 all.push(Listed { item, device, architectures: Vec::new() });
                 all.len() - 1
             });
-            if !device.architecture.is_empty() && !all[at].architectures.contains(&&*device.architecture) {
+            if !device.architecture.is_empty() && noted.insert((at, &device.architecture)) {
                 all[at].architectures.push(&device.architecture);
             }
         }
@@ -39,11 +34,11 @@ fn merged<'a, T: PartialEq>(
 }
 
 fn all_kernels(catalogue: &Catalogue) -> Vec<Listed<'_, Kernel>> {
-    merged(catalogue, |device| &device.kernels, |kernel| &kernel.symbol)
+    merged(catalogue, |device| &device.kernels)
 }
 
 fn all_variables(catalogue: &Catalogue) -> Vec<Listed<'_, Variable>> {
-    merged(catalogue, |device| &device.variables, |variable| &variable.symbol)
+    merged(catalogue, |device| &device.variables)
 }
 
 fn property(property: &Property) -> Value {
