@@ -67,3 +67,15 @@ fn a_bad_file_gets_its_cause() {
         folder.run("clang-22 -c maker.c; typeart inspect maker.o 2>&1").contains("holds no types or sites")
     );
 }
+
+#[test]
+fn a_listing_need_not_fit_in_memory() {
+    let folder = project();
+    let (name, calls) = ("n".repeat(20_000), "*p++ = malloc(4);\n".repeat(2_500));
+    folder.write("long.c", format!("#include <stdlib.h>\nvoid {name}(int **p) {{\n{calls}}}"));
+    folder.run("typeart-clang -c long.c");
+    for format in ["", "--json"] {
+        let count = folder.run(&format!("(ulimit -d 32000; typeart inspect {format} long.o) | grep -c nnn"));
+        assert!(count.trim().parse::<u32>().unwrap() >= 2_500, "{count}");
+    }
+}

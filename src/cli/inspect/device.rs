@@ -1,6 +1,7 @@
 //! Kernels and device variables, as JSON and for a person to read.
 
 use super::catalogue::Catalogue;
+use super::json::Lazy;
 use super::table::{name, write_rows};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
@@ -60,7 +61,7 @@ fn with(mut object: Value, properties: &Properties) -> Value {
     object
 }
 
-fn parameter(catalogue: &Catalogue, parameter: &Parameter) -> Value {
+fn parameter<'a>(catalogue: &'a Catalogue, parameter: &'a Parameter) -> Lazy<'a> {
     let pointers = parameter.pointers.iter().map(
         |inner| json!({"path": inner.path, "offset": inner.offset, "type": catalogue.name(inner.pointee)}),
     );
@@ -72,13 +73,13 @@ fn parameter(catalogue: &Catalogue, parameter: &Parameter) -> Value {
         "const": parameter.is_const,
         "space": parameter.space.map(Space::name),
         "resource": parameter.resource.map(Resource::name),
-        "pointers": pointers.collect::<Value>(),
+        "pointers": [],
     });
-    with(object, &parameter.properties)
+    Lazy::from(with(object, &parameter.properties)).list("pointers", pointers)
 }
 
-pub fn kernels(catalogue: &Catalogue) -> Value {
-    let kernel = |Listed { item, device, architectures }: Listed<Kernel>| {
+pub fn kernels<'a>(catalogue: &'a Catalogue) -> impl Iterator<Item = Lazy<'a>> {
+    let kernel = |Listed { item, device, architectures }: Listed<'a, Kernel>| {
         let object = json!({
             "name": item.name,
             "symbol": item.symbol,
@@ -88,14 +89,15 @@ pub fn kernels(catalogue: &Catalogue) -> Value {
             "line": item.line,
             "max_threads": item.max_threads,
             "required_threads": item.required_threads,
-            "parameters": item.parameters.iter().map(|each| parameter(catalogue, each)).collect::<Value>(),
+            "parameters": [],
         });
-        with(object, &item.properties)
+        let parameters = item.parameters.iter().map(|each| parameter(catalogue, each));
+        Lazy::from(with(object, &item.properties)).list("parameters", parameters)
     };
-    all_kernels(catalogue).into_iter().map(kernel).collect()
+    all_kernels(catalogue).into_iter().map(kernel)
 }
 
-pub fn variables(catalogue: &Catalogue) -> Value {
+pub fn variables(catalogue: &Catalogue) -> impl Iterator<Item = Value> {
     let variable = |Listed { item, device, architectures }: Listed<Variable>| {
         let object = json!({
             "name": item.name,
@@ -113,7 +115,7 @@ pub fn variables(catalogue: &Catalogue) -> Value {
         });
         with(object, &item.properties)
     };
-    all_variables(catalogue).into_iter().map(variable).collect()
+    all_variables(catalogue).into_iter().map(variable)
 }
 
 fn remarks(properties: &Properties) -> impl Iterator<Item = String> {
@@ -143,20 +145,15 @@ pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
                 facts.map(String::from).chain(remarks(&each.properties)).collect::<Vec<_>>().join(" "),
             ]
         };
-        write_rows(
-            ["  parameter", "type", ""],
-            &item.parameters.iter().map(row).collect::<Vec<_>>(),
-            0,
-            out,
-        )?;
+        write_rows(["  parameter", "type", ""], item.parameters.iter().map(row), 0, out)?;
         writeln!(out)?;
     }
-    let row = |Listed { item, .. }: Listed<Variable>| {
+    let row = |Listed { item, .. }: &Listed<Variable>| {
         let count = item.count.map_or("?".into(), |count| count.to_string());
         let ty = format!("{count} x {}", name(catalogue, item.ty));
         [item.name.clone(), item.space.name().into(), ty, item.function.clone()]
     };
-    let rows: Vec<_> = all_variables(catalogue).into_iter().map(row).collect();
-    write_rows(["device variable", "space", "type", "function"], &rows, 0, out)?;
-    if rows.is_empty() { Ok(()) } else { writeln!(out) }
+    let variables = all_variables(catalogue);
+    write_rows(["device variable", "space", "type", "function"], variables.iter().map(row), 0, out)?;
+    if variables.is_empty() { Ok(()) } else { writeln!(out) }
 }

@@ -16,24 +16,23 @@ pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
     super::device::write(catalogue, out)?;
     let mut sites: Vec<_> = catalogue.sites().collect();
     sites.sort_by_key(|(unit, site)| (unit.text(site.file), site.line, site.column));
-    let mut rows: Vec<_> = (sites.into_iter())
-        .map(|(unit, site)| {
-            let column = if site.column == 0 { String::new() } else { format!(":{}", site.column) };
-            let count = catalogue.count(site).map(|count| format!("{count} x ")).unwrap_or_default();
-            let ty = if has_type(site) { count + name(catalogue, site.ty) } else { String::new() };
-            let place = format!("{}:{}{column}", unit.text(site.file), site.line);
-            [
-                place,
-                purpose_name(site.purpose).into(),
-                ty,
-                unit.text(site.name).into(),
-                unit.text(site.function).into(),
-            ]
-        })
-        .collect();
+    let rows = (sites.iter()).map(|(unit, site)| {
+        let column = if site.column == 0 { String::new() } else { format!(":{}", site.column) };
+        let count = catalogue.count(site).map(|count| format!("{count} x ")).unwrap_or_default();
+        let ty = if has_type(site) { count + name(catalogue, site.ty) } else { String::new() };
+        let place = format!("{}:{}{column}", unit.text(site.file), site.line);
+        [
+            place,
+            purpose_name(site.purpose).into(),
+            ty,
+            unit.text(site.name).into(),
+            unit.text(site.function).into(),
+        ]
+    });
     // Each file that uses an inline function has its sites.
-    rows.dedup();
-    write_rows(["site", "kind", "type", "name", "function"], &rows, 0, out)
+    let mut last = None;
+    let rows = rows.filter(move |row| last.replace(row.clone()).as_ref() != Some(row));
+    write_rows(["site", "kind", "type", "name", "function"], rows, 0, out)
 }
 
 pub fn name(catalogue: &Catalogue, ty: TypeRef) -> &str {
@@ -56,15 +55,10 @@ fn write_type(catalogue: &Catalogue, ty: &Type, out: &mut impl Write) -> io::Res
     let gaps = padding.into_iter().map(|(offset, size)| (offset, size, "(padding)", String::new()));
     let mut spans: Vec<_> = members.chain(gaps).collect();
     spans.sort_by_key(|span| span.0);
-    let row = |(offset, size, ty, member): (u64, u64, &str, _)| {
-        [offset.to_string(), size.to_string(), ty.into(), member]
+    let row = |&(offset, size, ty, ref member): &(u64, u64, &str, String)| {
+        [offset.to_string(), size.to_string(), ty.into(), member.clone()]
     };
-    write_rows(
-        ["  offset", "size", "type", "member"],
-        &spans.into_iter().map(row).collect::<Vec<_>>(),
-        2,
-        out,
-    )
+    write_rows(["  offset", "size", "type", "member"], spans.iter().map(row), 2, out)
 }
 
 fn declarator(member: &Member) -> String {
@@ -78,20 +72,21 @@ fn declarator(member: &Member) -> String {
     }
 }
 
-/// The first `numbers` columns are set to the right.
+/// The first `numbers` columns are set to the right. The rows are made twice and not kept, since each spells
+/// out names that a file holds only once.
 pub fn write_rows<const N: usize>(
     header: [&str; N],
-    rows: &[[String; N]],
+    rows: impl Iterator<Item = [String; N]> + Clone,
     numbers: usize,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    if rows.is_empty() {
+    if rows.clone().next().is_none() {
         return Ok(());
     }
-    let body = rows.iter().map(|row| row.each_ref().map(|cell| Plain(cell).to_string()));
-    let rows: Vec<_> = [header.map(String::from)].into_iter().chain(body).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(MAX_COLUMN)
+    let body = rows.map(|row| row.map(|cell| Plain(cell).to_string()));
+    let rows = [header.map(String::from)].into_iter().chain(body);
+    let widths = rows.clone().fold([0; N], |widths, row| {
+        std::array::from_fn(|column| widths[column].max(row[column].chars().take(MAX_COLUMN).count()))
     });
     for row in rows {
         let cell = |(column, (cell, width)): (usize, (&String, usize))| {
