@@ -74,3 +74,16 @@ fn text_from_a_file_stays_text() {
     let sarif = folder.run("typeart report --sarif odd || true");
     assert!(sarif.contains(r"S<P{{0}}> [a\\](b) \u009b\u202e"), "{sarif}");
 }
+
+#[test]
+fn quoted_sources_take_bounded_memory() {
+    let source = format!("{}{}\nsend();\n{}", "\n".repeat(40_000), "x".repeat(5_000), "y".repeat(8 << 20));
+    let at = |spelling: usize, number: u32| {
+        let line = line(0, 1).replace("my dir/", &"./".repeat(spelling));
+        line.replace(r#""line":2,"#, &format!(r#""line":{number},"#))
+    };
+    let findings: String = (0..40).map(|spelling| at(spelling, 40_001) + &at(spelling, 40_002)).collect();
+    let folder = Folder::with(&[("a.c", &source), ("found", &findings)]);
+    let shown = folder.run("ulimit -d 200000; typeart report found || true");
+    assert_eq!((shown.matches("40002 | send();").count(), shown.contains("xxx")), (40, false));
+}

@@ -8,11 +8,22 @@ use std::path::Path;
 use typeart_layout::finding::{Location, Plain, Severity};
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
+/// Any number of findings may quote one line.
+const MAX_QUOTED_BYTES: usize = 4096;
+/// A line is found by counting on from the last multiple of this.
+const LINES_PER_MARK: usize = 16;
 
-/// Source files, each read once. One that is missing has no lines.
+struct Source {
+    text: String,
+    /// Where every [`LINES_PER_MARK`]th line starts.
+    marks: Vec<usize>,
+}
+
+/// The source files that were last read. One that is missing has no lines.
 pub struct Sources<'a> {
     root: &'a Path,
-    lines: HashMap<String, Vec<String>>,
+    files: HashMap<String, Source>,
+    bytes: u64,
 }
 
 /// A file of the kernel's gives its size as 0, and may never end.
@@ -23,16 +34,23 @@ fn source(path: &Path) -> Option<Vec<u8>> {
 
 impl<'a> Sources<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Self { root, lines: HashMap::new() }
+        Self { root, files: HashMap::new(), bytes: 0 }
     }
 
     pub fn line(&mut self, at: &Location) -> Option<&str> {
-        let lines = self.lines.entry(at.file.clone()).or_insert_with(|| {
-            let path = self.root.join(&at.file);
-            let bytes = source(&path).unwrap_or_default();
-            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(String::from).collect()
+        if self.bytes > MAX_SOURCE_BYTES && !self.files.contains_key(&at.file) {
+            *self = Self::new(self.root);
+        }
+        let Source { text, marks } = self.files.entry(at.file.clone()).or_insert_with(|| {
+            let bytes = source(&self.root.join(&at.file)).unwrap_or_default();
+            self.bytes += bytes.len() as u64;
+            let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
+            let starts = [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1));
+            Source { marks: starts.step_by(LINES_PER_MARK).collect(), text }
         });
-        lines.get((at.line as usize).checked_sub(1)?).map(String::as_str)
+        let index = (at.line as usize).checked_sub(1)?;
+        let line = text[*marks.get(index / LINES_PER_MARK)?..].lines().nth(index % LINES_PER_MARK)?;
+        (line.len() <= MAX_QUOTED_BYTES).then_some(line)
     }
 }
 
