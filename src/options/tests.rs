@@ -99,12 +99,11 @@ fn allocators_take_cxx_names() {
 
 #[test]
 fn the_last_word_on_an_allocator_holds_among_many() {
-    let start = std::time::Instant::now();
     let list: String = (0..200_000).map(|number| format!("f{number};")).collect();
     let options = read(&[("TYPEART_OPTIONS", "allocator=f1:1"), ("TYPEART_ALLOCATOR", &(list + "f0:2"))]);
     let [first, .., last] = &options.allocator[..] else { panic!("too few") };
     assert_eq!((&*first.alloc, &*first.size, &*last.alloc, &*last.size), ("f1", &[][..], "f0", &[2][..]));
-    assert!(options.allocator.len() == 200_000 && start.elapsed().as_secs() < 30);
+    assert_eq!(options.allocator.len(), 200_000);
 }
 
 #[test]

@@ -64,6 +64,20 @@ fn bad_input_is_named_and_the_rest_still_counts() {
 }
 
 #[test]
+fn a_file_past_a_limit_is_refused() {
+    let deep = format!(r#"{{"version":1,"notes":{}{}}}"#, "[".repeat(200), "]".repeat(200));
+    for (text, cause) in [
+        ("x".repeat(17 << 20), "line 1 is longer than 16 MiB"),
+        ("prose\n".repeat(6), "more than 5 bad lines"),
+        (deep, "recursion limit"),
+    ] {
+        let output = Folder::with(&[("bad", &text)]).output("typeart report bad");
+        let errors = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(2) && errors.contains(cause), "{errors}");
+    }
+}
+
+#[test]
 fn text_from_a_file_stays_text() {
     let folder = job();
     folder.write("odd", line(0, 1).replace("wrong", r"S<P{0}> [a](b) \u009b\u202e"));

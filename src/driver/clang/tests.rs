@@ -137,6 +137,19 @@ fn response_files_that_multiply_are_refused() {
 }
 
 #[test]
+fn response_files_nest_as_deep_as_the_limit() {
+    let nested = |depth: u32| {
+        CommandLine::read(vec![format!("@{depth}").into()], |path| {
+            let left: u32 = path.to_str()?.parse().ok()?;
+            let text = if left == 1 { "a.c".into() } else { format!("@{}", left - 1) };
+            Some(Contents { bytes: text.into(), is_rereadable: true })
+        })
+    };
+    assert!(nested(100).is_ok());
+    assert!(nested(101).unwrap_err().to_string().contains("nest more than 100 deep"));
+}
+
+#[test]
 fn options_take_as_many_words_as_in_clangs_own_table() {
     let include = crate::driver::search::answer("llvm-config-22".as_ref(), "--includedir").unwrap();
     let rows = std::fs::read_to_string(Path::new(include.trim()).join("clang/Options/Options.inc")).unwrap();
