@@ -3,6 +3,7 @@
 mod config;
 mod doctor;
 mod inspect;
+mod json;
 mod options;
 mod report;
 
@@ -12,7 +13,6 @@ use anyhow::Result;
 use clap::Parser;
 use std::io::{self, Write};
 use std::process::ExitCode;
-use typeart_layout::finding::is_active;
 
 /// Tools around typeart's compiler wrappers, such as typeart-clang and typeart-mpicc.
 #[derive(Parser)]
@@ -62,16 +62,4 @@ fn run(command: Command, payload: Payload) -> Result<ExitCode> {
     }
     out.flush()?;
     Ok(status)
-}
-
-/// Indented JSON that is also safe on a terminal. serde_json escapes only the controls below a space.
-fn json_text(value: &serde_json::Value) -> String {
-    let mut text = String::new();
-    for c in format!("{value:#}").chars() {
-        match c != '\n' && is_active(c) {
-            true => text += &format!("\\u{:04x}", u32::from(c)),
-            false => text.push(c),
-        }
-    }
-    text
 }

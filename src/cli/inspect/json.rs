@@ -1,8 +1,9 @@
 //! The listing as JSON. docs/inspect.md describes the fields.
 
 use super::catalogue::{Catalogue, has_type, kind_name, purpose_name, role_name};
-use crate::cli::json_text;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
+use std::cell::RefCell;
 use std::io::{self, Write};
 use typeart_layout::{Member, Role, Site, Type, TypeHash, TypeRef, Unit};
 
@@ -13,8 +14,11 @@ const VERSION: u32 = 1;
 /// once, so all of them together need not fit in memory.
 pub struct Lazy<'a> {
     value: Value,
-    lists: Vec<(&'static str, Box<dyn Iterator<Item = Lazy<'a>> + 'a>)>,
+    lists: Vec<(&'static str, List<'a>)>,
 }
+
+/// It can be written once.
+struct List<'a>(RefCell<Box<dyn Iterator<Item = Lazy<'a>> + 'a>>);
 
 impl From<Value> for Lazy<'_> {
     fn from(value: Value) -> Self {
@@ -25,43 +29,39 @@ impl From<Value> for Lazy<'_> {
 impl<'a> Lazy<'a> {
     /// The items take the place of a field that the object already has.
     pub fn list(mut self, field: &'static str, items: impl Iterator<Item: Into<Self>> + 'a) -> Self {
-        self.lists.push((field, Box::new(items.map(|item| item.into()))));
+        self.lists.push((field, List(RefCell::new(Box::new(items.map(|item| item.into()))))));
         self
     }
+}
 
-    /// As [`json_text`] would. `margin` is a line end and the value's own indentation.
-    fn write(mut self, margin: &str, out: &mut impl Write) -> io::Result<()> {
-        let Some(fields) = self.value.as_object().filter(|_| !self.lists.is_empty()) else {
-            return write!(out, "{}", json_text(&self.value).replace('\n', margin));
-        };
-        let (field_margin, item_margin) = (format!("{margin}  "), format!("{margin}    "));
-        for (index, (name, value)) in fields.iter().enumerate() {
-            let before = if index == 0 { '{' } else { ',' };
-            write!(out, "{before}{field_margin}{}: ", json_text(&json!(name)))?;
-            let items = self.lists.iter_mut().filter(|list| list.0 == name).flat_map(|list| &mut list.1);
-            let mut has_items = false;
-            for item in items {
-                write!(out, "{}{item_margin}", if has_items { ',' } else { '[' })?;
-                item.write(&item_margin, out)?;
-                has_items = true;
-            }
-            match has_items {
-                true => write!(out, "{field_margin}]")?,
-                false => Self::from(value.clone()).write(&field_margin, out)?,
+impl Serialize for List<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&mut *self.0.borrow_mut())
+    }
+}
+
+impl Serialize for Lazy<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Some(fields) = self.value.as_object() else { return self.value.serialize(serializer) };
+        let mut object = serializer.serialize_map(None)?;
+        for (name, value) in fields {
+            match self.lists.iter().find(|(field, _)| field == name) {
+                Some((_, list)) => object.serialize_entry(name, list)?,
+                None => object.serialize_entry(name, value)?,
             }
         }
-        write!(out, "{margin}}}")
+        object.end()
     }
 }
 
 pub fn write(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
-    Lazy::from(json!({"version": VERSION, "types": [], "sites": [], "kernels": [], "variables": []}))
-        .list("types", catalogue.types.iter().map(|(hash, ty)| self::ty(catalogue, *hash, ty)))
-        .list("sites", catalogue.sites().map(|(unit, site)| self::site(catalogue, unit, site)))
-        .list("kernels", super::device::kernels(catalogue))
-        .list("variables", super::device::variables(catalogue))
-        .write("\n", out)?;
-    writeln!(out)
+    let listing =
+        Lazy::from(json!({"version": VERSION, "types": [], "sites": [], "kernels": [], "variables": []}))
+            .list("types", catalogue.types.iter().map(|(hash, ty)| self::ty(catalogue, *hash, ty)))
+            .list("sites", catalogue.sites().map(|(unit, site)| self::site(catalogue, unit, site)))
+            .list("kernels", super::device::kernels(catalogue))
+            .list("variables", super::device::variables(catalogue));
+    crate::cli::json::write(&listing, out)
 }
 
 fn ty<'a>(catalogue: &'a Catalogue, hash: TypeHash, ty: &'a Type) -> Lazy<'a> {

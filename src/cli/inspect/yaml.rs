@@ -1,7 +1,7 @@
 //! The types in the format of TypeART's `typeart-types.yaml`.
 
 use super::catalogue::Catalogue;
-use crate::cli::json_text;
+use crate::cli::json;
 use std::io::{self, Write};
 use typeart_layout::finding::is_active;
 use typeart_layout::{Kind, Member, TypeRef};
@@ -42,7 +42,7 @@ fn scalar(name: &str) -> String {
     }
     // Only double quotes have escapes, and JSON's are among them.
     if name.contains(is_active) {
-        return json_text(&name.into());
+        return json::string(name);
     }
     format!("'{}'", name.replace('\'', "''"))
 }

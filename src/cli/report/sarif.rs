@@ -70,5 +70,5 @@ pub fn write(merged: &Merged, sources: &mut Sources, out: &mut impl Write) -> io
             "results": merged.sites().map(|site| result(site, sources)).collect::<Value>(),
         }],
     });
-    writeln!(out, "{}", crate::cli::json_text(&log))
+    crate::cli::json::write(&log, out)
 }
