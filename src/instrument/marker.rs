@@ -62,8 +62,8 @@ impl Marker {
             _ => return None,
         };
         // The result and the value come first.
-        let signature = function.subprogram().and_then(|node| node.facts().base?.facts().elements);
-        let types = Node::items(signature).into_iter().skip(2).map(|pointer| pointer?.facts().base).collect();
+        let signature = function.signature().unwrap_or_default();
+        let types = signature.into_iter().skip(2).map(|pointer| pointer?.facts().base).collect();
         Some(Self { fact, types })
     }
 }

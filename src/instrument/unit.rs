@@ -118,8 +118,7 @@ impl Unit {
     /// Other files may know the types in the signatures of this one's functions only by name.
     pub fn export_definitions(&mut self, functions: &[Value]) {
         let public = functions.iter().filter(|function| function.linkage() == Linkage::LLVMExternalLinkage);
-        let signatures = public.filter_map(|function| function.subprogram()?.facts().base);
-        for parameter in signatures.flat_map(|signature| Node::items(signature.facts().elements)) {
+        for parameter in public.filter_map(|function| function.signature()).flatten() {
             let is_pointer = |facts: &Facts| matches!(facts.tag, dwarf::POINTER | dwarf::REFERENCE);
             let pointee =
                 underlying(parameter).map(Node::facts).filter(is_pointer).map(|pointer| pointer.base);

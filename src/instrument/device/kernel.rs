@@ -113,7 +113,7 @@ fn parameter(name: String, node: Option<Node>, types: &mut Types) -> Parameter {
 
 /// `None` for a function without types in its debug information.
 pub fn parameters(function: Value, types: &mut Types) -> Option<Vec<Parameter>> {
-    let signature = Node::items(function.subprogram()?.facts().base?.facts().elements);
+    let signature = function.signature()?;
     let variables: Vec<_> = function.local_variables().iter().map(|local| local.node.facts()).collect();
     let describe = |(index, &node): (usize, &Option<Node>)| {
         let variable = variables.iter().find(|variable| variable.argument as usize == index + 1);

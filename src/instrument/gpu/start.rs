@@ -53,7 +53,7 @@ impl Starts<'_> {
             Some(Opcode::LLVMPHI) => value.operands().all(|each| self.is_start(each, seen)),
             Some(Opcode::LLVMSelect) => value.operands().skip(1).all(|each| self.is_start(each, seen)),
             _ => value.callee().filter(|callee| !callee.is_declaration()).is_some_and(|callee| {
-                let mut exits = callee.instructions().filter(|exit| exit.is(Opcode::LLVMRet));
+                let mut exits = callee.returns();
                 exits.all(|exit| exit.operands().next().is_some_and(|result| self.is_start(result, seen)))
             }),
         }

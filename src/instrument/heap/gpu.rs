@@ -66,7 +66,7 @@ impl Stage<'_> {
         let count = function.parameters().last().filter(|count| count.ty().integer_bits() == Some(64))?;
         let element =
             self.unit.types.layout((*Node::items(class.template_parameters).first()?)?.facts().base);
-        let exit = function.instructions().find(|instruction| instruction.is(Opcode::LLVMRet))?;
+        let exit = function.returns().next()?;
         let site = self.site(Purpose::Wrapper, exit, None, Ok((element.element, Shape::Array)));
         let entry = Builder::before(Builder::body_of(function));
         let since = entry.call("__typeart_clock", entry.module.int(64), &[]);

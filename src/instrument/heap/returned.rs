@@ -19,19 +19,14 @@ fn loaded_from(value: Value) -> Option<Value> {
     value.is(Opcode::LLVMLoad).then(|| value.operand(0))
 }
 
-fn returns(function: Value) -> impl Iterator<Item = Value> {
-    function.instructions().filter(|exit| exit.is(Opcode::LLVMRet))
-}
-
 /// The returns before which code may go.
 pub fn exits(function: Value) -> impl Iterator<Item = Value> {
-    returns(function).filter(|exit| !exit.previous().is_some_and(Value::must_be_tail_call))
+    function.returns().filter(|exit| !exit.previous().is_some_and(Value::must_be_tail_call))
 }
 
 /// What the function's result points to, unless that is `void` or it is no pointer.
 fn declared_pointee(function: Value) -> Option<Node> {
-    let signature = Node::items(function.subprogram()?.facts().base?.facts().elements);
-    underlying(underlying(*signature.first()?)?.facts().base)
+    underlying(underlying(*function.signature()?.first()?)?.facts().base)
 }
 
 impl Stage<'_> {
@@ -53,7 +48,7 @@ impl Stage<'_> {
     }
 
     fn results(&self, function: Value) -> Vec<Value> {
-        self.sources(returns(function).flat_map(Value::operands).collect()).0
+        self.sources(function.returns().flat_map(Value::operands).collect()).0
     }
 
     /// Whether the function returns `void*`, and steps over the start of this block to get it.
@@ -74,7 +69,7 @@ impl Stage<'_> {
         let out = loaded_from(slot).filter(is_parameter);
         let (sources, seen) = self.sources(match out {
             Some(out) => out.users().filter(|user| user.is(Opcode::LLVMLoad)).flat_map(stored_at).collect(),
-            None => returns(function).flat_map(Value::operands).collect(),
+            None => function.returns().flat_map(Value::operands).collect(),
         });
         let is_old = |source: &Value| !source.is_call() || Row::of(*source).is_none();
         sources.iter().any(is_old) && (out.is_some() || seen.contains(&slot))

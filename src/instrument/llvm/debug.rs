@@ -146,6 +146,11 @@ impl Value {
         Node::new(llvm!(LLVMGetSubprogram(self.raw())))
     }
 
+    /// The types of a function's result and parameters.
+    pub fn signature(self) -> Option<Vec<Option<Node>>> {
+        Some(Node::items(self.subprogram()?.facts().base?.facts().elements))
+    }
+
     /// Of a global variable.
     pub fn described(self) -> Option<Node> {
         Node::new(llvm!(shim::typeart_global_variable(self.raw())))

@@ -300,6 +300,10 @@ impl Value {
         self.blocks().flat_map(Block::instructions)
     }
 
+    pub fn returns(self) -> impl Iterator<Item = Self> {
+        self.instructions().filter(|exit| exit.is(Opcode::LLVMRet))
+    }
+
     pub fn parameters(self) -> impl Iterator<Item = Self> {
         (0..llvm!(LLVMCountParams(self.raw())))
             .map(move |index| Self::must(llvm!(LLVMGetParam(self.raw(), index))))

@@ -90,7 +90,7 @@ impl Stage<'_> {
             self.code.push(&Builder::before(start), table, *address, site, Space::Private);
         }
         let count = function.module().word(locals.len() as u64);
-        for exit in function.instructions().filter(|it| it.is(Opcode::LLVMRet) && !locals.is_empty()) {
+        for exit in function.returns().filter(|_| !locals.is_empty()) {
             self.code.call(&Builder::before(exit), "pop", &[table, count]);
         }
         locals.len() as u64
