@@ -5,6 +5,7 @@ use super::table::{FAST_MATH, Meaning, PER_THREAD};
 use crate::driver::clang::joined;
 use crate::driver::response_file;
 use anyhow::{Result, bail};
+use std::collections::HashMap;
 use std::ffi::OsString;
 
 /// nvcc hands these to a shell as they are.
@@ -42,17 +43,14 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
     let defaults =
         ["-Xarch_device", "-O3", "-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1", "--no-offload-new-driver"];
     let mut words = Vec::from(defaults.map(OsString::from));
-    // The table has only a few choices, and a line may repeat them any number of times.
-    let mut choices = Vec::new();
-    for argument in line.all().into_iter().rev() {
-        if let Meaning::If(choice) = argument.meaning
-            && choices.iter().all(|&(known, _)| known != choice)
-        {
-            choices.push((choice, &argument.value));
+    let arguments = line.all();
+    let mut last_values = HashMap::new();
+    for argument in &arguments {
+        if let Meaning::If(choice) = argument.meaning {
+            last_values.insert(choice, &argument.value);
         }
     }
-    let last_value = |choice| choices.iter().find(|&&(known, _)| known == choice).map(|&(_, value)| value);
-    for argument in line.all() {
+    for argument in arguments {
         match argument.meaning {
             Meaning::OnlyNvcc => bail!(
                 "Clang has nothing like nvcc's {}: leave it out, or use --typeart-device-compiler=nvcc",
@@ -66,11 +64,11 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
             Meaning::Becomes([first @ .., last]) => {
                 words.extend(first.iter().map(OsString::from).chain([joined(last, &argument.value)]))
             }
-            Meaning::If(choice @ (value, own)) if last_value(choice).is_some_and(|last| last == value) => {
+            Meaning::If(choice @ (value, own)) if last_values[&choice] == value => {
                 words.extend(own.iter().map(OsString::from))
             }
             Meaning::FastMath => {
-                let implied = FAST_MATH.into_iter().filter(|&choice| last_value(choice).is_none());
+                let implied = FAST_MATH.into_iter().filter(|choice| !last_values.contains_key(choice));
                 words.push("-fgpu-approx-transcendentals".into());
                 words.extend(implied.flat_map(|(_, own)| own).map(OsString::from));
             }
