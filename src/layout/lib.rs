@@ -10,14 +10,16 @@ pub mod mpi;
 pub mod opencl;
 mod record;
 mod site;
+mod space;
 pub mod spirv;
 pub mod track;
 mod types;
+mod wire;
 
 pub use builtin::Builtin;
-pub use device::Space;
 pub use record::{DecodeError, FORMAT_VERSION, Record, SECTION, records};
 pub use site::{Purpose, Shape, Site, Text, Unit};
+pub use space::Space;
 pub use types::{Bits, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
 
 #[cfg(test)]

@@ -6,6 +6,7 @@
 
 use crate::device::Device;
 use crate::track::Tracking;
+use crate::wire::payload;
 use crate::{Type, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -34,10 +35,6 @@ pub enum DecodeError {
     UnknownKind,
     #[error("the type data is damaged: {0}")]
     Damaged(&'static str),
-}
-
-pub(crate) fn payload(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_allocvec(value).expect("records hold only numbers, strings and vectors")
 }
 
 impl Record {

@@ -118,7 +118,7 @@ impl Tracking {
 
     /// Keeps a twin from being launched with the numbers of another module.
     pub fn fingerprint(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(&crate::record::payload(self))
+        xxhash_rust::xxh3::xxh3_64(&crate::wire::payload(self))
     }
 }
 

@@ -96,6 +96,6 @@ impl Type {
     }
 
     pub fn hash(&self) -> TypeHash {
-        TypeHash(xxhash_rust::xxh3::xxh3_128(&crate::record::payload(self)).to_be_bytes())
+        TypeHash(xxhash_rust::xxh3::xxh3_128(&crate::wire::payload(self)).to_be_bytes())
     }
 }

@@ -1,8 +1,8 @@
 //! AMDGPU's annotations.
 
-use super::{numbers, shape};
-use crate::describe::Types;
+use super::limits::{numbers, shape};
 use crate::llvm::{Module, Value};
+use crate::source::describe::Types;
 use typeart_layout::Space;
 use typeart_layout::device::{Device, Property};
 

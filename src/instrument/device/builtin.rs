@@ -1,7 +1,7 @@
 //! The built-ins of OpenCL and SPIR-V, which a module declares like any function of another file.
 
 use crate::llvm::Value;
-use crate::naming;
+use crate::source::naming;
 use std::collections::{BTreeSet, HashSet};
 
 /// Names that no user may take. The last two are what Clang makes of pipes and of `enqueue_kernel`.

@@ -1,9 +1,9 @@
 //! A kernel's name and parameters, from the debug information of the kernel or of its stub on the host.
 
-use super::Target;
-use crate::describe::{Types, is_alias, underlying};
+use super::target::Target;
 use crate::llvm::{Facts, Node, Value, dwarf};
-use crate::naming;
+use crate::source::describe::{Types, is_alias, underlying};
+use crate::source::naming;
 use std::iter::successors;
 use typeart_layout::device::{InnerPointer, Kernel, Parameter, Properties, Property, Resource};
 use typeart_layout::gpu::CLOSURE;

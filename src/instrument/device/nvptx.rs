@@ -1,9 +1,9 @@
 //! NVPTX's annotations. LLVM turns the limits in `!nvvm.annotations` into attributes when it loads a module,
 //! and leaves the rest there.
 
-use super::{numbers, shape};
-use crate::describe::Types;
+use super::limits::{numbers, shape};
 use crate::llvm::{Module, Value};
+use crate::source::describe::Types;
 use typeart_layout::Space;
 use typeart_layout::device::{Device, Kernel, Property, Resource};
 

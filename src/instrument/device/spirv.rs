@@ -1,9 +1,10 @@
 //! SPIR-V's facts, which are those of OpenCL, and the embedding of records in its modules.
 
-use super::{builtin, shape};
-use crate::describe::Types;
+use super::builtin;
+use super::limits::shape;
 use crate::llvm::{Linkage, Module, Value};
-use crate::naming;
+use crate::source::describe::Types;
+use crate::source::naming;
 use typeart_layout::device::{Device, Kernel, Parameter, Properties, Property, Resource, Variable};
 use typeart_layout::opencl::Number;
 use typeart_layout::{Builtin, Kind, Space, Type, TypeRef};

@@ -1,9 +1,10 @@
 //! The variables of a device module.
 
-use super::{Target, kernel};
-use crate::describe::Types;
+use super::kernel;
+use super::target::Target;
 use crate::llvm::{Facts, Value};
-use crate::naming;
+use crate::source::describe::Types;
+use crate::source::naming;
 use typeart_layout::device::Variable;
 use typeart_layout::{Space, TypeRef};
 

@@ -1,7 +1,7 @@
 //! How device targets annotate code: calling conventions, address spaces, attributes and metadata.
 
+use super::handle::{Module, Type, Value, c_string, text};
 use super::value::attribute_kind;
-use super::{Module, Type, Value, c_string, text};
 use llvm_sys::core::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMTypeKind};
 use std::borrow::Cow;
@@ -64,8 +64,8 @@ impl Value {
     pub fn set_attribute_text(self, key: &str, text: &str) {
         llvm!(LLVMAddTargetDependentFunctionAttr(
             self.raw(),
-            super::c_string(key).as_ptr(),
-            super::c_string(text).as_ptr()
+            c_string(key).as_ptr(),
+            c_string(text).as_ptr()
         ));
     }
 

@@ -1,7 +1,8 @@
 //! Inserting instructions.
 
-use super::module::array;
-use super::{Block, Module, Predicate, Type, Value, shim};
+use super::handle::{Block, Module, Type, Value, array};
+use super::shim;
+use llvm_sys::LLVMIntPredicate as Predicate;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use std::ffi::c_char;

@@ -1,8 +1,9 @@
 //! Copies of functions that take one more argument, and code from other modules.
 
-use super::module::array;
-use super::{Linkage, Module, Opcode, Type, Value, c_string, shim};
+use super::handle::{Module, Type, Value, array, c_string};
+use super::shim;
 use llvm_sys::core::*;
+use llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode};
 
 impl Value {
     /// A local copy of a function, with a last parameter of this type.

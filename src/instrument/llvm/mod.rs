@@ -17,23 +17,16 @@ mod annotation;
 mod builder;
 mod copy;
 mod debug;
+mod facts;
+mod handle;
 mod module;
 mod plugin;
 mod shim;
 mod value;
 
 pub use builder::Builder;
-pub use debug::{Emission, Facts, Node, Variable, dwarf};
+pub use debug::{Emission, Variable};
+pub use facts::{Facts, dwarf};
+pub use handle::{Block, Module, Node, Type, Value};
 pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
-pub use module::{Module, Type};
-pub use value::{Block, Value};
-
-/// Text that LLVM owns. Bytes that are not UTF-8 are replaced.
-fn text<'a>(start: *const std::ffi::c_char, length: usize) -> std::borrow::Cow<'a, str> {
-    let bytes = if length == 0 { &[] } else { llvm!(std::slice::from_raw_parts(start.cast(), length)) };
-    String::from_utf8_lossy(bytes)
-}
-
-fn c_string(text: &str) -> std::ffi::CString {
-    std::ffi::CString::new(text).unwrap_or_default()
-}
+pub(crate) use plugin::export_passes;

@@ -1,27 +1,17 @@
 //! Modules, types and constants.
 
-use super::{Linkage, Value, c_string, shim, text};
+use super::handle::{Module, Type, Value, array, c_string, text};
+use super::shim;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout};
-use llvm_sys::{LLVMModuleFlagBehavior, LLVMThreadLocalMode, LLVMTypeKind, LLVMVisibility, comdat};
+use llvm_sys::{
+    LLVMLinkage as Linkage, LLVMModuleFlagBehavior, LLVMThreadLocalMode, LLVMTypeKind, LLVMVisibility, comdat,
+};
 use std::borrow::Cow;
 use std::ffi::CStr;
 use std::iter::successors;
 use std::ptr::null_mut;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Module(LLVMModuleRef);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Type(pub(super) LLVMTypeRef);
-
-/// LLVM takes arrays as mutable pointers, and does not change them.
-pub(super) fn array<T, Raw>(items: &[T]) -> *mut Raw {
-    items.as_ptr().cast_mut().cast()
-}
 
 impl Type {
     /// In the default address space.

@@ -1,6 +1,6 @@
 //! The entry points that LLVM calls.
 
-use super::{Module, shim};
+use super::shim;
 use std::ffi::{c_char, c_void};
 
 #[repr(C)]
@@ -23,12 +23,21 @@ extern "C" fn plugin_info() -> PluginInfo {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn typeart_pipeline_starts(module: Module) {
-    crate::pipeline_starts(module);
-}
+/// Defines the two functions that shim.cpp runs as passes. It is a macro so that this layer need not import
+/// the pipeline.
+macro_rules! export_passes {
+    ($before_optimiser:path, $after_optimiser:path) => {
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        extern "C" fn typeart_pipeline_starts(module: $crate::llvm::Module) {
+            $before_optimiser(module);
+        }
 
-#[unsafe(no_mangle)]
-extern "C" fn typeart_optimiser_ends(module: Module) {
-    crate::optimiser_ends(module);
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        extern "C" fn typeart_optimiser_ends(module: $crate::llvm::Module) {
+            $after_optimiser(module);
+        }
+    };
 }
+pub(crate) use export_passes;

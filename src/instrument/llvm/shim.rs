@@ -1,23 +1,25 @@
 //! The functions of shim.cpp.
 
+use super::facts::Facts;
+use super::handle;
 use llvm_sys::prelude::{LLVMMetadataRef as Metadata, LLVMModuleRef as Module, LLVMValueRef as Value};
 use std::ffi::{c_int, c_uint, c_void};
 
 pub type VariableVisitor = extern "C" fn(*mut c_void, Value, Metadata, Metadata, c_uint);
-pub type OffsetVisitor = extern "C" fn(*mut c_void, super::Node, u64);
+pub type OffsetVisitor = extern "C" fn(*mut c_void, handle::Node, u64);
 
 unsafe extern "C" {
     pub fn typeart_register_passes(builder: *mut c_void);
-    pub fn typeart_node_facts(node: Metadata, facts: *mut super::Facts);
-    pub fn typeart_node_operands(node: Metadata, operands: *mut Option<super::Node>, room: usize) -> usize;
+    pub fn typeart_node_facts(node: Metadata, facts: *mut Facts);
+    pub fn typeart_node_operands(node: Metadata, operands: *mut Option<handle::Node>, room: usize) -> usize;
     pub fn typeart_local_variables(function: Value, visit: VariableVisitor, state: *mut c_void);
     pub fn typeart_global_variable(global: Value) -> Metadata;
     pub fn typeart_variables_within(global: Value, visit: OffsetVisitor, state: *mut c_void);
     pub fn typeart_compile_unit(module: Module) -> Metadata;
     pub fn typeart_keep_positions(module: Module, kind: c_uint);
     pub fn typeart_remove_module_flag(module: Module, name: *const u8, length: usize);
-    pub fn typeart_remove_from_used(module: Module, matches: extern "C" fn(super::Value) -> bool);
-    pub fn typeart_keep(module: Module, globals: *const super::Value, count: usize);
+    pub fn typeart_remove_from_used(module: Module, matches: extern "C" fn(handle::Value) -> bool);
+    pub fn typeart_keep(module: Module, globals: *const handle::Value, count: usize);
     pub fn typeart_run_at_load(module: Module, constructor: Value, destructor: Value, priority: c_int);
     pub fn typeart_only_takes_notes(function: Value);
     pub fn typeart_exempt_from_sanitizers(global: Value);

@@ -1,19 +1,13 @@
 //! Values: instructions, functions, globals and constants.
 
-use super::{Linkage, Module, Opcode, Type, c_string, shim, text};
+use super::handle::{Block, Module, Type, Value, c_string, text};
+use super::shim;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMTailCallKind};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTailCallKind};
 use std::borrow::Cow;
 use std::iter::successors;
 use std::ptr::NonNull;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(transparent)]
-pub struct Value(NonNull<llvm_sys::LLVMValue>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Block(pub(super) LLVMBasicBlockRef);
 
 macro_rules! classes {
     ($($method:ident $test:ident,)*) => {$(

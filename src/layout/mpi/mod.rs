@@ -5,9 +5,11 @@
 //! call's own arguments, and its site's name is the function's. So an object records only what the MPI
 //! standard defines, and a later runtime may know more about a call than the one it was built with.
 
+mod row;
 mod table;
 
 pub use crate::abi::frame;
+pub use row::{Access, Action, Amount, Argument, Buffer, Outcome, When};
 
 crate::abi::symbols! {
     ompi_mpi_comm_world ompi_mpi_comm_null ompi_mpi_datatype_null ompi_mpi_op_no_op ompi_message_no_proc
@@ -22,120 +24,6 @@ crate::abi::symbols! {
     mpi_fortran_bottom_ mpi_fortran_in_place_ mpipriv1_
     PMPI_Abi_get_version MPIR_Dup_fn ompi_mpi_win_null PMPI_Dist_graph_neighbors
     mpi_fortran_buffer_automatic_ mpifcmba_ ompi_request_empty_send
-}
-
-/// The position of an argument, from 0.
-pub type Argument = usize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-    Use,
-}
-
-/// How much of a buffer a call touches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Amount {
-    One,
-    Count(Argument),
-    Partitions {
-        partitions: Argument,
-        count: Argument,
-    },
-    /// So many for each peer.
-    Each(Argument),
-    /// An array of counts, followed by one of displacements.
-    Varying(Argument),
-    /// The same with displacements in bytes, and an array of datatypes.
-    Typed(Argument),
-    /// What a reduce-scatter reads: the sum over the group of a count, or of an array of them.
-    Total {
-        count: Argument,
-        varying: bool,
-    },
-    /// What it writes: this rank's share, or the total if it works in place.
-    Share {
-        count: Argument,
-        varying: bool,
-    },
-}
-
-/// When a buffer matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
-    Always,
-    /// The rank is not `MPI_PROC_NULL`.
-    Peer(Argument),
-    EitherPeer(Argument, Argument),
-    /// The same, and the operation is not `MPI_NO_OP`.
-    Operand {
-        peer: Argument,
-        operation: Argument,
-    },
-    /// The message is not `MPI_MESSAGE_NO_PROC`.
-    Message(Argument),
-    Root(Argument),
-    /// This process is in the group that the root talks to.
-    Member(Argument),
-    NotFirstRank,
-    HasDestinations,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Buffer {
-    pub access: Access,
-    pub address: Argument,
-    pub amount: Amount,
-    /// `None` for bytes.
-    pub datatype: Option<Argument>,
-    pub when: When,
-}
-
-/// Which of its requests a call has completed when it returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    None,
-    All,
-    AllIf {
-        flag: Argument,
-    },
-    One {
-        index: Argument,
-    },
-    /// The count is followed by the array of indices.
-    Some {
-        count: Argument,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Transfer(&'static [Buffer]),
-    /// The communicator is the last of the row's arguments.
-    Collective(&'static [Buffer]),
-    Neighbourhood(&'static [Buffer]),
-    /// For this and the next: the first argument is a request, or if `many`, a count before an array.
-    Complete {
-        many: bool,
-        outcome: Outcome,
-    },
-    Start {
-        many: bool,
-    },
-    RequestFree,
-    RequestStatus,
-    WinAllocate {
-        shared: bool,
-    },
-    /// It completes one-sided operations at their origin.
-    Flush,
-    GetAddress,
-    Session {
-        opens: bool,
-    },
-    Init,
-    Finalize,
 }
 
 /// The kind of request that a call returns through its last argument.

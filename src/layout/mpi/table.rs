@@ -1,11 +1,11 @@
 //! The MPI functions: each with its name, how many arguments come before any status, info and request, and
 //! what it does. Positions are those of the C binding in the MPI 5.0 standard.
 
-use super::Access::{Read, Use, Write};
-use super::Action::{self, *};
-use super::Amount::{self, *};
-use super::When::{self, *};
-use super::{Access, Argument, Buffer, Outcome};
+use super::row::Access::{Read, Use, Write};
+use super::row::Action::{self, *};
+use super::row::Amount::{self, *};
+use super::row::When::{self, *};
+use super::row::{Access, Argument, Buffer, Outcome};
 
 const fn typed(access: Access, address: Argument, amount: Amount, datatype: Argument, when: When) -> Buffer {
     Buffer { access, address, amount, datatype: Some(datatype), when }

@@ -1,8 +1,8 @@
 //! Calls of the device runtime, and the numbers that they pass.
 
-use super::Target;
+use crate::device::target::Target;
 use crate::llvm::{Builder, Module, Type, Value};
-use crate::unit::Unit;
+use crate::source::unit::Unit;
 use std::collections::HashMap;
 use typeart_layout::track::{self, Tracking, Twin, TypeTable};
 use typeart_layout::{Shape, Site, Space, TypeRef};

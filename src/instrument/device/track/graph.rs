@@ -1,8 +1,8 @@
 //! Which functions need a thread's table, found along the direct calls from the kernels.
 
-use crate::heap;
 use crate::llvm::{Linkage, Value};
-use crate::marker::is_marker;
+use crate::memory::heap;
+use crate::source::marker::is_marker;
 use std::collections::{HashMap, HashSet};
 
 /// A function of `typeart_device.h`.

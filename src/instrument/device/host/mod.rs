@@ -1,0 +1,120 @@
+//! Puts a unit's device descriptions into its object, and tells the runtime which handle is which kernel.
+//!
+//! Launches are checked against the parameters of the stubs, since those have the layouts that the host's
+//! code fills in. Only the limits come from the device's side.
+
+mod nvcc;
+mod ptx;
+
+use crate::calls::gpu::registration::Registration;
+use crate::device::{handover, kernel};
+use crate::llvm::{Builder, Module, Value};
+use crate::source::marker::Markers;
+use crate::source::unit::Unit;
+use std::collections::HashMap;
+use typeart_layout::device::{Device, Kernel};
+use typeart_layout::track::Tracking;
+use typeart_layout::{Record, Type, TypeRef};
+
+/// After the unit's own constructor, which registers the types.
+const PRIORITY: i32 = 3;
+
+/// The kernels that the unit registers with the vendor, each with its handle.
+fn stubs(module: Module, unit: &mut Unit) -> Vec<((Registration, Value), Kernel)> {
+    let describe = |registration: Registration| {
+        let (handle, symbol) = registration.subject()?;
+        // HIP's handle is a variable that points to the stub.
+        let stub = if handle.is_global_variable() { handle.initializer()? } else { handle };
+        let parameters = kernel::parameters(Some(stub).filter(|stub| stub.is_function())?, &mut unit.types)?;
+        let mut kernel = Kernel { symbol, parameters, ..kernel::named(stub) };
+        kernel.name = kernel.name.replace("__device_stub__", "");
+        nvcc::tidy(&mut kernel);
+        Some(((registration, handle), kernel))
+    };
+    Registration::all(module).into_iter().filter_map(describe).collect()
+}
+
+/// Which architecture will run is not known, so a kernel gets the limits that hold for all of them.
+fn limit(kernel: &mut Kernel, described: &[&Kernel]) {
+    let most: Option<Vec<_>> = described.iter().map(|each| each.max_threads).collect();
+    kernel.max_threads = most.into_iter().flatten().max();
+    let Some(first) = described.first() else { return };
+    let agree = described.iter().all(|each| each.required_threads == first.required_threads);
+    kernel.required_threads = first.required_threads.filter(|_| agree);
+    for (parameter, twin) in kernel.parameters.iter_mut().zip(&first.parameters) {
+        if parameter.name.is_empty() {
+            parameter.name = twin.name.clone();
+        }
+    }
+}
+
+fn keep(devices: &[Device], types: &[Type], module: Module, unit: &Unit) {
+    let own = unit.types.closure(devices.iter().flat_map(Device::types));
+    let types = types.iter().chain(own).map(|ty| unit.emit_type(ty));
+    let devices =
+        devices.iter().map(|device| unit.record_global("__typeart_device", &Record::Device(device.clone())));
+    module.keep(&types.chain(devices).collect::<Vec<_>>());
+}
+
+/// The host does not know which architecture will run, so it can launch only twins that all of them share.
+fn shared_tracking(devices: &[Device]) -> Option<Tracking> {
+    let tracking = devices.iter().find_map(|device| device.tracking.clone())?;
+    let agree = devices.iter().all(|device| device.tracking.as_ref() == Some(&tracking));
+    if !agree {
+        let source = tracking.unit.source.escape_debug();
+        eprintln!(
+            "typeart: warning: the kernels of {source} get no answers, since what they track differs between architectures; build for one"
+        );
+    }
+    agree.then_some(tracking)
+}
+
+pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
+    let ((registrations, handles), mut kernels): ((Vec<_>, Vec<_>), Vec<_>) =
+        stubs(module, unit).into_iter().unzip();
+    let (mut devices, types) = match nvcc::Intermediate::of(module) {
+        Some(file) => file.describe(module, markers, &kernels, unit),
+        None => handover::collect(|source| source == unit.record.source),
+    };
+    let tracking = shared_tracking(&devices);
+    devices.retain(|device| !device.kernels.is_empty() || !device.variables.is_empty());
+    if !devices.is_empty() {
+        keep(&devices, &types, module, unit);
+    }
+    if kernels.is_empty() {
+        return;
+    }
+    let mut described = HashMap::<_, Vec<_>>::new();
+    for kernel in devices.iter().flat_map(|device| &device.kernels) {
+        described.entry(&kernel.symbol).or_default().push(kernel);
+    }
+    for kernel in &mut kernels {
+        limit(kernel, described.get(&kernel.symbol).map_or(&[], Vec::as_slice));
+    }
+    let table = module.define_global("__typeart_handles", module.pointer().constant_array(&handles), true, 8);
+    if let Some(tracking) = &tracking {
+        types.into_iter().for_each(|ty| unit.types.adopt(ty));
+        let fingerprint = tracking.fingerprint();
+        for twin in &tracking.twins {
+            if let Some(index) = kernels.iter().position(|kernel| kernel.symbol == twin.kernel) {
+                registrations[index].repeat_for(
+                    module,
+                    table.constant_offset(8 * index as u64),
+                    &twin.symbol(fingerprint),
+                );
+            }
+        }
+    }
+    let host = Device { kernels, tracking, ..Device::default() };
+    unit.export(host.types().filter(|ty| matches!(ty, TypeRef::Named(_))));
+    // It stays out of the section of records, since it describes no device.
+    let record = module.constant_bytes(&Record::Device(host).encode());
+    let arguments =
+        [module.define_global("__typeart_stubs", record, true, 1), table, module.word(handles.len() as u64)];
+    let calling = |name, runtime| Builder::function_calling(module, name, runtime, &arguments);
+    let (load, unload) = (
+        calling("__typeart_load_kernels", "__typeart_gpu_register"),
+        calling("__typeart_unload_kernels", "__typeart_gpu_unregister"),
+    );
+    module.run_at_load(load, Some(unload), PRIORITY);
+}

@@ -1,0 +1,98 @@
+//! Allocatables and pointers. The driver has Flang make them all through its library, and afterwards their
+//! descriptor tells the runtime their size and type. The library ends them with an ordinary `free`.
+
+use crate::llvm::{Builder, Predicate, Value};
+use crate::memory::heap::note;
+use crate::source::unit::Unit;
+use std::collections::HashMap;
+use typeart_layout::{Purpose, Site};
+
+/// When a function of Flang's library has allocated the descriptor that it takes first.
+#[derive(Clone, Copy)]
+enum Allocates {
+    IfStatusIsZero,
+    Always,
+    /// Assignment does so if the shape or the type differs.
+    IfChanged,
+}
+
+fn allocates(name: &str) -> Option<Allocates> {
+    Some(match name.strip_prefix("_FortranA")? {
+        "AllocatableAllocate" | "AllocatableAllocateSource" | "PointerAllocate" | "PointerAllocateSource" => {
+            Allocates::IfStatusIsZero
+        }
+        "CopyInAssign" => Allocates::Always,
+        "Assign" | "AssignExplicitLengthCharacter" | "AssignPolymorphic" | "AssignTemporary" => {
+            Allocates::IfChanged
+        }
+        _ => return None,
+    })
+}
+
+pub fn instrument(function: Value, unit: &mut Unit) {
+    let variables: HashMap<_, _> =
+        function.local_variables().iter().map(|it| (it.address, it.node)).collect();
+    for call in function.instructions().filter(|it| it.callee().is_some()).collect::<Vec<_>>() {
+        let name = call.called_value().name();
+        if let Some(when) = allocates(&name) {
+            let descriptor = call.operand(0);
+            let global = || descriptor.is_global_variable().then(|| descriptor.described())?;
+            let variable = variables.get(&descriptor).copied().or_else(global);
+            let name = variable.map(|variable| variable.facts().name.get()).unwrap_or_default();
+            let site = unit.site(Purpose::Heap, call.location(), &name);
+            // This type is for listings. The descriptor has the last word.
+            let ty = unit.types.layout(variable.and_then(|variable| variable.facts().base)).element;
+            record(call, when, &Site { ty, ..site }, unit);
+        } else if matches!(&*name, "_FortranAAllocatableDeallocate" | "_FortranAPointerDeallocate") {
+            let (builder, site) =
+                (Builder::before(call), unit.site(Purpose::Free, call.location(), "deallocate"));
+            note(&builder, "__typeart_fortran_release", &[call.operand(0), unit.id(&builder, &site)]);
+        } else if name.starts_with("mpi_") && call.arguments().all(|argument| argument.ty().is_pointer()) {
+            mpi_memory(call, name.trim_end_matches('_'), unit);
+        }
+    }
+}
+
+fn record(call: Value, when: Allocates, site: &Site, unit: &mut Unit) {
+    let (before, after) = (Builder::before(call), Builder::after(call));
+    let (module, descriptor) = (before.module, call.operand(0));
+    let (descriptor, earlier) = match when {
+        Allocates::Always => (descriptor, module.word(0)),
+        Allocates::IfStatusIsZero => (if_zero(&after, call, descriptor), module.word(0)),
+        Allocates::IfChanged => {
+            let shape = before.call("__typeart_fortran_shape", module.int(64), &[descriptor]);
+            shape.called_value().only_takes_notes();
+            (descriptor, shape)
+        }
+    };
+    note(&after, "__typeart_fortran_record", &[descriptor, earlier, unit.id(&after, site)]);
+}
+
+/// The pointer if the status is 0, and else null.
+fn if_zero(builder: &Builder, status: Value, pointer: Value) -> Value {
+    builder.select(
+        builder.compare(Predicate::LLVMIntEQ, status, status.ty().zero()),
+        pointer,
+        pointer.ty().zero(),
+    )
+}
+
+/// Any pointer may be associated with such a block, so it is bytes.
+fn mpi_memory(call: Value, name: &str, unit: &mut Unit) {
+    match (name, &call.arguments().collect::<Vec<_>>()[..]) {
+        ("mpi_alloc_mem" | "mpi_alloc_mem_cptr", &[size, _, result, status]) => {
+            let (builder, site) = (Builder::after(call), unit.site(Purpose::Heap, call.location(), ""));
+            let module = builder.module;
+            let block = builder.freeze(builder.load(module.pointer(), result));
+            let block = if_zero(&builder, builder.load(module.int(32), status), block);
+            let size = builder.load(module.int(64), size);
+            note(&builder, "__typeart_record", &[block, size, unit.id(&builder, &site)]);
+        }
+        ("mpi_free_mem", &[block, _]) => {
+            let site = unit.site(Purpose::Free, call.location(), "MPI_Free_mem");
+            let builder = Builder::before(call);
+            note(&builder, "__typeart_forget", &[block, unit.id(&builder, &site)]);
+        }
+        _ => {}
+    }
+}

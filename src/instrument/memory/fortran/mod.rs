@@ -1,0 +1,153 @@
+//! The stages for a module from Flang, which has no front-end plugin: all types come from debug information.
+//!
+//! A dummy argument is the caller's memory whatever it is declared as, so it is never tracked.
+
+mod derived;
+mod heap;
+
+use crate::llvm::{Builder, Module, Node, Opcode, Value, dwarf};
+use crate::memory::escape::is_plain_variable;
+use crate::memory::global::Candidates;
+use crate::memory::stack;
+use crate::source::tag::{Local, Tag, Tags};
+use crate::source::unit::Unit;
+use derived::{DerivedTypes, kept};
+use std::collections::HashSet;
+use typeart_layout::{Builtin, Purpose, Site, TypeRef};
+use typeart_options::Options;
+
+/// How the COMMON blocks begin that hold `MPI_IN_PLACE` and its like. Only their addresses have a meaning.
+const MPI_SENTINELS: &[&str] = &["mpi_fortran_", "mpipriv", "mpifcmb"];
+
+pub fn is_fortran(module: Module) -> bool {
+    let producers = module.named_nodes("llvm.ident").into_iter().flat_map(Value::node_operands);
+    producers.flatten().filter_map(Value::node_text).any(|producer| producer.contains("flang version"))
+}
+
+/// What is left for after the optimiser, by symbol.
+#[derive(Default)]
+pub struct Tables {
+    /// COMMON blocks, and the storage of variables under EQUIVALENCE.
+    shared: Vec<(String, Site)>,
+    derived_types: DerivedTypes,
+}
+
+impl Tables {
+    pub fn tag(
+        &mut self,
+        module: Module,
+        options: &Options,
+        globals: &mut Candidates,
+        unit: &mut Unit,
+        tags: &mut Tags,
+    ) {
+        let functions = module.definitions();
+        if options.stack {
+            functions.iter().for_each(|&function| tag_locals(function, options, unit, tags));
+        }
+        if options.global {
+            let aliased = aliased(&functions, unit);
+            module
+                .globals()
+                .for_each(|global| self.collect(global, aliased.contains(&global), globals, unit));
+        }
+        if options.heap {
+            functions.iter().for_each(|&function| heap::instrument(function, unit));
+            self.derived_types = DerivedTypes::find(module, unit);
+        }
+    }
+
+    fn collect(&mut self, global: Value, is_aliased: bool, globals: &mut Candidates, unit: &mut Unit) {
+        let variables = global.variables_within();
+        let Some(&(first, _)) = variables.first() else { return };
+        let size = global.module().size_of(global.value_type());
+        match first.facts().scope.map(Node::facts).filter(|scope| scope.tag == dwarf::COMMON_BLOCK) {
+            Some(block) if MPI_SENTINELS.iter().any(|start| block.name.get().starts_with(start)) => {}
+            // Flang describes such storage as integers, and its variables only in the procedures that see
+            // them. So a unit that merely uses it lists it too, and the runtime settles on bytes.
+            None if is_aliased => {
+                let site = unit.site(Purpose::Global, Some(first), &first.facts().name.get());
+                self.shared.push((global.name().into(), Site { bytes: Some(size), ..site }));
+            }
+            _ if global.is_declaration() => {}
+            Some(block) => {
+                let name = format!("/{}/", block.name.get().replace("__BLNK__", ""));
+                let site = unit.site(Purpose::Global, Some(first), &name);
+                let ty = unit.types.common_block(name, size, &variables).element;
+                self.shared.push((global.name().into(), Site { ty, bytes: Some(size), ..site }));
+            }
+            None if unit.types.layout(first.facts().base).size == size => globals.add_described(global),
+            None => {}
+        }
+    }
+
+    pub fn list(&self, module: Module, unit: &mut Unit) {
+        for (symbol, site) in self.shared.iter().filter(|(_, site)| site.bytes != Some(0)) {
+            kept(module, symbol).inspect(|&global| unit.add_variable(global, site));
+        }
+        self.derived_types.register(module, unit);
+    }
+}
+
+/// The globals that are described as integers, and in which a procedure has a variable of another type.
+fn aliased(functions: &[Value], unit: &mut Unit) -> HashSet<Value> {
+    use Builtin::{Int8, Int16, Int32, Int64, Int128};
+    let mut element = |variable: Node| unit.types.layout(variable.facts().base).element;
+    let variables = functions.iter().flat_map(|function| function.local_variables());
+    let found = variables.filter_map(|variable| {
+        let global = Some(storage_of(variable.address)).filter(|it| it.is_global_variable())?;
+        let storage = element(global.described()?);
+        let is_integer = matches!(storage, TypeRef::Builtin(Int8 | Int16 | Int32 | Int64 | Int128));
+        (is_integer && element(variable.node) != storage).then_some(global)
+    });
+    found.collect()
+}
+
+fn storage_of(mut address: Value) -> Value {
+    let is_offset = |it: Value| it.is_constant() && !it.is_global() && it.operands().next().is_some();
+    while address.is(Opcode::LLVMGetElementPtr) || is_offset(address) {
+        address = address.operand(0);
+    }
+    address
+}
+
+fn tag_locals(function: Value, options: &Options, unit: &mut Unit, tags: &mut Tags) {
+    let (module, mut seen) = (function.module(), HashSet::new());
+    for variable in function.local_variables() {
+        let alloca = storage_of(variable.address);
+        if !alloca.is_alloca()
+            || variable.is_indirect
+            || is_plain_variable(alloca)
+            || stack::is_filtered(&variable, options)
+            || !seen.insert((alloca, variable.node))
+        {
+            continue;
+        }
+        let (size, declared) = (stack::size_of_alloca(alloca), variable.node.facts().base);
+        let layout = unit.types.layout(declared);
+        let is_whole = alloca == variable.address;
+        let ty = match size {
+            // Variables under EQUIVALENCE share an array of bytes.
+            Some(size) if alloca.allocated_type() == module.int(8).array(size as usize) => {
+                declared.filter(|_| is_whole && layout.size == size && layout.element_size == 1)
+            }
+            Some(size) if is_whole && layout.size == size => declared,
+            None if is_whole
+                && module.size_of(alloca.allocated_type()).is_multiple_of(layout.element_size) =>
+            {
+                declared
+            }
+            // A descriptor, or an associate name for a part of a variable.
+            _ => continue,
+        };
+        let point = if size.is_some() { stack::first_use(alloca) } else { Builder::after(alloca) };
+        let local = Local {
+            variable: Some(variable.node),
+            location: variable.location,
+            ty,
+            size,
+            parameter_of: None,
+        };
+        tags.attach(&point, alloca, Tag::Local(local));
+    }
+}

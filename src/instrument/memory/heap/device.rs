@@ -1,0 +1,40 @@
+//! The heap stage in a kernel, which has `malloc`, `free`, `new` and `delete` and no more.
+
+use super::allocating::Allocating;
+use super::allocators::{Action, Row};
+use super::stage::Stage;
+use crate::llvm::Value;
+use crate::source::marker::Markers;
+use crate::source::tag::Tags;
+use crate::source::unit::Unit;
+use typeart_layout::{Purpose, Site};
+
+/// The vendors' headers define these functions, some of them as local ones.
+fn row(call: Value) -> Option<Row> {
+    let row = Row::named(&call.callee()?.name())?;
+    let first = call.arguments().next()?.ty();
+    let allocates = row.action == Action::Allocate && row.size == [0] && first.integer_bits().is_some();
+    ((allocates && call.ty().is_pointer()) || (row.action == Action::Free && first.is_pointer()))
+        .then_some(row)
+}
+
+/// Whether the instruction allocates or frees.
+pub fn is_on_device(call: Value) -> bool {
+    row(call).is_some()
+}
+
+/// The calls that free, and those that allocate with their sizes and sites.
+pub fn on_device(function: Value, markers: &Markers, unit: &mut Unit) -> Vec<(Value, Option<(Value, Site)>)> {
+    let (tags, allocating) = (&mut Tags::default(), &Allocating::new(&[]));
+    let mut stage = Stage::new(function, markers, unit, tags, allocating);
+    let mut site_of = |call: Value| {
+        stage.site_of_new(Purpose::Heap, call).unwrap_or_else(|| {
+            let (pointee, size) =
+                (stage.flow.of_result(call, &mut stage.unit.types), stage.size(call.operand(0)));
+            stage.site(Purpose::Heap, call, stage.flow.receiver(call), stage.verdict(pointee, size.as_ref()))
+        })
+    };
+    let calls =
+        function.instructions().filter_map(|call| Some((call, row(call)?.action == Action::Allocate)));
+    calls.map(|(call, allocates)| (call, allocates.then(|| (call.operand(0), site_of(call))))).collect()
+}

@@ -1,0 +1,88 @@
+//! The types of the blocks that CUDA and HIP allocate. The call stage passes them on with the calls.
+
+use super::allocating::Allocating;
+use super::flow::Pointee;
+use super::record::note;
+use super::rules::Verdict;
+use super::stage::Stage;
+use crate::llvm::{Builder, Node, Opcode, Value};
+use crate::source::marker::Markers;
+use crate::source::naming;
+use crate::source::tag::Tags;
+use crate::source::unit::Unit;
+use typeart_layout::gpu::Extent;
+use typeart_layout::{Purpose, Shape, Site};
+
+/// How many copies of a `cudaExtent` are followed.
+const COPIES: usize = 4;
+
+/// The width in the one call of `make_cudaExtent` that fills a local.
+fn width_of(mut extent: Value) -> Option<Value> {
+    for _ in 0..COPIES {
+        let writes = |user: &Value| {
+            user.operand(0) == extent && !user.calls("llvm.lifetime.") || user.is(Opcode::LLVMStore)
+        };
+        let [writer] = extent.is_alloca().then(|| extent.users().filter(writes).collect::<Vec<_>>())?[..]
+        else {
+            return None;
+        };
+        let callee = writer.callee()?.name();
+        if callee.contains("make_cudaExtent") || callee.contains("make_hipExtent") {
+            return writer.arguments().nth(1);
+        }
+        extent = callee.starts_with("llvm.memcpy").then(|| writer.operand(1))?;
+    }
+    None
+}
+
+/// The site of the block that a call such as `cudaMalloc` makes.
+pub fn site_of_gpu_block(call: Value, extent: Extent, markers: &Markers, unit: &mut Unit) -> Site {
+    let (tags, allocating) = (&mut Tags::default(), &Allocating::new(&[]));
+    Stage::new(call.function(), markers, unit, tags, allocating).gpu_block(call, extent)
+}
+
+impl Stage<'_> {
+    fn gpu_block(&mut self, call: Value, extent: Extent) -> Site {
+        let slot = call.operand(0);
+        let (pointee, size) = match extent {
+            Extent::Bytes => (self.pointee_through(call, slot), self.size(call.operand(1))),
+            Extent::Rows => (self.pointee_through(call, slot), self.size(call.operand(2))),
+            Extent::Slices => {
+                (Pointee::Untyped, width_of(call.operand(1)).and_then(|width| self.size(width)))
+            }
+        };
+        let slot = self.markers.look_through(slot);
+        let verdict: Verdict = match self.recycles(call.function(), slot) {
+            true => Err("its function also hands out older blocks"),
+            false => self.verdict(pointee, size.as_ref()),
+        };
+        self.site(Purpose::Heap, call, self.flow.name_at(slot), verdict)
+    }
+
+    /// Thrust's allocator gets its block through several layers of untyped smart pointers. Its default
+    /// resources make one allocation for each request, so the block is the one of that size.
+    pub(super) fn thrust_allocator(&mut self, function: Value) -> Option<()> {
+        let subprogram =
+            Some(function).filter(|function| function.name().contains("8allocate"))?.subprogram()?;
+        let class = subprogram.facts().scope?.facts();
+        let name = naming::qualified(&class);
+        let is_direct = name.contains("cuda_memory_resource<") && !name.contains("pool");
+        if subprogram.facts().name.get() != "allocate"
+            || !name.starts_with("thrust::mr::allocator<")
+            || !is_direct
+        {
+            return None;
+        }
+        let count = function.parameters().last().filter(|count| count.ty().integer_bits() == Some(64))?;
+        let element =
+            self.unit.types.layout((*Node::items(class.template_parameters).first()?)?.facts().base);
+        let exit = function.returns().next()?;
+        let site = self.site(Purpose::Wrapper, exit, None, Ok((element.element, Shape::Array)));
+        let entry = Builder::before(Builder::body_of(function));
+        let since = entry.call("__typeart_clock", entry.module.int(64), &[]);
+        let builder = Builder::before(exit);
+        let size = builder.multiply(count, builder.module.word(element.size));
+        note(&builder, "__typeart_gpu_claim", &[since, size, self.unit.id(&builder, &site)]);
+        Some(())
+    }
+}

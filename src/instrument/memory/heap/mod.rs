@@ -1,0 +1,96 @@
+//! The heap stage. Before optimisation it decides the type at each call that allocates or might do so.
+//! Calls that LLVM may still remove get a tag, and are instrumented afterwards; the others at once.
+
+mod allocating;
+mod allocators;
+mod claim;
+mod device;
+mod direct;
+mod flow;
+mod gpu;
+mod own;
+mod pool;
+mod record;
+mod returned;
+mod rules;
+mod size;
+mod stage;
+
+pub use device::{is_on_device, on_device};
+pub use gpu::site_of_gpu_block;
+pub use record::{instrument, note};
+
+use crate::llvm::Value;
+use crate::source::describe::Types;
+use crate::source::marker::Markers;
+use crate::source::tag::Tags;
+use crate::source::unit::Unit;
+use allocating::Allocating;
+use allocators::Row;
+use flow::{Flow, Pointee};
+use pool::Pool;
+use rules::decide;
+use stage::{Stage, size_of};
+use std::collections::{HashMap, HashSet};
+use typeart_layout::{Shape, TypeRef};
+use typeart_options::Options;
+
+/// The first step. `handled` has the calls and functions whose memory the call stage records itself.
+pub fn tag(
+    functions: &[Value],
+    markers: &Markers,
+    options: &Options,
+    handled: &HashSet<Value>,
+    unit: &mut Unit,
+    tags: &mut Tags,
+) {
+    own::announce(functions);
+    let allocating = Allocating::new(functions);
+    let mut pools = HashMap::new();
+    for &function in functions {
+        if handled.contains(&function) {
+            continue;
+        }
+        let mut stage = Stage::new(function, markers, unit, tags, &allocating);
+        for instruction in
+            function.instructions().filter(|i| i.is_call() || i.is_alloca()).collect::<Vec<_>>()
+        {
+            let pool = instruction.callee().filter(|_| !options.allocator.is_empty()).and_then(|callee| {
+                pools.entry(callee).or_insert_with(|| Pool::of(callee, &options.allocator)).as_ref()
+            });
+            if instruction.is_alloca() {
+                stage.alloca(instruction);
+            } else if instruction.calls("__typeart_id_of") {
+                stage.type_id(instruction);
+            } else if !options.heap || instruction.calls("llvm.") || handled.contains(&instruction) {
+            } else if let Some(marker) = markers.of(instruction) {
+                stage.placement(instruction, marker);
+            } else if let Some(pool) = pool {
+                stage.pool(instruction, pool);
+            } else if let Some(row) = Row::of(instruction) {
+                stage.allocator(instruction, row);
+            } else if !instruction.must_be_tail_call() {
+                stage.wrapper(instruction);
+                stage.through_pointer(instruction);
+            }
+        }
+        stage.check_recycled(function);
+        if options.heap {
+            stage.own_allocator(function);
+        }
+        if options.heap && options.gpu {
+            stage.thrust_allocator(function);
+        }
+    }
+}
+
+/// The type that a size gives to memory for which the program gets no pointer.
+pub fn type_of_size(size: Value, markers: &Markers, types: &mut Types) -> Option<(TypeRef, Shape)> {
+    decide(None, size_of(size, markers, types).as_ref(), types).ok()
+}
+
+/// The type that a call's result is converted to a pointer to.
+pub fn type_of_conversion(call: Value, markers: &Markers, types: &mut Types) -> Option<(TypeRef, Shape)> {
+    let Pointee::Typed(ty) = Flow::new(call.function(), markers).of_result(call, types) else { return None };
+    Some((ty, Shape::Array))
+}

@@ -1,0 +1,157 @@
+//! The calls into the runtime around an allocator.
+
+use super::allocators::{Action, Row};
+use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
+use crate::source::tag::{Found, Tag};
+use crate::source::unit::Unit;
+use typeart_layout::abi::CLOCK_OFFSET;
+use typeart_layout::{Builtin, Purpose, Site, TypeRef};
+
+/// Calls a function of the runtime that uses its return address, and leaves the program's memory alone.
+pub fn note(builder: &Builder, name: &str, arguments: &[Value]) {
+    let call = builder.call_void(name, arguments);
+    call.forbid_tail_call();
+    call.callee().inspect(|function| function.only_takes_notes());
+}
+
+/// A product that overflows belongs to a call that fails.
+pub fn product(builder: &Builder, factors: impl Iterator<Item = Value>) -> Value {
+    let words = factors.map(|factor| builder.word(factor));
+    words.reduce(|a, b| builder.multiply(a, b)).unwrap_or(builder.module.word(0))
+}
+
+pub fn emit(call: Value, row: Row, site: &Site, unit: &mut Unit) {
+    let before = Builder::before(call);
+    let module = before.module;
+    let size = product(&before, row.size.iter().map(|&index| call.operand(index)));
+    let id = unit.id(&before, site);
+    let after = || Builder::after(call);
+    match row.action {
+        Action::Allocate => note(&after(), "__typeart_record", &[call, size, id]),
+        Action::AllocateThrough(slot) => {
+            let builder = after();
+            let succeeded = builder.compare(Predicate::LLVMIntEQ, call, call.ty().zero());
+            let block = builder.freeze(builder.load(module.pointer(), call.operand(slot)));
+            note(
+                &builder,
+                "__typeart_record",
+                &[builder.select(succeeded, block, module.pointer().zero()), size, id],
+            );
+        }
+        Action::Duplicate => note(&after(), "__typeart_record_string", &[call, id]),
+        Action::Resize => {
+            let (word, old) = (module.int(64), before.word(call.operand(0)));
+            let held = before.call("__typeart_hold", module.structure(&[word, word]), &[old, id]);
+            // A product that wraps to 0 must not look like a request to free.
+            let asked = row.size.iter().map(|&index| before.word(call.operand(index)));
+            let smallest = asked.reduce(|a, b| before.call("llvm.umin.i64", word, &[a, b])).unwrap_or(size);
+            let builder = after();
+            let (held_size, held_site) = (builder.field(held, 0), builder.field(held, 1));
+            note(&builder, "__typeart_restore", &[call, smallest, old, held_size, held_site]);
+            note(&builder, "__typeart_record_resized", &[call, size, id, held_site]);
+        }
+        Action::Map => note(&after(), "__typeart_record_mapping", &[call, size, id]),
+        Action::Remap => {
+            note(&before, "__typeart_unmap", &[call.operand(0), before.word(call.operand(1))]);
+            note(&after(), "__typeart_record_mapping", &[call, size, id]);
+        }
+        Action::Free => note(&before, "__typeart_forget", &[call.operand(0), id]),
+        Action::Unmap => note(&before, "__typeart_unmap", &[call.operand(0), size]),
+    }
+}
+
+/// Replaces a free by one call that forgets the block and frees it, so that the runtime's own `free` need
+/// not look the block up again.
+fn release(call: Value, site: &Site, unit: &mut Unit) {
+    let builder = Builder::before(call);
+    let mut more = call.arguments().skip(1).map(|argument| builder.word(argument));
+    let [b, c] = [(); 2].map(|()| more.next().unwrap_or(builder.module.word(0)));
+    let free = call.callee().expect("a row is a direct call");
+    builder.call_void("__typeart_release", &[call.operand(0), b, c, unit.id(&builder, site), free]);
+    call.erase();
+}
+
+/// The same for `realloc`.
+fn resize(call: Value, site: &Site, unit: &mut Unit) -> Value {
+    let builder = Builder::before(call);
+    let realloc = call.callee().expect("a row is a direct call");
+    let arguments = [call.operand(0), builder.word(call.operand(1)), unit.id(&builder, site), realloc];
+    let result = builder.call("__typeart_resize", call.ty(), &arguments);
+    result.forbid_tail_call();
+    result
+}
+
+/// Until now the clock was read by a call, which the optimiser keeps in order with the calls that advance it.
+fn read_clock_inline(call: Value) {
+    let builder = Builder::before(call);
+    let pointer = builder.module.pointer();
+    let thread = builder.module.declare_thread_local("__typeart_thread", pointer);
+    let thread = builder.call("llvm.threadlocal.address.p0", pointer, &[thread]);
+    call.replace_uses_with(builder.load_volatile(call.ty(), builder.offset(thread, CLOCK_OFFSET)));
+    call.erase();
+}
+
+fn heap_tags(pointer: Value, found: &Found) -> Vec<(Value, &Site)> {
+    let heap = found.on(pointer).filter_map(|(at, tag)| match tag {
+        Tag::Block(site) if site.purpose == Purpose::Heap => Some((at, site)),
+        _ => None,
+    });
+    heap.collect()
+}
+
+/// Whether control that has passed `call` is sure to be at the site of this tag.
+fn is_own_tag(call: Value, tag: Value) -> bool {
+    let next = call.is(Opcode::LLVMInvoke).then(|| call.block().successors().next()).flatten();
+    tag.block() == call.block() || (Some(tag.block()) == next && tag.block().has_one_predecessor())
+}
+
+/// Instruments the calls that the optimiser has left. Where it merged those of several sites, the block is
+/// recorded as bytes, and gets its type where the paths part.
+pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
+    // Tags are found by the address of their pointer, so no call that has one goes while they are in use.
+    let mut replaced = Vec::new();
+    for instruction in module.definitions().into_iter().flat_map(Value::instructions).collect::<Vec<_>>() {
+        if instruction.calls("__typeart_clock") {
+            read_clock_inline(instruction);
+            continue;
+        }
+        let row = Row::of(instruction).filter(|row| row.is_late(instruction));
+        let is_merge = matches!(instruction.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMSelect));
+        if row.is_none() && !is_merge {
+            continue;
+        }
+        let mut tags = heap_tags(instruction, found);
+        if let Some(row) = row {
+            let site = match tags[..] {
+                _ if row.action == Action::Free => found.site_of_free(instruction).cloned(),
+                [(tag, _)] if is_own_tag(instruction, tag) => tags.pop().map(|(_, site)| site.clone()),
+                _ => None,
+            };
+            let site = site.unwrap_or_else(|| match row.action {
+                Action::Free => unit.site(Purpose::Free, None, ""),
+                Action::Duplicate => {
+                    Site { ty: TypeRef::Builtin(Builtin::Char), ..unit.site(Purpose::Heap, None, "") }
+                }
+                _ => unit.site(Purpose::Heap, None, ""),
+            });
+            let is_plain = instruction.is(Opcode::LLVMCall) && !instruction.must_be_tail_call();
+            match row.action {
+                Action::Free if is_plain && instruction.users().next().is_none() => {
+                    release(instruction, &site, unit)
+                }
+                Action::Resize if is_plain && row.size == [1] && tags.is_empty() => {
+                    replaced.push((instruction, resize(instruction, &site, unit)))
+                }
+                _ => emit(instruction, row, &site, unit),
+            }
+        }
+        for (tag, site) in tags {
+            let builder = Builder::before(tag);
+            note(&builder, "__typeart_retag", &[instruction, unit.id(&builder, site)]);
+        }
+    }
+    for (call, replacement) in replaced {
+        call.replace_uses_with(replacement);
+        call.erase();
+    }
+}

@@ -1,0 +1,222 @@
+//! The code that keeps a function's entries on the shadow stack; the runtime's stack.rs has the invariants.
+//!
+//! The stores are volatile and in this order, so that a signal handler or another thread never sees a
+//! half-made entry: raise the top before filling, fill the address last or at once, clear before lowering the top.
+
+use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
+use crate::source::unit::Unit;
+use std::collections::HashSet;
+use typeart_layout::Site;
+use typeart_layout::abi::{MAX_FRAME_ENTRIES, OPENS_FRAME, STACK_SIZE_SHIFT};
+
+const ENTRY_BYTES: u64 = 16;
+
+struct Frame {
+    module: Module,
+    stack: Value,
+    /// The entry that opens the frame. Those of the fixed locals follow it.
+    first: Value,
+    count: u64,
+    has_vectors: bool,
+}
+
+impl Frame {
+    fn reserve(body: Value, count: u64) -> Self {
+        let builder = Builder::before(body);
+        let (module, pointer) = (builder.module, builder.module.pointer());
+        let thread = module.declare_thread_local("__typeart_thread", pointer);
+        let stack = builder.load(pointer, builder.call("llvm.threadlocal.address.p0", pointer, &[thread]));
+        let (top, limit) = (builder.load(pointer, stack), builder.load(pointer, builder.offset(stack, 8)));
+        let end = builder.offset(top, count * ENTRY_BYTES);
+        let is_full = builder.compare(Predicate::LLVMIntUGT, end, limit);
+        let usual = builder.block();
+
+        let slow = Builder::unlikely(is_full, body);
+        let room =
+            slow.call("__typeart_stack_room", module.structure(&[pointer, pointer]), &[module.word(count)]);
+        let (other_stack, other_top) = (slow.field(room, 0), slow.field(room, 1));
+        let other_end = slow.offset(other_top, count * ENTRY_BYTES);
+
+        let builder = Builder::before(body);
+        let stack = builder.phi([(stack, usual), (other_stack, slow.block())]);
+        let first = builder.phi([(top, usual), (other_top, slow.block())]);
+        builder.store_volatile(builder.phi([(end, usual), (other_end, slow.block())]), stack);
+        let features = body.function().attribute_text("target-features");
+        let has_vectors = !features.is_some_and(|list| list.split(',').any(|feature| feature == "-sse2"));
+        Self { module, stack, first, count, has_vectors }
+    }
+
+    fn mark(&self, builder: &Builder) {
+        let position = builder.call("llvm.addressofreturnaddress.p0", self.module.pointer(), &[]);
+        self.fill(builder, 0, position, self.module.word(OPENS_FRAME));
+    }
+
+    fn entry(&self, builder: &Builder, index: u64) -> Value {
+        builder.offset(self.first, index * ENTRY_BYTES)
+    }
+
+    fn fill(&self, builder: &Builder, index: u64, address: Value, detail: Value) {
+        if self.has_vectors {
+            // The number of stores is what limits a short function.
+            builder.store_volatile(builder.pair([address, detail]), self.entry(builder, index));
+        } else {
+            builder.store_volatile(detail, builder.offset(self.first, index * ENTRY_BYTES + 8));
+            builder.store_volatile(address, self.entry(builder, index));
+        }
+    }
+
+    fn clear(&self, builder: &Builder, index: u64) {
+        builder.store_volatile(self.module.word(0), self.entry(builder, index));
+    }
+
+    /// Locals of disjoint scopes may come to share their memory, so each is entered only while it lives.
+    fn track_fixed(&self, index: u64, address: Value, site: &Site, body: Value, unit: &mut Unit) {
+        let starts = lifetime_starts(address);
+        let points = if starts.is_empty() {
+            vec![Builder::before(body)]
+        } else {
+            starts.into_iter().map(Builder::after).collect()
+        };
+        let flags = if index == 0 { OPENS_FRAME } else { 0 };
+        for builder in points {
+            let size = self.module.word(site.bytes.unwrap_or(0) << STACK_SIZE_SHIFT | flags);
+            self.fill(&builder, index, address, builder.or(builder.word(unit.id(&builder, site)), size));
+        }
+        for end in early_ends(address) {
+            self.clear(&Builder::before(end), index);
+        }
+    }
+
+    fn track_dynamic(&self, alloca: Value, site: &Site, unit: &mut Unit) {
+        let builder = Builder::after(alloca);
+        let element = self.module.word(self.module.size_of(alloca.allocated_type()));
+        let size = builder.multiply(builder.word(alloca.operand(0)), element);
+        builder.call_void("__typeart_stack_push", &[self.stack, alloca, size, unit.id(&builder, site)]);
+    }
+
+    /// Pops the entries from `index` on whose locals lie below `bound`.
+    fn pop_dynamic(&self, builder: &Builder, index: u64, bound: Value) {
+        builder
+            .call_void("__typeart_stack_pop", &[self.stack, self.entry(builder, index), builder.word(bound)]);
+    }
+
+    fn leave(&self, exit: Value, has_dynamic: bool) {
+        // A tail call uses none of the locals, and must stay last to remain one.
+        let builder = Builder::before(exit.previous().filter(|call| is_tail_call(*call)).unwrap_or(exit));
+        if has_dynamic {
+            return self.pop_dynamic(&builder, 0, self.module.word(u64::MAX));
+        }
+        (0..self.count).rev().for_each(|index| self.clear(&builder, index));
+        builder.store_volatile(self.first, self.stack);
+    }
+}
+
+fn is_exit(instruction: Value) -> bool {
+    matches!(instruction.opcode(), Some(Opcode::LLVMRet | Opcode::LLVMResume))
+}
+
+fn lifetime_starts(local: Value) -> Vec<Value> {
+    local.users().filter(|user| user.calls("llvm.lifetime.start")).collect()
+}
+
+/// Where a local dies and its function goes on.
+fn early_ends(local: Value) -> Vec<Value> {
+    let is_last =
+        |end: &Value| end.following().find(|next| !next.calls("llvm.lifetime.end")).is_some_and(is_exit);
+    local.users().filter(|user| user.calls("llvm.lifetime.end") && !is_last(user)).collect()
+}
+
+/// The local that can open the frame in place of a mark: it lies in the frame, and lives from before
+/// the first call to the end.
+fn opener(function: Value, locals: &[(Value, Site)], body: Value) -> Option<usize> {
+    let moves_locals =
+        ["sanitize_address", "sanitize_hwaddress", "safestack"].iter().any(|a| function.has(a));
+    let is_call = |instruction: &Value| instruction.is_call() && !instruction.calls("llvm.");
+    let prologue: HashSet<_> = std::iter::once(body)
+        .chain(body.following())
+        .take_while(|instruction| !is_call(instruction))
+        .collect();
+    locals.iter().position(|&(local, _)| {
+        !moves_locals
+            && local.is_alloca()
+            && lifetime_starts(local).iter().all(|start| prologue.contains(start))
+            && early_ends(local).is_empty()
+    })
+}
+
+fn is_tail_call(instruction: Value) -> bool {
+    instruction.is_tail_call() && instruction.next().is_some_and(|next| next.is(Opcode::LLVMRet))
+}
+
+/// Has exceptions pop the frame, wherever they are caught.
+fn pop_on_unwind(function: Value) {
+    let module = function.module();
+    let personality = |name: &str| module.declare_function(name, module.int(32).function(&[]));
+    let cpp = module.function("__gxx_personality_v0");
+    if function.may_unwind() {
+        function.unwind_through_resume(cpp.unwrap_or_else(|| personality("__gcc_personality_v0")));
+    } else if cpp.is_none() && !function.has_personality() && function.has("uwtable") {
+        // C is compiled as if nothing unwinds, yet exceptions pass through it.
+        function.set_personality(personality("__typeart_personality"));
+    }
+}
+
+pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
+    let is_fixed = |(address, site): &(Value, Site)| {
+        address.is_argument()
+            || (address.block().is_entry() && address.operand(0).is_constant() && site.bytes.is_some())
+    };
+    let (mut fixed, dynamic): (Vec<_>, Vec<_>) = locals.into_iter().partition(is_fixed);
+    fixed.truncate(MAX_FRAME_ENTRIES - 1);
+    if fixed.iter().any(|(address, _)| address.is_argument()) {
+        // Unlike a local, a parameter in the caller's memory may be used by a tail call.
+        let may_stay = |call: &Value| call.is_tail_call() && !call.must_be_tail_call();
+        function.instructions().filter(may_stay).for_each(Value::forbid_tail_call);
+    }
+    function.return_after_tail_calls();
+    pop_on_unwind(function);
+    let instructions: Vec<_> = function.instructions().collect();
+    let body = Builder::body_of(function);
+    let has_mark = opener(function, &fixed, body).inspect(|&index| fixed.swap(0, index)).is_none();
+    // Whatever is inserted before `body` from now on follows the reservation.
+    let frame = Frame::reserve(body, fixed.len() as u64 + u64::from(has_mark));
+    if has_mark {
+        frame.mark(&Builder::before(body));
+    }
+    for (index, (address, site)) in (has_mark.into()..).zip(&fixed) {
+        frame.track_fixed(index, *address, site, body, unit);
+    }
+    let dynamic: Vec<_> = dynamic.into_iter().filter(|(alloca, _)| !alloca.block().is_entry()).collect();
+    dynamic.iter().for_each(|(alloca, site)| frame.track_dynamic(*alloca, site, unit));
+    for instruction in instructions {
+        if is_exit(instruction) {
+            frame.leave(instruction, !dynamic.is_empty());
+        } else if !dynamic.is_empty() && instruction.calls("llvm.stackrestore") {
+            frame.pop_dynamic(&Builder::before(instruction), frame.count, instruction.operand(0));
+        } else if !dynamic.is_empty() && lands_jumps(&instruction) {
+            let builder = Builder::after(instruction);
+            frame.pop_dynamic(&builder, frame.count, stack_pointer(&builder));
+        }
+    }
+}
+
+fn lands_jumps(call: &Value) -> bool {
+    call.callee().is_some_and(|callee| {
+        callee.has("returns_twice") || matches!(&*callee.name(), "llvm.eh.sjlj.setjmp" | "swapcontext")
+    }) && !call.must_be_tail_call()
+}
+
+fn stack_pointer(builder: &Builder) -> Value {
+    builder.call("llvm.stacksave.p0", builder.module.pointer(), &[])
+}
+
+/// After `setjmp` and its like, pops the frames that were left without returning.
+pub fn pop_after_jumps(function: Value) {
+    for call in function.instructions().filter(lands_jumps).collect::<Vec<_>>() {
+        if call.calls("swapcontext") {
+            Builder::before(call).call_void("__typeart_stack_switch", &[]);
+        }
+        let builder = Builder::after(call);
+        builder.call_void("__typeart_stack_unwind", &[stack_pointer(&builder)]);
+    }
+}

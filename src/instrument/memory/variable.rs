@@ -1,0 +1,26 @@
+//! What locals and globals share: the site that describes a variable.
+
+use crate::source::tag::Local;
+use crate::source::unit::Unit;
+use typeart_layout::{Purpose, Shape, Site};
+
+/// The site of a local or global variable of `size` bytes.
+pub fn describe_variable(local: &Local, purpose: Purpose, size: u64, unit: &mut Unit) -> Site {
+    let name = local.variable.map(|variable| variable.facts().name.get()).unwrap_or_default();
+    let place = local.location.filter(|location| location.facts().line != 0).or(local.variable);
+    let site = Site { bytes: Some(size).filter(|&size| size != 0), ..unit.site(purpose, place, &name) };
+    let layout = unit.types.layout(local.ty);
+    // Of a temporary, only the element type is known.
+    let repeats = layout.is_array || local.variable.is_none();
+    if size == layout.size || (repeats && size.is_multiple_of(layout.element_size)) {
+        return Site { ty: layout.element, ..site };
+    }
+    // A static struct may be initialised past its end.
+    let ends_open =
+        unit.types.get(layout.element).and_then(|ty| ty.members.last()).is_some_and(|last| last.count == 0);
+    if ends_open && size > layout.size {
+        Site { ty: layout.element, shape: Shape::Flexible, ..site }
+    } else {
+        site
+    }
+}

@@ -1,0 +1,196 @@
+//! A module's sites and types, and the constants and constructor that hand them to the runtime.
+
+use crate::llvm::{Builder, Facts, Linkage, Module, Node, Value, dwarf};
+use crate::source::describe::{Types, underlying};
+use crate::source::marker::Markers;
+use crate::source::naming;
+use std::collections::HashMap;
+use std::path::Path;
+use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, Text, TypeRef};
+
+/// Stands for the array of site ids until its length is known.
+const IDS: &str = "__typeart_ids";
+
+/// A site's position in its unit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct SiteIndex(usize);
+
+pub struct Unit {
+    pub types: Types,
+    pub record: layout::Unit,
+    /// The sites that got no type, and why.
+    pub untyped: Vec<(Site, &'static str)>,
+    module: Module,
+    /// The folder of the build, which sites leave out.
+    directory: String,
+    texts: HashMap<String, Text>,
+    sites: HashMap<Site, SiteIndex>,
+    exported: Vec<TypeRef>,
+    variables: Vec<(Value, SiteIndex)>,
+}
+
+impl Unit {
+    pub fn new(module: Module, markers: &Markers) -> Self {
+        let mut unit = Self {
+            types: Types::new(markers),
+            record: layout::Unit::default(),
+            untyped: Vec::new(),
+            module,
+            directory: String::new(),
+            texts: HashMap::new(),
+            sites: HashMap::new(),
+            exported: Vec::new(),
+            variables: Vec::new(),
+        };
+        // Unlike the module's own name, this one follows -ffile-prefix-map.
+        match module.compile_unit().map(Node::facts) {
+            Some(facts) => {
+                (unit.directory, unit.record.source) = (facts.directory.get().into(), facts.file.get().into())
+            }
+            None => unit.record.source = module.source_file().into(),
+        }
+        unit
+    }
+
+    pub fn text(&mut self, text: &str) -> Text {
+        if let Some(&known) = self.texts.get(text) {
+            return known;
+        }
+        let index = Text(self.record.texts.len() as u32);
+        self.record.texts.push(text.into());
+        self.texts.insert(text.into(), index);
+        index
+    }
+
+    fn file(&mut self, facts: &Facts) -> Text {
+        let (directory, file) = (facts.directory.get(), facts.file.get());
+        if directory == self.directory {
+            return self.text(&file);
+        }
+        self.text(&Path::new(&*directory).join(&*file).to_string_lossy())
+    }
+
+    /// An untyped site at a debug location or a variable.
+    pub fn site(&mut self, purpose: Purpose, place: Option<Node>, name: &str) -> Site {
+        let (nothing, name) = (self.text(""), self.text(name));
+        let (ty, shape) = (TypeRef::BYTES, Shape::Array);
+        let site = Site {
+            purpose,
+            file: nothing,
+            function: nothing,
+            line: 0,
+            column: 0,
+            name,
+            ty,
+            shape,
+            header: 0,
+            bytes: None,
+        };
+        let Some(place) = place.map(Node::facts) else { return site };
+        let function = self.text(&naming::enclosing_function(&place));
+        Site { file: self.file(&place), function, line: place.line, column: place.column, ..site }
+    }
+
+    fn add(&mut self, site: &Site) -> SiteIndex {
+        *self.sites.entry(site.clone()).or_insert_with(|| {
+            self.record.sites.push(site.clone());
+            SiteIndex(self.record.sites.len() - 1)
+        })
+    }
+
+    /// Where the site is in the unit's record.
+    pub fn position(&mut self, site: &Site) -> usize {
+        self.add(site).0
+    }
+
+    /// Loads the 32-bit id that the runtime has given to the site.
+    pub fn id(&mut self, builder: &Builder, site: &Site) -> Value {
+        let ids = self.module.declare_global(IDS, self.module.int(32).array(0));
+        builder.load(self.module.int(32), builder.offset(ids, 4 * self.add(site).0 as u64))
+    }
+
+    /// `address` is the variable, or for a thread-local a function that locates it.
+    pub fn add_variable(&mut self, address: Value, site: &Site) {
+        let site = self.add(site);
+        self.variables.push((address, site));
+    }
+
+    /// Other files may know the types in the signatures of this one's functions only by name.
+    pub fn export_definitions(&mut self, functions: &[Value]) {
+        let public = functions.iter().filter(|function| function.linkage() == Linkage::LLVMExternalLinkage);
+        for parameter in public.filter_map(|function| function.signature()).flatten() {
+            let is_pointer = |facts: &Facts| matches!(facts.tag, dwarf::POINTER | dwarf::REFERENCE);
+            let pointee =
+                underlying(parameter).map(Node::facts).filter(is_pointer).map(|pointer| pointer.base);
+            let node = underlying(pointee.unwrap_or(parameter));
+            let is_defined = |facts: Facts| {
+                naming::is_record(&facts)
+                    && !facts.has(dwarf::DECLARATION)
+                    && !naming::is_in_standard_library(&facts)
+            };
+            if node.map(Node::facts).is_some_and(is_defined) {
+                let ty = self.types.layout(node).element;
+                self.exported.extend(self.types.get(ty).is_some_and(|ty| !ty.key.is_empty()).then_some(ty));
+            }
+        }
+    }
+
+    /// Has the runtime learn these types, though no site has them.
+    pub fn export(&mut self, types: impl IntoIterator<Item = TypeRef>) {
+        self.exported.extend(types);
+    }
+
+    pub fn record_global(&self, name: &str, record: &Record) -> Value {
+        let global = self.module.define_global(name, self.module.constant_bytes(&record.encode()), true, 1);
+        global.set_section(SECTION);
+        global
+    }
+
+    /// The type's descriptor, of which a program keeps one copy.
+    pub fn emit_type(&self, ty: &layout::Type) -> Value {
+        let name = format!("__typeart_type_{}", ty.hash());
+        self.module.global(&name).unwrap_or_else(|| {
+            let global = self.record_global(&name, &Record::Type(ty.clone()));
+            self.module.merge_by_name(global);
+            global
+        })
+    }
+
+    /// Emits the header that `__typeart_register_unit` takes; docs/format.md gives its fields.
+    pub fn emit(mut self) {
+        let module = self.module;
+        let roots = self.record.sites.iter().map(|site| site.ty).chain(self.exported.iter().copied());
+        let types: Vec<_> = self.types.closure(roots).into_iter().map(|ty| self.emit_type(ty)).collect();
+        let site_count = self.record.sites.len();
+        if site_count == 0 && types.is_empty() {
+            return;
+        }
+        let ids =
+            module.define_global("__typeart_site_ids", module.int(32).array(site_count).zero(), false, 4);
+        if let Some(placeholder) = module.global(IDS) {
+            placeholder.replace_uses_with(ids);
+            placeholder.delete();
+        }
+        let pair = |&(address, site): &(Value, SiteIndex)| {
+            module.constant_structure(&[address, module.word(site.0 as u64)])
+        };
+        let variables: Vec<_> = self.variables.iter().map(pair).collect();
+        let pair_type = module.structure(&[module.pointer(), module.int(64)]);
+        let record = Record::Unit(std::mem::take(&mut self.record));
+        let fields = [
+            self.record_global("__typeart_sites", &record),
+            module.define_global("__typeart_types", module.pointer().constant_array(&types), true, 8),
+            module.word(types.len() as u64),
+            ids,
+            module.word(site_count as u64),
+            module.define_global("__typeart_variables", pair_type.constant_array(&variables), true, 8),
+            module.word(variables.len() as u64),
+        ];
+        let header = module.define_global("__typeart_unit", module.constant_structure(&fields), true, 8);
+        let calling = |name, runtime| Builder::function_calling(module, name, runtime, &[header]);
+        let constructor = calling("__typeart_load", "__typeart_register_unit");
+        let destructor =
+            (!variables.is_empty()).then(|| calling("__typeart_unload", "__typeart_unregister_unit"));
+        module.run_at_load(constructor, destructor, layout::abi::UNIT_PRIORITY);
+    }
+}
