@@ -1,5 +1,5 @@
 //! What instrumented code, the driver and the runtime agree on beyond the records. Objects outlive
-//! releases, so nothing here changes its meaning; docs/format.md lists the entry points.
+//! releases, so nothing here changes its meaning; `entry` lists the entry points.
 
 /// The functions that a static link routes through the runtime, each with `--wrap`.
 pub const WRAPPED: &[&str] =
@@ -26,6 +26,8 @@ pub const MLIR_UNIT: &str = "__typeart_mlir_unit";
 
 /// Where `__typeart_thread` counts the heap blocks that its thread has recorded.
 pub const CLOCK_OFFSET: u64 = 8;
+/// A claim's [`Evidence`] lies this far up in the argument that has its site.
+pub const EVIDENCE_SHIFT: u32 = 24;
 /// How many of a wrapper's integer arguments the runtime is shown.
 pub const CLAIM_SIZES: usize = 3;
 
@@ -60,8 +62,9 @@ pub mod frame {
     /// The address of the unit's table: a length, then the address of each of the API's `SYMBOLS` or null.
     pub const LIBRARY: usize = 0;
     pub const SITE: usize = 1;
-    /// The number of arguments in the low byte, and flags above it.
+    /// The number of arguments in the low byte, flags in the next, and the `call::Api` in the third.
     pub const SHAPE: usize = 2;
+    pub const API_SHIFT: u32 = 16;
     /// Words that the runtime keeps from `enter` to `leave`.
     pub const SCRATCH: usize = 3;
     pub const SCRATCH_WORDS: usize = 2;

@@ -3,7 +3,9 @@
 
 pub mod abi;
 mod builtin;
+pub mod call;
 pub mod device;
+pub mod entry;
 pub mod finding;
 pub mod gpu;
 pub mod mpi;

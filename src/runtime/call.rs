@@ -4,6 +4,7 @@ use crate::site::SiteId;
 use std::cell::Cell;
 use std::slice;
 use typeart_layout::abi::frame;
+use typeart_layout::call::Api;
 
 pub struct Frame<'a> {
     /// The address of each of the API's symbols, or null.
@@ -37,4 +38,30 @@ pub fn returning(result: usize) -> usize {
     }
     RESULT.set(result);
     done as *const () as usize
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __typeart_call_enter(words: *mut usize) {
+    // SAFETY: only the pass emits calls of this function.
+    unsafe {
+        match Api::of_shape(*words.add(frame::SHAPE) as u64) {
+            Some(Api::Mpi) => crate::mpi::__typeart_mpi_enter(words.cast()),
+            Some(Api::Gpu) => crate::gpu::__typeart_gpu_enter(words),
+            Some(Api::OpenCl) => crate::opencl::__typeart_opencl_enter(words),
+            None => {}
+        }
+    }
+}
+
+crate::arch::export_with_caller!(__typeart_call_leave(words: *mut usize, result: usize), "rdx" => leave);
+extern "C" fn leave(words: *mut usize, result: usize, caller: usize) {
+    // SAFETY: only the pass emits calls of this function.
+    unsafe {
+        match Api::of_shape(*words.add(frame::SHAPE) as u64) {
+            Some(Api::Mpi) => crate::mpi::__typeart_mpi_leave(words.cast(), result as i32),
+            Some(Api::Gpu) => crate::gpu::leave(words, result as i32, caller),
+            Some(Api::OpenCl) => crate::opencl::__typeart_opencl_leave(words, result),
+            None => {}
+        }
+    }
 }

@@ -91,7 +91,7 @@ struct PitchedPointer {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __typeart_gpu_enter(words: *const usize) {
+pub unsafe extern "C" fn __typeart_gpu_enter(words: *const usize) {
     let _errno = KeepErrno::new();
     // SAFETY: only the pass emits calls of this function.
     let Some(call) = (unsafe { Call::read(words) }) else { return };
@@ -110,7 +110,7 @@ unsafe extern "C" fn __typeart_gpu_enter(words: *const usize) {
 }
 
 export_with_caller!(__typeart_gpu_leave(words: *const usize, status: i32), "rdx" => leave);
-extern "C" fn leave(words: *const usize, status: i32, caller: usize) {
+pub extern "C" fn leave(words: *const usize, status: i32, caller: usize) {
     let _errno = KeepErrno::new();
     // SAFETY: only the pass emits calls of this function.
     let Some(call) = (unsafe { Call::read(words) }) else { return };

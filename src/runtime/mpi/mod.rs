@@ -303,7 +303,7 @@ fn warn_if_incomplete(library: Library) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __typeart_mpi_enter(frame: *mut i64) {
+pub unsafe extern "C" fn __typeart_mpi_enter(frame: *mut i64) {
     // SAFETY: only the pass emits calls of this function.
     if let Some((call, scratch)) = unsafe { Call::read(frame) } {
         call.enter(scratch);
@@ -311,7 +311,7 @@ unsafe extern "C" fn __typeart_mpi_enter(frame: *mut i64) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __typeart_mpi_leave(frame: *mut i64, result: c_int) {
+pub unsafe extern "C" fn __typeart_mpi_leave(frame: *mut i64, result: c_int) {
     // SAFETY: as above.
     if let Some((call, scratch)) = unsafe { Call::read(frame) } {
         call.leave(scratch, result == 0);

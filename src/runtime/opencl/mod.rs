@@ -210,7 +210,7 @@ impl Call<'_> {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __typeart_opencl_enter(words: *const usize) {
+pub unsafe extern "C" fn __typeart_opencl_enter(words: *const usize) {
     let _errno = KeepErrno::new();
     // SAFETY: only the pass emits calls of this function.
     let Some(call) = (unsafe { Call::read(words) }) else { return };
@@ -223,7 +223,7 @@ unsafe extern "C" fn __typeart_opencl_enter(words: *const usize) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __typeart_opencl_leave(words: *const usize, result: usize) {
+pub unsafe extern "C" fn __typeart_opencl_leave(words: *const usize, result: usize) {
     let _errno = KeepErrno::new();
     // SAFETY: only the pass emits calls of this function.
     let Some(call) = (unsafe { Call::read(words) }) else { return };
