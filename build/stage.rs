@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
 use typeart_layout::abi::WRAPPED;
+use typeart_layout::frontend;
 
 const SOURCES: &[&str] = &["Cargo.lock", "src/layout", "src/options", "src/runtime", "src/instrument"];
 const FRONTEND: &str = "src/instrument/frontend";
@@ -93,9 +94,15 @@ impl Stage {
         Ok(())
     }
 
-    /// Clang's headers are slow to compile, so the result is kept under a hash of its sources.
+    /// Clang's headers are slow to compile, so the result is kept under a hash of its sources and of the names
+    /// that it takes from `layout`.
     fn frontend(&self) -> Result<()> {
+        // scripts/lint finds the header here too.
+        let (include, names) = (self.cache.join("include"), frontend::header());
+        fs::create_dir_all(&include)?;
+        fs::write(include.join(frontend::HEADER), &names)?;
         let mut hash = xxhash_rust::xxh3::Xxh3::new();
+        hash.update(names.as_bytes());
         hash.update(self.llvm_version.as_bytes());
         for entry in walkdir::WalkDir::new(FRONTEND).min_depth(1).sort_by_file_name() {
             hash.update(&fs::read(entry?.path())?);
@@ -116,6 +123,8 @@ impl Stage {
                     "-s",
                     "-fvisibility-inlines-hidden",
                 ])
+                .arg("-isystem")
+                .arg(include)
                 .arg(Path::new(FRONTEND).join("plugin.cpp"))
                 .arg("-o")
                 .arg(&fresh))?;

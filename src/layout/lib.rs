@@ -7,6 +7,7 @@ pub mod call;
 pub mod device;
 pub mod entry;
 pub mod finding;
+pub mod frontend;
 pub mod gpu;
 pub mod mpi;
 pub mod opencl;

@@ -1,6 +1,6 @@
 // A marker is a call of a synthetic identity function. The function's name holds facts as text,
 // "typeart.KIND.FACTS.UNIQUE", and its further parameters are null pointers to the types that the facts are
-// about, so that those get debug information. The pass reads markers and erases them (see marker.rs).
+// about, so that those get debug information. The pass reads markers and erases them (see source/marker.rs).
 // Being constexpr and complete, a marker changes no behaviour even where the pass never runs.
 #pragma once
 
@@ -12,6 +12,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
+#include <typeart_names.h> // generated from src/layout/frontend.rs
+
 #include <map>
 #include <string>
 #include <vector>
@@ -19,9 +21,13 @@
 namespace typeart {
 using namespace clang;
 
+// The part of a marker's name that says something: "KIND.FACTS".
+inline std::string factsOf(StringRef kind, const Twine& facts) { return (kind + "." + facts).str(); }
+
 class Markers {
 public:
-  // `unit` keeps apart the markers of C++ modules that meet in one importer.
+  // `unit` is the name of the C++20 module being built. It goes into each symbol, so that the markers of two modules
+  // do not clash in a file that imports both.
   Markers(ASTContext& context, ASTConsumer& code, StringRef unit)
       : context(context), code(code), unit(llvm::utohexstr(llvm::xxh3_64bits(unit))) {}
 
@@ -34,10 +40,10 @@ public:
     return call && isMarker(call->getDirectCallee());
   }
 
-  // `count`, if given, becomes the last argument.
+  // Returns `marker(value, (T*)0..., count)`, or `value` itself if that cannot be marked or is marked so already.
   Expr* mark(Expr* value, StringRef facts, ArrayRef<QualType> types, Expr* count = nullptr) {
     const QualType type = value->getType().getUnqualifiedType();
-    if (isMarker(value) && !count && name(value).starts_with(("typeart." + facts + ".").str()))
+    if (isMarker(value) && !count && name(value).starts_with((names::MARKER_PREFIX + facts + ".").str()))
       return value;
     if (!value->isPRValue() || type->isVariablyModifiedType())
       return value;
@@ -88,11 +94,12 @@ public:
     // Raw storage in the library's containers holds its template argument.
     if (const auto* instance = dyn_cast<ClassTemplateSpecializationDecl>(record))
       for (const TemplateArgument& argument : instance->getTemplateArgs().asArray())
-        if (argument.getKind() == TemplateArgument::Type && record->getName().starts_with("__aligned_"))
+        if (argument.getKind() == TemplateArgument::Type &&
+            llvm::is_contained(names::STD_STORAGE_CLASSES, record->getName()))
           stateVirtualBases(argument.getAsType());
     if (record->getNumVBases() == 0)
       return;
-    std::string facts = "bases.";
+    std::string facts = factsOf(names::MARKER_BASES, "");
     std::vector<QualType> types{context.getCanonicalTagType(record)};
     for (const CXXBaseSpecifier& base : record->vbases()) {
       const CharUnits offset =
@@ -120,6 +127,7 @@ private:
     return parameters;
   }
 
+  // Defines `T marker(T value, ...) { return value; }`. A `kept` marker is emitted although nothing calls it.
   FunctionDecl* define(StringRef facts, ArrayRef<QualType> parameters, bool kept) {
     FunctionProtoType::ExtProtoInfo prototype;
     const QualType type = context.getFunctionType(parameters.front(), parameters, prototype);
@@ -148,7 +156,7 @@ private:
     function->setImplicit();
     function->setIsUsed();
     variables.front()->setIsUsed();
-    const std::string label = ("typeart." + facts + "." + unique).str();
+    const std::string label = (names::MARKER_PREFIX + facts + "." + unique).str();
     function->addAttr(AsmLabelAttr::CreateImplicit(context, label));
     function->addAttr(NoThrowAttr::CreateImplicit(context));
     function->addAttr(NoProfileFunctionAttr::CreateImplicit(context));

@@ -1,5 +1,6 @@
 // The Clang plugin. It has Clang emit the debug information that the pass takes types from, and forwards
-// as markers what that information lacks. It decides nothing about them.
+// as markers what that information lacks. It decides which expressions get a marker, and leaves to the pass
+// which type a block gets.
 //
 // A function is rewritten just before code is generated for it: at once if it must be emitted, and
 // otherwise at the end of the unit, when Sema has no more use for it.
@@ -45,11 +46,12 @@ private:
     return *allMarkers;
   }
 
-  // Of device code, only that which has a heap and has included typeart_device.h needs markers.
+  // Device code needs markers only to type its heap blocks, so only in CUDA and HIP, and only if it has included
+  // typeart_device.h.
   bool needsMarkers() const {
-    const IdentifierTable& names = compiler.getASTContext().Idents;
+    const IdentifierTable& identifiers = compiler.getASTContext().Idents;
     return isHost(compiler.getLangOpts()) ||
-           (compiler.getLangOpts().CUDAIsDevice && names.find("__typeart_kernel_find") != names.end());
+           (compiler.getLangOpts().CUDAIsDevice && identifiers.find(names::KERNEL_FIND) != identifiers.end());
   }
 
   void consider(Decl* declaration) {
@@ -76,8 +78,8 @@ private:
     }
   }
 
-  // Following references finds the functions that are never announced: implicit members, and those of
-  // precompiled headers and modules.
+  // Clang never shows a consumer implicit members, or the functions of precompiled headers and modules. They are
+  // found by following the references in the code that is rewritten.
   void withRewriter(llvm::function_ref<void(Rewriter&)> work) {
     const auto reach = [&](FunctionDecl* function) {
       if (function && !Markers::isMarker(function) && reached.insert(function).second)
@@ -155,7 +157,8 @@ class Action : public PluginASTAction {
     if (!generatesCode(compiler) || !(isHost(compiler.getLangOpts()) || isDescribedDevice(compiler)))
       return std::make_unique<ASTConsumer>();
     CodeGenOptions& options = compiler.getCodeGenOpts();
-    const std::string facts = "unit." + raiseDebugInfo(options).str() + (options.DataSections ? "_sections" : "") +
+    const std::string facts = factsOf(names::MARKER_UNIT, raiseDebugInfo(options)) +
+                              (options.DataSections ? "_sections" : "") +
                               (compiler.getLangOpts().GPURelocatableDeviceCode ? "_relocatable" : "");
     return std::make_unique<Consumer>(compiler, facts);
   }

@@ -51,7 +51,7 @@ public:
     markers.stateVirtualBases(variable->getType());
     // A declaration gets no debug information.
     if (context.getLangOpts().CUDAIsDevice && variable->hasAttr<CUDASharedAttr>() && variable->hasExternalStorage())
-      markers.state(("dynamic." + variable->getName()).str(), {variable->getType()});
+      markers.state(factsOf(names::MARKER_DYNAMIC, variable->getName()), {variable->getType()});
     const bool isConstant =
         variable->isConstexpr() ||
         (variable->hasGlobalStorage() && (!context.getLangOpts().CPlusPlus || variable->hasConstantInitialization()));
@@ -92,8 +92,8 @@ private:
     return nullptr;
   }
 
-  // Sema may rebuild a default, and could not take the address of a temporary. In a coroutine, other nodes
-  // refer to the temporaries.
+  // Temporaries get no marker in a default argument or initialiser, which Sema may check again, and would then
+  // refuse `&temporary`. Nor do they in a coroutine, where other nodes refer to them.
   void rewriteHidden(const Stmt* parent, Stmt* child) {
     const bool before = std::exchange(marksTemporaries, marksTemporaries && isa<CapturedStmt>(parent));
     rewrite(child);
@@ -140,6 +140,11 @@ private:
     }
   }
 
+  // Empty for null, and for what has no plain name, such as an operator.
+  static StringRef nameOf(const NamedDecl* declaration) {
+    return declaration && declaration->getIdentifier() ? declaration->getName() : "";
+  }
+
   static bool pointsToData(QualType type) {
     return type->isPointerType() && !type->isFunctionPointerType() && !type->getPointeeType().hasAddressSpace();
   }
@@ -163,20 +168,17 @@ private:
   }
 
   static bool returnsItsArgument(const CallExpr* call) {
-    using namespace Builtin;
-    return call->getNumArgs() != 0 && llvm::is_contained({BI__builtin_assume_aligned, BImemset, BImemcpy, BImemmove,
-                                                          BI__builtin_memset, BI__builtin_memcpy, BI__builtin_memmove},
-                                                         static_cast<ID>(call->getBuiltinCallee()));
+    return call->getNumArgs() != 0 && call->getBuiltinCallee() &&
+           llvm::is_contained(names::PASS_THROUGH_BUILTINS, nameOf(call->getDirectCallee()));
   }
 
   // A builtin that is no allocator. Its arguments and its result may have to stay constant expressions.
   static bool isOtherBuiltin(const CallExpr* call) {
-    if (!call->getBuiltinCallee() || !call->getDirectCallee()->getIdentifier())
+    const StringRef name = nameOf(call->getDirectCallee());
+    if (!call->getBuiltinCallee() || name.empty())
       return false;
-    const StringRef name = call->getDirectCallee()->getName();
-    const bool allocates =
-        name.contains("alloc") || name.contains("memalign") || name.contains("new") || name.contains("dup");
-    return !allocates || name.contains("with_align");
+    const auto isInName = [&](StringRef part) { return name.contains(part); };
+    return llvm::none_of(names::ALLOCATING_BUILTIN_PARTS, isInName) || isInName(names::CONSTANT_BUILTIN_PART);
   }
 
   bool mentionsSizeof(const Stmt* statement, QualType type) const {
@@ -200,7 +202,9 @@ private:
     return isPool ? result->getPointeeType() : QualType();
   }
 
-  // An allocator's result is typed as such, and arithmetic on characters is how any container finds an element.
+  // Whether this cast is where such a function hands out its memory, as in `return (T*)free_list;`. Two casts are
+  // not: `(T*)malloc(size)`, which gets its type anyway, and `(T*)(bytes + offset)`, by which any container finds
+  // an element.
   bool handsOut(const CastExpr* conversion) const {
     if (handedOut.isNull() || conversion->getCastKind() != CK_BitCast || !pointsToData(conversion->getType()) ||
         !context.hasSameUnqualifiedType(conversion->getType()->getPointeeType(), handedOut))
@@ -223,9 +227,10 @@ private:
     Expr* operand = conversion->getSubExpr();
     if (conversion->getCastKind() == CK_BitCast && pointsToData(type) && !type->isVoidPointerType() &&
         pointsToData(operand->getType()) && mayComeFromCall(operand))
-      conversion->setSubExpr(markers.mark(operand, "convert", {type->getPointeeType()}));
+      conversion->setSubExpr(markers.mark(operand, names::MARKER_CONVERT, {type->getPointeeType()}));
     if (isHandedOut) {
-      const std::string facts = "place." + std::to_string(context.getTypeSizeInChars(handedOut).getQuantity());
+      const std::string facts =
+          factsOf(names::MARKER_PLACE, Twine(context.getTypeSizeInChars(handedOut).getQuantity()));
       conversion->setSubExpr(markers.mark(conversion->getSubExpr(), facts, {handedOut}, number(0)));
     }
   }
@@ -248,7 +253,7 @@ private:
       return;
     const QualType pointee = pointeeOfPunned(assignment->getLHS());
     if (!pointee.isNull() && !pointee->isVoidType() && mayComeFromCall(assignment->getRHS()))
-      assignment->setRHS(markers.mark(assignment->getRHS(), "convert", {pointee}));
+      assignment->setRHS(markers.mark(assignment->getRHS(), names::MARKER_CONVERT, {pointee}));
   }
 
   // For `(void**)&p` and the like, the type of `p`.
@@ -263,12 +268,13 @@ private:
     return isUntyped || evenIfTyped ? own->getPointeeType() : QualType();
   }
 
-  // Their C++ overloads take a `T**`, and the driver's functions the address of an integer.
+  // CUDA's and HIP's allocators are known by name, since they need not take a `void**`: the C++ overloads take a
+  // `T**`, and `cuMemAlloc` takes the address of an integer.
   static bool sizesGpuMemory(const FunctionDecl* callee) {
-    const StringRef name = callee && callee->getIdentifier() ? callee->getName() : "";
-    return name == "make_cudaExtent" || name == "make_hipExtent" ||
-           ((name.starts_with("cuda") || name.starts_with("cuMem") || name.starts_with("hip")) &&
-            name.contains_insensitive("alloc"));
+    const StringRef name = nameOf(callee);
+    const auto startsName = [&](StringRef prefix) { return name.starts_with(prefix); };
+    return llvm::is_contained(names::GPU_EXTENT_MAKERS, name) ||
+           (llvm::any_of(names::GPU_PREFIXES, startsName) && name.contains_insensitive(names::GPU_ALLOCATOR_PART));
   }
 
   bool isSize(const Expr* argument) const {
@@ -279,17 +285,16 @@ private:
   void markArguments(CallExpr* call) {
     const FunctionDecl* callee = call->getDirectCallee();
     // The library aligns its own data with std::align, in blocks that keep their type.
-    const bool aligns = callee && callee->isInStdNamespace() && callee->getIdentifier() && callee->getName() == "align";
+    const bool aligns = callee && callee->isInStdNamespace() && nameOf(callee) == names::STD_ALIGN;
     if (Markers::isMarker(call) || isOtherBuiltin(call) || (aligns && inLibrary(call)) ||
         llvm::none_of(call->arguments(), [&](const Expr* argument) { return isSize(argument); }))
       return;
     const bool returnsPointer = call->isPRValue() && pointsToData(call->getType());
-    bool mayAllocate = returnsPointer || sizesGpuMemory(callee) ||
-                       (callee && callee->getIdentifier() && callee->getName() == "__typeart_id_of");
+    bool mayAllocate = returnsPointer || sizesGpuMemory(callee) || nameOf(callee) == names::ID_OF;
     for (unsigned index = 0; index < call->getNumArgs(); index++) {
       Expr* argument = call->getArg(index);
       if (const QualType pointee = pointeeOfPunned(argument); !pointee.isNull() && !inLibrary(call)) {
-        call->setArg(index, markers.markObject(argument, "out.any", pointee));
+        call->setArg(index, markers.markObject(argument, factsOf(names::MARKER_OUT, "any"), pointee));
         mayAllocate = true;
         continue;
       }
@@ -298,7 +303,8 @@ private:
       if (pointer.isNull())
         continue;
       const bool isPlain = argument->getType()->isVoidPointerType();
-      call->setArg(index, markers.mark(argument, isPlain ? "out.any" : "out.pointer", {pointer->getPointeeType()}));
+      call->setArg(index, markers.mark(argument, factsOf(names::MARKER_OUT, isPlain ? "any" : "pointer"),
+                                       {pointer->getPointeeType()}));
       mayAllocate = true;
     }
     for (unsigned index = 0; mayAllocate && index < call->getNumArgs(); index++) {
@@ -309,7 +315,7 @@ private:
       if (!Sizes::hasSizeof(formula))
         continue;
       std::vector<QualType> types{returnsPointer ? call->getType()->getPointeeType() : context.VoidTy};
-      const std::string facts = "size." + Sizes::spell(formula, types);
+      const std::string facts = factsOf(names::MARKER_SIZE, Sizes::spell(formula, types));
       call->setArg(index, markers.mark(argument, facts, types));
     }
   }
@@ -321,20 +327,22 @@ private:
     const QualType type = creation->getAllocatedType(), own = address->IgnoreParenCasts()->getType();
     const CXXRecordDecl* record = type->getAsCXXRecordDecl();
     const std::string bytes = std::to_string(context.getTypeSizeInChars(type).getQuantity());
-    if (record && record->isInStdNamespace() && record->getIdentifier() && record->getName() == "_Sp_counted_array")
-      address = markers.mark(address, "end." + bytes, {});
+    if (record && record->isInStdNamespace() && nameOf(record) == names::STD_SHARED_ARRAY_TRAILER)
+      address = markers.mark(address, factsOf(names::MARKER_END, bytes), {});
     // Containers construct each element through a pointer that already has its type.
     if (Markers::isMarker(address) || inLibrary(creation) ||
         (own->isPointerType() && context.hasSameUnqualifiedType(own->getPointeeType(), type)))
       return;
     Expr* count = creation->getArraySize().value_or(nullptr);
-    // The count is evaluated a second time, so one with effects stands as 0, and has a marker of its own.
+    // The marker evaluates the count a second time. For `new (p) T[next()]` that would be wrong, so there the marker
+    // gets 0, and a second marker around the count itself passes the value on.
     const bool hasEffects = count && count->HasSideEffects(context);
     if (hasEffects)
-      *creation->raw_arg_begin() = markers.mark(count, "count.of", {});
+      *creation->raw_arg_begin() = markers.mark(count, factsOf(names::MARKER_COUNT, "of"), {});
     if (!count || hasEffects)
       count = number(count ? 0 : 1);
-    address = markers.mark(address, "place." + bytes + (hasEffects ? ".counted" : ""), {type}, count);
+    address =
+        markers.mark(address, factsOf(names::MARKER_PLACE, bytes + (hasEffects ? ".counted" : "")), {type}, count);
   }
 
   bool inLibrary(const Stmt* statement) const {
@@ -344,6 +352,7 @@ private:
         sources.getExpansionLoc(expression ? expression->getExprLoc() : statement->getBeginLoc()));
   }
 
+  // Whether the address of a temporary among the statement's operands may be seen, as in `f(Point{1, 2})`.
   static bool exposesAddresses(const Stmt* statement) {
     if (const auto* construction = dyn_cast<CXXConstructExpr>(statement))
       return !construction->isElidable();
@@ -382,7 +391,7 @@ private:
     const CXXRecordDecl* record = value->getType()->getAsCXXRecordDecl();
     if (isUnnamedLocal(value) && !(record && record->isEmpty()) && !value->getType()->isVariablyModifiedType() &&
         !inLibrary(value) && marked.insert(value).second)
-      slot = markers.markObject(value, "temporary", value->getType());
+      slot = markers.markObject(value, names::MARKER_TEMPORARY, value->getType());
   }
 
   ASTContext& context;

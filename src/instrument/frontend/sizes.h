@@ -1,10 +1,10 @@
-// Spells out what a size expression is made of, in postfix notation, for size.rs to judge:
+// Spells out what a size expression is made of, in postfix notation, for memory/heap/size.rs to judge:
 //
 //   1 to 8  sizeof that type        A  sum or difference    D  quotient or mask
 //   c       a constant              P  product              F  passed through a function
 //   n       any other number        E  either of the two    x  too long to spell
 //
-// Local variables stand for what was assigned to them earlier in the source.
+// So `n * sizeof(double) + 8` is "n1PcA". A local variable stands for what was assigned to it earlier in the source.
 #pragma once
 
 #include "clang/AST/ASTContext.h"
@@ -142,7 +142,7 @@ private:
     return left;
   }
 
-  // What goes in, and what the function returns if that can be seen.
+  // For `round_up(n * sizeof(T))`: joins the integer arguments and, if the body is in sight, its last `return`.
   Formula ofCall(const CallExpr* call, unsigned depth) const {
     Formula result{{'n', {}}};
     const FunctionDecl* callee = call->getDirectCallee();
@@ -182,7 +182,7 @@ private:
     values[variable] = std::move(value);
   }
 
-  // Other code may change the variable.
+  // After `f(&size)`, the variable may still hold its formula, or anything else.
   void lose(const Expr* object) {
     if (const VarDecl* variable = tracked(object))
       assign(variable, join({{'n', {}}}, ofName(variable, 0), 'F'));
