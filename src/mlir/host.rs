@@ -6,6 +6,7 @@ use crate::request::Request;
 use crate::source::{Result, Source};
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use melior::ir::{TypeLike, ValueLike};
+use typeart_layout::frontend::{MARKER_PREFIX, MARKER_UNIT};
 
 /// To loops and plain loads and stores, for host and devices.
 pub const TO_LOOPS: &str = "convert-linalg-to-loops,expand-realloc,memref-expand,fold-memref-alias-ops,\
@@ -17,8 +18,6 @@ const TO_LLVM: &str = "scf-forall-to-for,convert-scf-to-cf,convert-math-to-funcs
     convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,\
     finalize-memref-to-llvm{use-aligned-alloc}";
 const X86_64_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
-/// Has the LLVM pass strip the positions that it needs for the sites of calls.
-const NO_DEBUG_INFO: &str = "llvm.func @typeart.unit.none()";
 
 /// Fails at the first operation that is in none of these dialects. MLIR would blame a cast beside it.
 pub fn expect_only(module: Op, dialects: &[&str], source: &Source) -> Result<()> {
@@ -93,8 +92,8 @@ fn give_streams(module: Op) -> Result<()> {
             gpu.wait [%done]",
             op.kind()
         );
-        let twin = Snippet { declarations: "", inputs: &inputs, code }.insert(op, op)?[1];
-        op.replace_with(twin);
+        let asynchronous = Snippet { declarations: "", inputs: &inputs, code }.insert(op, op)?[1];
+        op.replace_with(asynchronous);
     }
     Ok(())
 }
@@ -143,7 +142,8 @@ pub fn lower(module: Op, source: &Source, request: &Request) -> Result<Vec<u8>> 
         ir::run_passes(module, "ensure-debug-info-scope-on-llvm-func")?;
     }
     if calls_mpi && !request.has_debug_info {
-        ir::append(module, NO_DEBUG_INFO)?;
+        // This marker has the LLVM pass strip the positions again, once it has made the sites of the calls.
+        ir::append(module, &format!("llvm.func @{MARKER_PREFIX}{MARKER_UNIT}.none()"))?;
     }
     ir::translate(module, &source.name)
 }

@@ -15,6 +15,7 @@ mod instrument;
 mod ir;
 mod memory_space;
 mod request;
+mod runtime;
 mod source;
 mod unit;
 

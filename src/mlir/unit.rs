@@ -2,28 +2,18 @@
 
 use crate::element::{Element, Types};
 use crate::ir::{self, Op, Operations};
+use crate::runtime;
 use crate::source::{Result, Source};
 use melior::ir::operation::OperationLike;
 use std::collections::HashMap;
 use typeart_layout::abi::{MLIR_UNIT, UNIT_PRIORITY};
+use typeart_layout::entry::{self, UnitHeader, UnitVariable};
 use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, Text};
 
 const IDS: &str = "__typeart_mlir_ids";
-/// The words of the header that `__typeart_register_unit` takes. Its two tables follow it.
-const HEADER_WORDS: usize = 7;
-
-/// The runtime's functions. docs/format.md says what they do.
-const RUNTIME: &str = "
-    llvm.func @__typeart_record_memref(!llvm.ptr, !llvm.ptr, i64, i32)
-    llvm.func @__typeart_forget_memref(i64, i32)
-    llvm.func @__typeart_record_device(i64, i64, i32, i32)
-    llvm.func @__typeart_forget_device(i64, i32)
-    llvm.func @__typeart_stack_open(!llvm.ptr) -> i64
-    llvm.func @__typeart_stack_add(i64, i64, i32)
-    llvm.func @__typeart_stack_close(i64)
-    llvm.func @__typeart_personality(...) -> i32
-    llvm.func @__typeart_register_unit(!llvm.ptr)
-    llvm.func @__typeart_unregister_unit(!llvm.ptr)";
+/// The words of the unit's header. Its table of types and its table of variables follow it in one array.
+const HEADER_WORDS: usize = size_of::<UnitHeader<u8>>();
+const VARIABLE_WORDS: usize = size_of::<UnitVariable<u8>>();
 
 pub struct Unit {
     pub source: &'static Source,
@@ -46,10 +36,9 @@ pub fn function_of(op: Op) -> String {
     op.ancestors().find(|outer| outer.kind().ends_with(".func")).map(Op::symbol).unwrap_or_default()
 }
 
-/// Of what this code may name.
-fn declarations(code: &str, site_count: usize) -> String {
-    let is_called = |line: &&str| line.split(['@', '(']).nth(1).is_some_and(|name| code.contains(name));
-    let functions: String = RUNTIME.lines().filter(is_called).collect();
+/// Declares the array of site ids, and the wanted entry points.
+fn declarations(is_wanted: impl Fn(&str) -> bool, site_count: usize) -> String {
+    let functions = runtime::declarations(is_wanted);
     let count = site_count.max(1);
     format!(
         "{functions} llvm.mlir.global private @{IDS}(dense<0> : tensor<{count}xi32>) : !llvm.array<{count} x i32>"
@@ -129,7 +118,8 @@ impl Unit {
                 %site = llvm.load %slot : !llvm.ptr -> i32\n"
             )
         });
-        let (declarations, code) = (&declarations(code, 1), &(id.unwrap_or_default() + code));
+        let (declarations, code) =
+            (&declarations(|symbol| code.contains(symbol), 1), &(id.unwrap_or_default() + code));
         ir::Snippet { declarations, inputs, code }.insert(before, origin)
     }
 
@@ -152,15 +142,16 @@ impl Unit {
             (format!("llvm.getelementptr %{base}[{offset}] : (!llvm.ptr) -> !llvm.ptr, i8"), "!llvm.ptr")
         };
         let number = |value: usize| (format!("llvm.mlir.constant({value} : i64) : i64"), "i64");
-        let mut words = vec![
-            within("records", unit_offset),
-            within("header", 8 * HEADER_WORDS),
-            number(type_offsets.len()),
-            within("ids", 0),
-            number(self.record.sites.len()),
-            within("header", 8 * (HEADER_WORDS + type_offsets.len())),
-            number(self.variables.len()),
-        ];
+        let header = UnitHeader {
+            record: within("records", unit_offset),
+            types: within("header", 8 * HEADER_WORDS),
+            type_count: number(type_offsets.len()),
+            ids: within("ids", 0),
+            site_count: number(self.record.sites.len()),
+            variables: within("header", 8 * (HEADER_WORDS + type_offsets.len())),
+            variable_count: number(self.variables.len()),
+        };
+        let mut words = Vec::from(header.into_words());
         words.extend(type_offsets.iter().map(|&offset| within("records", offset)));
         for &(global, site) in &self.variables {
             let (name, ty) = declared(global);
@@ -168,7 +159,8 @@ impl Unit {
                 "%global{site} = memref.get_global @{name} : {ty}
                 %at{site} = memref.extract_aligned_pointer_as_index %global{site} : {ty} -> index\n"
             );
-            words.extend([(format!("arith.index_cast %at{site} : index to i64"), "i64"), number(site)]);
+            let address = (format!("arith.index_cast %at{site} : index to i64"), "i64");
+            words.extend(UnitVariable { address, site: number(site) }.into_words());
         }
         for (at, (value, ty)) in words.into_iter().enumerate() {
             let place = within("header", 8 * at).0;
@@ -190,9 +182,13 @@ impl Unit {
         }
         let filling = self.filling(&type_offsets, records.len());
         records.extend(Record::Unit(self.record.clone()).encode().iter().chain(&self.others));
-        let (records, words) =
-            (ir::literal(&records), HEADER_WORDS + type_offsets.len() + 2 * self.variables.len());
+        let (records, words) = (
+            ir::literal(&records),
+            HEADER_WORDS + type_offsets.len() + VARIABLE_WORDS * self.variables.len(),
+        );
         let order = format!("priorities = [{UNIT_PRIORITY} : i32], data = [#llvm.zero]");
+        let [register, unregister] =
+            [entry::REGISTER_UNIT, entry::UNREGISTER_UNIT].map(|entry| runtime::call(entry, "%header"));
         let mut text = format!(
             "{}
             llvm.mlir.global private constant @__typeart_mlir_records({records})
@@ -200,17 +196,17 @@ impl Unit {
             llvm.mlir.global private @{MLIR_UNIT}(dense<0> : tensor<{words}xi64>) : !llvm.array<{words} x i64>
             llvm.func internal @__typeart_mlir_load() {{
                 {filling}
-                llvm.call @__typeart_register_unit(%header) : (!llvm.ptr) -> ()
+                {register}
                 llvm.return
             }}
             llvm.mlir.global_ctors ctors = [@__typeart_mlir_load], {order}
             llvm.func internal @__typeart_mlir_unload() {{
                 %header = llvm.mlir.addressof @{MLIR_UNIT} : !llvm.ptr
-                llvm.call @__typeart_unregister_unit(%header) : (!llvm.ptr) -> ()
+                {unregister}
                 llvm.return
             }}
             llvm.mlir.global_dtors dtors = [@__typeart_mlir_unload], {order}\n",
-            declarations(RUNTIME, self.record.sites.len())
+            declarations(|_| true, self.record.sites.len())
         );
         for (name, ty) in self.variables.iter().map(|&(global, _)| declared(global)) {
             text += &format!("memref.global @{name} : {ty}\n");

@@ -5,12 +5,14 @@ mod stack;
 
 use crate::element::{Element, static_count};
 use crate::ir::{self, Op, Operations, Value};
+use crate::runtime;
 use crate::source::Result;
 use crate::unit::{Unit, type_of_global};
 use melior::ir::operation::OperationLike;
 use melior::ir::r#type::MemRefType;
 use melior::ir::{AttributeLike, ValueLike};
 use std::collections::HashSet;
+use typeart_layout::entry::{self, EntryPoint};
 use typeart_layout::{Purpose, Space};
 use typeart_options::Options;
 
@@ -80,29 +82,24 @@ fn record(op: Op, purpose: Purpose, unit: &mut Unit, call: impl Fn(Value) -> Str
     Unit::insert(next, op, Some(site), &[memref], &(size(memref, element) + &call(memref))).map(drop)
 }
 
-fn forget(op: Op, unit: &mut Unit, function: &str) -> Result<()> {
+fn forget(op: Op, unit: &mut Unit, entry: EntryPoint) -> Result<()> {
     let Some(memref) = op.operands().find(|operand| ir::is_memref(operand.r#type())) else { return Ok(()) };
     let site = unit.site(Purpose::Free, op, op.kind().into(), Element::untyped(1), None);
-    let code = format!("{}llvm.call @{function}(%start, %site) : (i64, i32) -> ()", start(memref));
+    let code = start(memref) + &runtime::call(entry, "%start, %site");
     Unit::insert(op, op, Some(site), &[memref], &code).map(drop)
 }
 
 fn record_on_heap(op: Op, unit: &mut Unit) -> Result<()> {
     record(op, Purpose::Heap, unit, |memref| {
-        pointers(memref)
-            + "llvm.call @__typeart_record_memref(%allocated, %aligned, %size, %site)
-                : (!llvm.ptr, !llvm.ptr, i64, i32) -> ()"
+        pointers(memref) + &runtime::call(entry::RECORD_MEMREF, "%allocated, %aligned, %size, %site")
     })
 }
 
 fn record_on_device(op: Op, unit: &mut Unit) -> Result<()> {
     let space = if op.has_attribute("hostShared") { Space::Managed } else { Space::Global } as u32;
     record(op, Purpose::Heap, unit, |memref| {
-        format!(
-            "{}%space = arith.constant {space} : i32
-            llvm.call @__typeart_record_device(%start, %size, %site, %space) : (i64, i64, i32, i32) -> ()",
-            start(memref)
-        )
+        let call = runtime::call(entry::RECORD_DEVICE, "%start, %size, %site, %space");
+        format!("{}%space = arith.constant {space} : i32\n{call}", start(memref))
     })
 }
 
@@ -137,13 +134,13 @@ pub fn run(module: Op, options: &Options, unit: &mut Unit) -> Result<()> {
     for op in code {
         match op.kind() {
             "memref.alloc" if options.heap => record_on_heap(op, unit)?,
-            "memref.dealloc" if options.heap => forget(op, unit, "__typeart_forget_memref")?,
+            "memref.dealloc" if options.heap => forget(op, unit, entry::FORGET_MEMREF)?,
             "memref.realloc" if options.heap => {
-                forget(op, unit, "__typeart_forget_memref")?;
+                forget(op, unit, entry::FORGET_MEMREF)?;
                 record_on_heap(op, unit)?;
             }
             "gpu.alloc" if options.gpu => record_on_device(op, unit)?,
-            "gpu.dealloc" if options.gpu => forget(op, unit, "__typeart_forget_device")?,
+            "gpu.dealloc" if options.gpu => forget(op, unit, entry::FORGET_DEVICE)?,
             _ => {}
         }
     }

@@ -6,12 +6,14 @@
 
 use super::{escape, record, start};
 use crate::ir::{self, Block, Op, Operations};
+use crate::runtime;
 use crate::source::Result;
 use crate::unit::Unit;
 use melior::ir::operation::OperationLike;
 use melior::ir::{BlockLike, RegionLike};
 use std::iter::successors;
 use typeart_layout::Purpose;
+use typeart_layout::entry;
 
 /// These may yield an alloca of their own.
 const BRANCHES: &[&str] = &["scf.if", "affine.if", "scf.while", "scf.index_switch", "scf.execute_region"];
@@ -27,17 +29,15 @@ fn scope_of(alloca: Op) -> Option<Block> {
 fn open(entry: Block, function: Option<Op>) -> Result<()> {
     let Some(first) = entry.first_operation() else { return Ok(()) };
     let position = if function.is_some() { "llvm.intr.stacksave" } else { "llvm.mlir.zero" };
-    let code = format!(
-        "%position = {position} : !llvm.ptr
-        %height = llvm.call @__typeart_stack_open(%position) : (!llvm.ptr) -> i64"
-    );
+    let call = runtime::call(entry::STACK_OPEN, "%position");
+    let code = format!("%position = {position} : !llvm.ptr\n%height = {call}");
     let height = Unit::insert(first, first, None, &[], &code)?[1].values();
     let ends = successors(Some(entry), BlockLike::next_in_region).filter_map(|block| block.terminator());
     for exit in ends.filter(|end| end.successor_count() == 0) {
-        Unit::insert(exit, exit, None, &height, "llvm.call @__typeart_stack_close(%in0) : (i64) -> ()")?;
+        Unit::insert(exit, exit, None, &height, &runtime::call(entry::STACK_CLOSE, "%in0"))?;
     }
     if let Some(function) = function.filter(|function| !function.has_attribute("personality")) {
-        function.set("personality", ir::attribute("@__typeart_personality")?);
+        function.set("personality", ir::attribute(&format!("@{}", entry::PERSONALITY.symbol))?);
         // The personality pops one frame for each that is unwound.
         function.set("no_inline", ir::attribute("unit")?);
     }
@@ -62,7 +62,7 @@ pub fn track(code: &[Op], unit: &mut Unit) -> Result<()> {
             }
         }
         record(alloca, Purpose::Stack, unit, |memref| {
-            start(memref) + "llvm.call @__typeart_stack_add(%start, %size, %site) : (i64, i64, i32) -> ()"
+            start(memref) + &runtime::call(entry::STACK_ADD, "%start, %size, %site")
         })?;
     }
     Ok(())
