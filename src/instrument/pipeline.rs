@@ -1,28 +1,38 @@
-//! The LLVM pass plugin.
+//! Runs the stages on a module, in two runs.
 //!
-//! It runs twice on a module. At the start of the pipeline it reads the front end's markers and the debug
-//! information, tags what is to be tracked, and strips what the user did not ask for. After the optimiser it
-//! turns the tags that are left into code, so memory that was optimised away costs nothing.
+//! Before the optimiser, the stages read the front end's markers and the debug information, put checks around
+//! calls, and tag what is to be tracked. The markers go, and so does the debug information that the user did not
+//! ask for. After the optimiser the tags that are left become code, so memory that was optimised away costs
+//! nothing.
+//!
+//! A panic must not end the user's build, so [`guarded`] encloses each run as a whole. After one, no further
+//! stage runs, since it might build on half-made facts. The module is left valid, without markers and tags, and
+//! with a unit that never registers: to the runtime it is plain code.
 
-use crate::calls::{gpu, mpi, opencl};
-use crate::device;
-use crate::llvm::Module;
-use crate::memory::{escape, fortran, global, heap, stack};
+use crate::llvm::{Module, fault};
+use crate::memory::escape::Escapes;
+use crate::memory::{fortran, global, heap, stack};
 use crate::source::marker::{self, Markers};
 use crate::source::stats;
-use crate::source::tag::Tags;
+use crate::source::tag::{self, Tags};
 use crate::source::unit::Unit;
+use crate::{calls, device};
 use std::cell::RefCell;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use typeart_layout::abi::DEBUG_INFO;
+use typeart_layout::abi::{DEBUG_INFO, MLIR_UNIT};
 use typeart_options::Options;
 
 /// The module flag that keeps a module from being instrumented twice.
 const INSTRUMENTED: &str = "typeart";
 
-/// What the first run leaves for the second.
-struct Pending {
+/// For tests. With `STAGE:N` in this variable, the stage of that name panics at its N-th fault point, where
+/// the first is its start.
+const INJECTED_FAULT: &str = "__TYPEART_INJECT_PANIC";
+
+/// What the first run on a host's module leaves for the second.
+struct Host {
     options: Options,
     unit: Unit,
     tags: Tags,
@@ -30,110 +40,189 @@ struct Pending {
     fortran: fortran::Tables,
 }
 
-thread_local!(static PENDING: RefCell<Option<Pending>> = const { RefCell::new(None) });
+thread_local!(static HOST: RefCell<Option<Host>> = const { RefCell::new(None) });
+
+/// Which stage is running.
+struct Progress {
+    stage: &'static str,
+    injected_fault: Option<String>,
+}
+
+impl Progress {
+    fn enter(&mut self, stage: &'static str) {
+        self.stage = stage;
+        let count = |fault: &str| fault.strip_prefix(stage)?.strip_prefix(':')?.parse().ok();
+        fault::arm(self.injected_fault.as_deref().and_then(count).unwrap_or(0));
+        fault::point();
+    }
+}
+
+/// Unlike `eprint!`, this does not panic if the stream is closed or full.
+fn say(text: &str) {
+    _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+fn guarded(module: Module, run: fn(Module, &mut Option<Host>, &mut Progress)) -> Option<Host> {
+    let mut host = HOST.take();
+    let mut progress = Progress { stage: "start", injected_fault: std::env::var(INJECTED_FAULT).ok() };
+    let outcome = catch_unwind(AssertUnwindSafe(|| run(module, &mut host, &mut progress)));
+    fault::arm(0);
+    if outcome.is_ok() {
+        return host;
+    }
+    say(&format!(
+        "typeart: warning: {} is not instrumented, since the stage '{}' failed; please report this\n",
+        module.source_file().escape_debug(),
+        progress.stage
+    ));
+    let repairs: [&dyn Fn(); 4] = [
+        &|| module.delete_unfinished_functions(),
+        &|| host.iter().for_each(|host| host.unit.abandon()),
+        &|| tag::erase(module),
+        &|| erase_source_facts(module),
+    ];
+    // The last two are stages as well, and may fail again. A marker or a tag that stays changes no behaviour.
+    for repair in repairs {
+        _ = catch_unwind(AssertUnwindSafe(repair));
+    }
+    None
+}
+
+pub fn before_optimiser(module: Module) {
+    HOST.set(None);
+    HOST.set(guarded(module, first_run));
+}
+
+pub fn after_optimiser(module: Module) {
+    guarded(module, second_run);
+}
 
 fn is_host(module: Module) -> bool {
     let triple = module.triple();
     triple.starts_with("x86_64-") && triple.ends_with("-linux-gnu") && !module.has_flag("openmp-device")
 }
 
-/// A fault in one stage leaves some memory untracked, and must not fail the user's build.
-fn guarded(module: Module, stage: impl FnOnce()) {
-    if catch_unwind(AssertUnwindSafe(stage)).is_err() {
-        eprintln!(
-            "typeart: warning: {} is only partly instrumented; please report this",
-            module.source_file().escape_debug()
-        );
-    }
-}
-
+/// Writes the module to `SOURCE_PHASE.ll`, if the option `wrapper_emit_ir` asks for that.
 fn emit_ir(module: Module, options: &Options, phase: &str) {
     if options.wrapper_emit_ir {
         let source = module.source_file();
         let name = format!("{}_{phase}.ll", Path::new(&*source).file_stem().unwrap_or_default().display());
         if let Err(error) = std::fs::write(&name, module.to_text()) {
-            eprintln!("typeart: warning: cannot write {}: {error}", name.escape_debug());
+            say(&format!("typeart: warning: cannot write {}: {error}\n", name.escape_debug()));
         }
     }
 }
 
-pub fn before_optimiser(module: Module) {
-    let markers = Markers::read(module);
+fn options_for(module: Module) -> Options {
     // The driver has refused bad options already.
     let (mut options, _) = Options::from_env_lenient(|name| std::env::var_os(name));
-    if module.global(typeart_layout::abi::MLIR_UNIT).is_some() {
+    // The MLIR stage has tracked this module's memory, and leaves only its calls to the pass.
+    if module.global(MLIR_UNIT).is_some() {
         (options.heap, options.stack, options.global, options.stats) = (false, false, false, false);
     }
-    let (mut pending, is_fortran) = (None, fortran::is_fortran(module));
-    if is_host(module) && !module.has_flag(INSTRUMENTED) {
-        emit_ir(module, &options, "base");
-        module.set_flag(INSTRUMENTED);
-        let (mut unit, mut tags) = (Unit::new(module, &markers), Tags::default());
-        unit.types.is_fortran = is_fortran;
-        let mut fortran = fortran::Tables::default();
-        let mut globals = global::Candidates::new(&markers);
-        let functions: Vec<_> = module.definitions().into_iter().filter(|&f| !marker::is_marker(f)).collect();
-        let mut mpi_calls = mpi::Calls::default();
-        guarded(module, || mpi_calls = mpi::Calls::find(module, &markers, is_fortran));
-        let mut opencl_calls = opencl::Calls::default();
-        guarded(module, || opencl_calls = opencl::Calls::find(module, &markers, &mut unit));
-        guarded(module, || unit.export_definitions(&functions));
-        let mut gpu_calls = gpu::Calls::default();
-        if options.gpu {
-            guarded(module, || gpu_calls = gpu::Calls::find(module, &markers, &options, &mut unit));
-        }
-        guarded(module, || {
-            heap::tag(&functions, &markers, &options, &gpu_calls.handled(), &mut unit, &mut tags)
-        });
-        if is_fortran {
-            guarded(module, || fortran.tag(module, &options, &mut globals, &mut unit, &mut tags));
-        }
-        if options.stack && !is_fortran {
-            guarded(module, || stack::tag(&functions, &markers, &options, &mut tags));
-        }
-        if options.global && !is_fortran {
-            guarded(module, || globals.collect(module, &markers));
-        }
-        guarded(module, || mpi_calls.instrument(&mut unit));
-        guarded(module, || opencl_calls.instrument(&mut unit));
-        if options.gpu {
-            guarded(module, || gpu_calls.instrument(module, &markers, &mut unit));
-            guarded(module, || device::host::register(module, &markers, &mut unit));
-        }
-        pending = Some(Pending { options: options.clone(), unit, tags, globals, fortran });
-    }
-    if let Some(target) = device::Target::of(module).filter(|_| !module.has_flag(INSTRUMENTED)) {
-        module.set_flag(INSTRUMENTED);
-        guarded(module, || device::describe(module, target, &markers, &options));
-    }
-    markers.erase(module);
-    if let Some(asked) = std::env::var_os(DEBUG_INFO).filter(|_| is_fortran) {
-        marker::restore_debug_info(module, |word| asked == word);
-    }
-    if let Some(pending) = &pending {
-        emit_ir(module, &pending.options, "heap");
-    }
-    PENDING.set(pending);
+    options
 }
 
-pub fn after_optimiser(module: Module) {
-    guarded(module, || device::printf::gather(module));
-    let Some(Pending { options, mut unit, tags, globals, fortran }) = PENDING.take() else { return };
-    emit_ir(module, &options, "opt");
-    let found = tags.find(module);
+/// Removes the markers, and the debug information that the user did not ask for.
+fn erase_source_facts(module: Module) {
+    marker::erase(module);
+    if let Some(asked) = std::env::var_os(DEBUG_INFO).filter(|_| fortran::is_fortran(module)) {
+        marker::restore_debug_info(module, |word| asked == word);
+    }
+}
+
+fn first_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
+    let (options, target) = (options_for(module), device::Target::of(module));
+    if (is_host(module) || target.is_some()) && !module.has_flag(INSTRUMENTED) {
+        if target.is_none() {
+            emit_ir(module, &options, "base");
+        }
+        module.set_flag(INSTRUMENTED);
+        progress.enter("read-markers");
+        let markers = Markers::read(module);
+        let unit = Unit::new(module, &markers);
+        if let Some(target) = target {
+            progress.enter("describe-device");
+            device::describe(module, target, &markers, &options, unit);
+        } else {
+            let (globals, tags, fortran) =
+                (global::Candidates::new(&markers), Tags::default(), Default::default());
+            read_host(
+                module,
+                &markers,
+                host.insert(Host { options, unit, tags, globals, fortran }),
+                progress,
+            );
+        }
+    }
+    progress.enter("erase-markers");
+    erase_source_facts(module);
+    if let Some(host) = host {
+        emit_ir(module, &host.options, "heap");
+    }
+}
+
+fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut Progress) {
+    let Host { options, unit, tags, globals, fortran } = host;
+    let is_fortran = fortran::is_fortran(module);
+    unit.types.is_fortran = is_fortran;
+    let functions: Vec<_> = module.definitions().into_iter().filter(|&it| !marker::is_marker(it)).collect();
+
+    progress.enter("plan-calls");
+    let calls = calls::plan(module, markers, options, unit);
+    progress.enter("export-types");
+    unit.export_definitions(&functions);
+    progress.enter("tag-heap");
+    heap::tag(&functions, markers, options, &calls.handled, unit, tags);
+    if is_fortran {
+        progress.enter("tag-fortran");
+        fortran.tag(module, options, globals, unit, tags);
+    }
+    if options.stack && !is_fortran {
+        progress.enter("tag-stack");
+        stack::tag(&functions, markers, options, tags);
+    }
+    if options.global && !is_fortran {
+        progress.enter("find-globals");
+        globals.collect(module, markers);
+    }
+    progress.enter("emit-calls");
+    calls::emit(&calls, unit);
+    if options.gpu {
+        progress.enter("register-kernels");
+        device::host::register(module, markers, unit);
+    }
+}
+
+fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
+    let Some(Host { options, unit, tags, globals, fortran }) = host else {
+        if device::printf::is_at_risk(module) {
+            progress.enter("gather-printf");
+            device::printf::gather(module);
+        }
+        return;
+    };
+    emit_ir(module, options, "opt");
+    progress.enter("find-tags");
+    let found = std::mem::take(tags).find(module);
     if options.heap {
-        guarded(module, || heap::instrument(module, &found, &mut unit));
+        progress.enter("emit-heap");
+        heap::instrument(module, &found, unit);
     }
-    let escapes = escape::Escapes::new(&options, unit.types.is_fortran);
+    let escapes = Escapes::new(options, unit.types.is_fortran);
     if options.stack {
-        guarded(module, || stack::instrument(module, &found, &escapes, &mut unit));
+        progress.enter("emit-stack");
+        stack::instrument(module, &found, &escapes, unit);
     }
-    guarded(module, || globals.list(module, &escapes, &mut unit));
-    guarded(module, || fortran.list(module, &mut unit));
-    found.erase();
+    progress.enter("list-globals");
+    globals.list(module, &escapes, unit);
+    fortran.list(module, unit);
+    progress.enter("erase-tags");
+    tag::erase(module);
+    progress.enter("emit-unit");
     if options.stats {
-        eprint!("{}", stats::summary(&unit));
+        say(&stats::summary(unit));
     }
     unit.emit();
-    emit_ir(module, &options, "stack");
+    emit_ir(module, options, "stack");
 }

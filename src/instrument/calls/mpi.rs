@@ -1,25 +1,21 @@
-//! The call stage for MPI: hands the arguments of each known call to the runtime, with the call's site.
-//! `typeart_layout::mpi` has the table of functions and the form of a frame.
+//! What is particular to MPI. `typeart_layout::mpi` has the rows.
+//!
+//! - Fortran calls `mpi_send_`, with the address of each argument and of a status.
+//! - A request is *private* if it stays in a local that only checked calls see. The runtime then knows that it
+//!   will see the request completed.
+//! - A buffer's *anchor* is the variable that its address is computed from. `&a[n]` may lie in the next variable,
+//!   and only the anchor shows that it has left `a`.
 
-use crate::calls::frame::{self as call, Frames};
-use crate::llvm::{Builder, Module, Opcode, Value};
+use super::plan::{Check, Library, Operand, Planner, calls_with_prefix, takes_words};
+use crate::llvm::{Opcode, Value};
+use crate::memory::fortran;
 use crate::source::marker::Markers;
-use crate::source::unit::Unit;
 use std::collections::{HashMap, HashSet};
-use typeart_layout::Purpose;
-use typeart_layout::mpi::{Buffer, Function, SYMBOLS, frame};
+use typeart_layout::abi::frame;
+use typeart_layout::call::Api;
+use typeart_layout::mpi::{Buffer, Function, SYMBOLS};
 
-struct Call {
-    instruction: Value,
-    callee: Callee,
-    flags: u64,
-    /// For each buffer, the variable that its address is computed from.
-    anchors: Vec<Option<Value>>,
-}
-
-/// Found before other stages add uses of the program's variables, and instrumented after them.
-#[derive(Default)]
-pub struct Calls(Vec<Call>);
+const LIBRARY: Library = Library { api: Api::Mpi, name: "mpi", prefix: "", symbols: SYMBOLS };
 
 struct Callee {
     function: Function,
@@ -27,11 +23,10 @@ struct Callee {
     name: String,
     /// Without Fortran's status, and the lengths of character arguments that follow it.
     arguments: usize,
-    is_fortran: bool,
 }
 
 impl Callee {
-    /// `None` also for a namesake with another signature.
+    /// `None` also for a function that has the name of a row and another signature.
     fn of(call: Value) -> Option<Self> {
         let symbol = call.callee()?.name();
         let (name, arguments, is_fortran) = match symbol.strip_prefix("mpi_") {
@@ -41,16 +36,17 @@ impl Callee {
                 let addresses = call.arguments().take_while(|argument| argument.ty().is_pointer()).count();
                 (format!("MPI_{}{rest}", initial.to_ascii_uppercase()), addresses.checked_sub(1)?, true)
             }
-            None if call::takes_words(call) && call.ty().integer_bits() == Some(32) => {
+            None if takes_words(call) && call.ty().integer_bits() == Some(32) => {
                 (symbol.into(), call.arguments().count(), false)
             }
             None => return None,
         };
         let function = Function::named(&name).filter(|function| function.takes(arguments, is_fortran))?;
-        Some(Self { function, name, arguments, is_fortran })
+        Some(Self { function, name, arguments })
     }
 }
 
+/// Which argument of the call points to its requests.
 fn requests_of(call: Value) -> Option<usize> {
     let callee = Callee::of(call).filter(|_| !call.must_be_tail_call())?;
     callee.function.requests(callee.arguments)
@@ -106,51 +102,35 @@ fn anchor_of(pointer: Value, markers: &Markers) -> Option<Value> {
     (is_variable && base != pointer).then_some(base)
 }
 
-impl Calls {
-    pub fn find(module: Module, markers: &Markers, is_fortran: bool) -> Self {
-        let mut private = HashMap::new();
-        let calls =
-            call::of_prefix(module, if is_fortran { "mpi_" } else { "MPI_" }).filter_map(|instruction| {
-                let callee = Callee::of(instruction)?;
-                let local =
-                    requests_of(instruction).map(|index| base_of(instruction.operand(index), markers));
-                let is_private = local
-                    .filter(|&local| local.is_alloca() && (!is_fortran || holds_handles(local)))
-                    .is_some_and(|local| *private.entry(local).or_insert_with(|| is_private(local, markers)));
-                let flags = if is_private { frame::PRIVATE_REQUEST } else { 0 };
-                let flags = flags | if callee.is_fortran { frame::FORTRAN } else { 0 };
-                let can_leave = !callee.function.needs_leave() || !instruction.must_be_tail_call();
-                // Fortran's variables may overlay one another.
-                let buffers = if is_fortran { &[] } else { callee.function.buffers() };
-                let anchor = |buffer: &Buffer| anchor_of(instruction.operand(buffer.address), markers);
-                let anchors: Vec<_> = buffers.iter().take(frame::SCRATCH_WORDS).map(anchor).collect();
-                let flags = flags | if anchors.iter().any(Option::is_some) { frame::ANCHORED } else { 0 };
-                can_leave.then_some(Call { instruction, callee, flags, anchors })
-            });
-        Self(calls.collect())
+/// The scratch words with the anchors of a call's buffers. Empty if none has one.
+fn anchor_words(call: Value, function: Function, markers: &Markers) -> Vec<(usize, Operand)> {
+    let anchor = |buffer: &Buffer| anchor_of(call.operand(buffer.address), markers);
+    let anchors: Vec<_> = function.buffers().iter().take(frame::SCRATCH_WORDS).map(anchor).collect();
+    if anchors.iter().all(Option::is_none) {
+        return Vec::new();
     }
+    let none = call.function().module().word(0);
+    (frame::SCRATCH..).zip(anchors.into_iter().map(|anchor| Operand::Value(anchor.unwrap_or(none)))).collect()
+}
 
-    pub fn instrument(&self, unit: &mut Unit) {
-        let Some(mut frames) = Frames::new("mpi", SYMBOLS, self.0.iter().map(|call| call.instruction)) else {
-            return;
-        };
-        for &Call { instruction: call, ref callee, flags, ref anchors } in &self.0 {
-            let site = unit.site(Purpose::Call, call.location(), &callee.name);
-            let words = frames.fill_first(callee.arguments, call, &site, flags, unit);
-            let before = Builder::before(call);
-            for (index, anchor) in anchors.iter().enumerate().filter(|_| flags & frame::ANCHORED != 0) {
-                let word = before.offset(words, 8 * (frame::SCRATCH + index) as u64);
-                before.store(anchor.unwrap_or(before.module.word(0)), word);
-            }
-            before.call_void("__typeart_mpi_enter", &[words]);
-            if callee.function.needs_leave() {
-                let after = Builder::after(call);
-                let status = match callee.is_fortran {
-                    true => after.load(after.module.int(32), call.operand(callee.arguments)),
-                    false => call,
-                };
-                after.call_void("__typeart_mpi_leave", &[words, status]);
-            }
-        }
+pub fn plan(Planner { module, markers, unit, plan, .. }: &mut Planner) {
+    let (is_fortran, mut private) = (fortran::is_fortran(*module), HashMap::new());
+    for call in calls_with_prefix(*module, if is_fortran { "mpi_" } else { "MPI_" }) {
+        let can_leave = |callee: &Callee| !callee.function.needs_leave() || !call.must_be_tail_call();
+        let Some(Callee { function, name, arguments }) = Callee::of(call).filter(can_leave) else { continue };
+        let has_private_request = requests_of(call)
+            .map(|index| base_of(call.operand(index), markers))
+            .filter(|&local| local.is_alloca() && (!is_fortran || holds_handles(local)))
+            .is_some_and(|local| *private.entry(local).or_insert_with(|| is_private(local, markers)));
+        // Under EQUIVALENCE or COMMON, an address may rightly lie outside the variable that it comes from.
+        let words = if is_fortran { Vec::new() } else { anchor_words(call, function, markers) };
+        let flag = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
+        let flags = flag(has_private_request, frame::PRIVATE_REQUEST)
+            | flag(is_fortran, frame::FORTRAN)
+            | flag(!words.is_empty(), frame::ANCHORED);
+        let status =
+            || if is_fortran { Operand::IntAt(call.operand(arguments)) } else { Operand::Value(call) };
+        let result = function.needs_leave().then(status);
+        plan.checks.push(Check { arguments, flags, words, result, ..Check::new(LIBRARY, call, &name, unit) });
     }
 }

@@ -26,8 +26,7 @@ use typeart_layout::Record;
 use typeart_layout::device::Device;
 use typeart_options::{DeviceMode, Options};
 
-pub fn describe(module: Module, target: &Target, markers: &Markers, options: &Options) {
-    let mut unit = Unit::new(module, markers);
+pub fn describe(module: Module, target: &Target, markers: &Markers, options: &Options, mut unit: Unit) {
     let types = &mut unit.types;
     let functions = module.definitions();
     let kernels =
@@ -45,7 +44,7 @@ pub fn describe(module: Module, target: &Target, markers: &Markers, options: &Op
         tracking: None,
     };
     (target.refine)(module, &mut device, types);
-    if options.device == DeviceMode::Track && !module.has_flag("openmp-device") {
+    if options.device == DeviceMode::Track {
         device.tracking = track::instrument(module, target, &device.kernels, markers, options, &mut unit);
     }
     let records = unit.types.closure(device.types()).into_iter().cloned().map(Record::Type);

@@ -10,10 +10,12 @@ use typeart_layout::track::original_of;
 /// SPIR-V allows a function 255.
 const MAX_PARAMETERS: usize = 255;
 
-/// For each argument of the call that is no constant, its position and that of its parameter. Calls share
-/// the parameters of a type.
-fn assign(call: Value, parameters: &mut Vec<Type>) -> Vec<(usize, usize)> {
-    let mut taken: Vec<(usize, usize)> = Vec::new();
+/// For each argument of a call that is no constant: its position, and that of the parameter that carries it.
+type Places = Vec<(usize, usize)>;
+
+/// Finds parameters for the call's arguments. Calls share them where the types agree, and add them otherwise.
+fn assign(call: Value, parameters: &mut Vec<Type>) -> Places {
+    let mut taken = Places::new();
     for (position, value) in call.arguments().enumerate().filter(|(_, value)| !value.is_constant()) {
         let is_free = |&at: &usize| parameters[at] == value.ty() && taken.iter().all(|it| it.1 != at);
         let at = (1..parameters.len()).find(is_free).unwrap_or(parameters.len());
@@ -23,12 +25,13 @@ fn assign(call: Value, parameters: &mut Vec<Type>) -> Vec<(usize, usize)> {
     taken
 }
 
-/// To be called after the optimiser.
+/// Whether this is a SPIR-V module with twins.
+pub fn is_at_risk(module: Module) -> bool {
+    module.triple().starts_with("spirv") && module.functions().any(|it| original_of(&it.name()).is_some())
+}
+
+/// Runs after the optimiser, which would inline or reorder the new function.
 pub fn gather(module: Module) {
-    let has_twins = || module.functions().any(|function| original_of(&function.name()).is_some());
-    if !module.triple().starts_with("spirv") || !has_twins() {
-        return;
-    }
     let (int, instructions) =
         (module.int(32), module.definitions().into_iter().flat_map(Value::instructions));
     let is_printf = |call: &Value| call.callee().is_some_and(|it| it.name() == "printf") && call.ty() == int;
@@ -37,7 +40,13 @@ pub fn gather(module: Module) {
     if calls.is_empty() || types.len() > MAX_PARAMETERS {
         return;
     }
-    let function = module.define_function("__typeart_printf", int.function(&types));
+    module.all_or_nothing(|| move_calls(module, calls, &types));
+}
+
+/// `types` are those of the new function's parameters.
+fn move_calls(module: Module, calls: Vec<(Value, Places)>, types: &[Type]) {
+    let int = module.int(32);
+    let function = module.define_function("__typeart_printf", int.function(types));
     function.add("noinline");
     let (parameters, entry): (Vec<_>, _) = (function.parameters().collect(), Builder::starting(function));
     entry.finish(Some(int.zero()));

@@ -1,7 +1,7 @@
 //! Inserting instructions.
 
 use super::handle::{Block, Module, Type, Value, array};
-use super::shim;
+use super::{fault, shim};
 use llvm_sys::LLVMIntPredicate as Predicate;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
@@ -30,6 +30,7 @@ macro_rules! binary {
 
 impl Builder {
     fn new(module: Module) -> Self {
+        fault::point();
         Self { raw: llvm!(LLVMCreateBuilderInContext(module.context())), module }
     }
 
@@ -69,15 +70,6 @@ impl Builder {
         let block = llvm!(LLVMAppendBasicBlockInContext(builder.module.context(), function.raw(), UNNAMED));
         llvm!(LLVMPositionBuilderAtEnd(builder.raw, block));
         builder
-    }
-
-    /// A new function that only calls another.
-    pub fn function_calling(module: Module, name: &str, callee: &str, arguments: &[Value]) -> Value {
-        let function = module.define_function(name, module.void().function(&[]));
-        let builder = Self::starting(function);
-        builder.call_void(callee, arguments);
-        builder.finish(None);
-        function
     }
 
     /// In a new block that runs, rarely, ahead of `before` if the condition holds.
@@ -192,8 +184,9 @@ impl Builder {
         llvm!(LLVMSetVolatile(self.store(value, pointer).raw(), 1));
     }
 
-    /// Calls a function by name, and declares it if need be.
+    /// Calls a function by name, such as an intrinsic, and declares it if need be.
     pub fn call(&self, name: &str, result: Type, arguments: &[Value]) -> Value {
+        fault::point();
         let ty = result.function(&arguments.iter().map(|argument| argument.ty()).collect::<Vec<_>>());
         let function = self.module.declare_function(name, ty);
         Value::must(llvm!(LLVMBuildCall2(
@@ -217,11 +210,6 @@ impl Builder {
     /// Into the address space of another pointer type.
     pub fn cast_pointer(&self, pointer: Value, ty: Type) -> Value {
         Value::must(llvm!(LLVMBuildPointerCast(self.raw, pointer.raw(), ty.0, UNNAMED)))
-    }
-
-    /// Calls a function that returns nothing.
-    pub fn call_void(&self, name: &str, arguments: &[Value]) -> Value {
-        self.call(name, self.module.void(), arguments)
     }
 
     /// `llvm.assume(true) ["separate_storage"(a, b)]`.

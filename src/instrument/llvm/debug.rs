@@ -2,7 +2,7 @@
 
 use super::facts::Facts;
 use super::handle::{Module, Node, Value};
-use super::shim;
+use super::{fault, shim};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
@@ -16,6 +16,7 @@ impl Node {
     }
 
     pub fn facts(self) -> Facts {
+        fault::point();
         let mut facts = MaybeUninit::uninit();
         llvm!(shim::typeart_node_facts(self.0.as_ptr(), facts.as_mut_ptr()));
         llvm!(facts.assume_init())

@@ -18,9 +18,12 @@ mod builder;
 mod copy;
 mod debug;
 mod facts;
+pub mod fault;
 mod handle;
 mod module;
 mod plugin;
+mod repair;
+mod runtime;
 mod shim;
 mod value;
 

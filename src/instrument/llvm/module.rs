@@ -1,7 +1,7 @@
 //! Modules, types and constants.
 
 use super::handle::{Module, Type, Value, array, c_string, text};
-use super::shim;
+use super::{fault, shim};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout};
@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use std::ffi::CStr;
 use std::iter::successors;
 use std::ptr::null_mut;
+use typeart_layout::entry;
 
 impl Type {
     /// In the default address space.
@@ -158,7 +159,7 @@ impl Module {
         self.function(name).unwrap_or_else(|| {
             let function = Value::must(llvm!(LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0)));
             function.add("nounwind");
-            if name.starts_with("__typeart_") && self.triple().starts_with("x86_64") {
+            if name.starts_with(entry::PREFIX) && self.triple().starts_with("x86_64") {
                 // Saves the jump through the PLT.
                 function.add("nonlazybind");
             }
@@ -203,6 +204,7 @@ impl Module {
 
     /// A new private variable.
     pub fn define_global(self, name: &str, value: Value, is_constant: bool, alignment: u32) -> Value {
+        fault::point();
         let global = llvm!(LLVMAddGlobal(self.0, value.ty().0, c_string(name).as_ptr()));
         llvm!({
             LLVMSetInitializer(global, value.raw());

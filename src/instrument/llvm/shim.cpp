@@ -367,4 +367,7 @@ bool typeart_link(Function* model, const char* bitcode, size_t size) {
   return !Linker::linkModules(*module, std::move(*library));
 }
 
+// Leaves `other` empty.
+void typeart_replace_contents(Module* module, Module* other) { *module = std::move(*other); }
+
 } // extern "C"

@@ -34,5 +34,6 @@ unsafe extern "C" {
     pub fn typeart_copy_with_parameter(function: Value, ty: llvm_sys::prelude::LLVMTypeRef) -> Value;
     pub fn typeart_redirect(call: Value, copy: Value, argument: Value);
     pub fn typeart_move_before(moved: Value, instruction: Value);
+    pub fn typeart_replace_contents(module: Module, other: Module);
     pub fn typeart_link(model: Value, bitcode: *const u8, size: usize) -> bool;
 }

@@ -1,7 +1,7 @@
 //! Values: instructions, functions, globals and constants.
 
 use super::handle::{Block, Module, Type, Value, c_string, text};
-use super::shim;
+use super::{fault, shim};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTailCallKind};
@@ -103,6 +103,7 @@ impl Value {
     }
 
     pub fn operands(self) -> impl Iterator<Item = Self> {
+        fault::point();
         let count = llvm!(LLVMGetNumOperands(self.raw())) as u32;
         (0..count).map(move |index| Self::must(llvm!(LLVMGetOperand(self.raw(), index))))
     }
@@ -292,6 +293,11 @@ impl Value {
 
     pub fn instructions(self) -> impl Iterator<Item = Self> {
         self.blocks().flat_map(Block::instructions)
+    }
+
+    /// The calls that name this function, the latest first.
+    pub fn direct_calls(self) -> impl Iterator<Item = Self> {
+        self.users().filter(move |user| user.callee() == Some(self))
     }
 
     pub fn returns(self) -> impl Iterator<Item = Self> {

@@ -2,6 +2,7 @@
 
 use crate::llvm::{Linkage, Opcode, Value};
 use std::collections::HashSet;
+use typeart_layout::entry;
 use typeart_options::Options;
 use wildmatch::WildMatch;
 
@@ -77,7 +78,7 @@ impl Escapes {
                 !matches!(callee.linkage(), Linkage::LLVMWeakAnyLinkage | Linkage::LLVMLinkOnceAnyLinkage);
             self.api.is_some() && !callee.is_declaration() && is_final
         });
-        let is_procedure = self.is_fortran && !call.calls("__typeart_");
+        let is_procedure = self.is_fortran && !call.calls(entry::PREFIX);
         let captured = call
             .arguments()
             .enumerate()

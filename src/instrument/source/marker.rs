@@ -2,8 +2,7 @@
 
 use crate::llvm::{Emission, Module, Node, Value};
 use std::collections::HashMap;
-
-const PREFIX: &str = "typeart.";
+use typeart_layout::frontend as names;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Fact {
@@ -30,6 +29,34 @@ pub enum Fact {
     Unit(String),
 }
 
+impl Fact {
+    fn parse(symbol: &str) -> Option<Self> {
+        let mut parts = symbol.strip_prefix(names::MARKER_PREFIX)?.split('.');
+        Some(match (parts.next()?, parts.next()?) {
+            (names::MARKER_CONVERT, _) => Self::Convert,
+            (names::MARKER_SIZE, formula) => Self::Size(formula.into()),
+            (names::MARKER_OUT, parameter) => Self::Out { is_pointer: parameter == "pointer" },
+            (names::MARKER_PLACE, size) => {
+                Self::Place { size: size.parse().ok()?, is_counted: parts.next() == Some("counted") }
+            }
+            (names::MARKER_COUNT, _) => Self::Count,
+            (names::MARKER_END, size) => Self::End(size.parse().ok()?),
+            (names::MARKER_TEMPORARY, _) => Self::Temporary,
+            (names::MARKER_BASES, offsets) => {
+                Self::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
+            }
+            (names::MARKER_DYNAMIC, name) => Self::Dynamic(name.into()),
+            (names::MARKER_UNIT, facts) => Self::Unit(facts.into()),
+            _ => return None,
+        })
+    }
+
+    /// Whether this is a [`Self::Unit`] with the word among its facts.
+    fn says(&self, word: &str) -> bool {
+        matches!(self, Self::Unit(facts) if facts.split('_').any(|fact| fact == word))
+    }
+}
+
 pub struct Marker {
     pub fact: Fact,
     /// `None` is `void`.
@@ -42,25 +69,7 @@ impl Marker {
     }
 
     fn parse(function: Value) -> Option<Self> {
-        let name = function.name();
-        let mut parts = name.strip_prefix(PREFIX)?.split('.');
-        let fact = match (parts.next()?, parts.next()?) {
-            ("convert", _) => Fact::Convert,
-            ("size", formula) => Fact::Size(formula.into()),
-            ("out", parameter) => Fact::Out { is_pointer: parameter == "pointer" },
-            ("place", size) => {
-                Fact::Place { size: size.parse().ok()?, is_counted: parts.next() == Some("counted") }
-            }
-            ("count", _) => Fact::Count,
-            ("end", size) => Fact::End(size.parse().ok()?),
-            ("temporary", _) => Fact::Temporary,
-            ("bases", offsets) => {
-                Fact::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
-            }
-            ("dynamic", name) => Fact::Dynamic(name.into()),
-            ("unit", facts) => Fact::Unit(facts.into()),
-            _ => return None,
-        };
+        let fact = Fact::parse(&function.name())?;
         // The result and the value come first.
         let signature = function.signature().unwrap_or_default();
         let types = signature.into_iter().skip(2).map(|pointer| pointer?.facts().base).collect();
@@ -69,7 +78,7 @@ impl Marker {
 }
 
 pub extern "C" fn is_marker(function: Value) -> bool {
-    function.is_function() && function.name().starts_with(PREFIX)
+    function.is_function() && function.name().starts_with(names::MARKER_PREFIX)
 }
 
 pub struct Markers {
@@ -105,10 +114,6 @@ impl Markers {
         self.functions.iter().map(|function| (*function, &self.markers[function]))
     }
 
-    fn unit_says(&self, word: &str) -> bool {
-        self.all().any(|(_, marker)| matches!(&marker.fact, Fact::Unit(facts) if facts.split('_').any(|fact| fact == word)))
-    }
-
     pub fn has_relocatable_device_code(&self) -> bool {
         self.unit_says("relocatable")
     }
@@ -117,22 +122,29 @@ impl Markers {
         self.unit_says("sections")
     }
 
-    /// Leaves the module as Clang would have made it without the plugin.
-    pub fn erase(self, module: Module) {
-        if self.functions.is_empty() {
-            return;
-        }
-        module.remove_from_used_lists(is_marker);
-        for &function in &self.functions {
-            for call in function.users().filter(|user| user.callee() == Some(function)).collect::<Vec<_>>() {
-                call.replace_uses_with(call.operand(0));
-                call.erase();
-            }
-            function.replace_uses_with(module.pointer().zero());
-            function.delete();
-        }
-        restore_debug_info(module, |word| self.unit_says(word));
+    fn unit_says(&self, word: &str) -> bool {
+        self.all().any(|(_, marker)| marker.fact.says(word))
     }
+}
+
+/// Leaves the module as Clang would have made it without the plugin. It needs no [`Markers`], and finishes
+/// what an interrupted call of it has begun.
+pub fn erase(module: Module) {
+    let (functions, facts): (Vec<_>, Vec<_>) =
+        module.functions().filter_map(|function| Some((function, Fact::parse(&function.name())?))).unzip();
+    if functions.is_empty() {
+        return;
+    }
+    module.remove_from_used_lists(is_marker);
+    for call in functions.iter().flat_map(|function| function.direct_calls()).collect::<Vec<_>>() {
+        call.replace_uses_with(call.operand(0));
+        call.erase();
+    }
+    for function in functions {
+        function.replace_uses_with(module.pointer().zero());
+        function.delete();
+    }
+    restore_debug_info(module, |word| facts.iter().any(|fact| fact.says(word)));
 }
 
 /// Leaves only the debug information that the user has `asked_for`.

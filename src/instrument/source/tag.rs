@@ -50,12 +50,8 @@ impl Tags {
 
     /// Finds the tags that are left.
     pub fn find(self, module: Module) -> Found {
-        let number = |global: Value| global.name().strip_prefix(PREFIX)?.parse::<usize>().ok();
-        let globals: Vec<_> = module.globals().filter_map(|global| Some((global, number(global)?))).collect();
-        let mut found =
-            Found { tags: self, globals: Vec::new(), placed: Vec::new(), by_pointer: HashMap::new() };
-        for (global, tag) in globals {
-            found.globals.push(global);
+        let mut found = Found { tags: self, placed: Vec::new(), by_pointer: HashMap::new() };
+        for (global, tag) in declarations(module) {
             for assume in global.users().filter(|user| user.calls("llvm.assume")) {
                 let operands: Vec<_> = assume.operands().collect();
                 for pair in operands.windows(2).skip(1).filter(|pair| pair[1] == global) {
@@ -70,7 +66,6 @@ impl Tags {
 
 pub struct Found {
     tags: Tags,
-    globals: Vec<Value>,
     placed: Vec<(Value, usize)>,
     by_pointer: HashMap<Value, Vec<usize>>,
 }
@@ -85,14 +80,21 @@ impl Found {
     pub fn site_of_free(&self, call: Value) -> Option<&Site> {
         self.tags.frees.get(call.note(FREE)?.parse::<usize>().ok()?)
     }
+}
 
-    pub fn erase(self) {
-        for global in self.globals {
-            while let Some(assume) = global.users().find(|user| user.calls("llvm.assume")) {
-                assume.erase();
-            }
-            global.replace_uses_with(global.ty().zero());
-            global.delete();
+/// The `@tag` declarations of a module, each with its number.
+fn declarations(module: Module) -> Vec<(Value, usize)> {
+    let number = |global: Value| global.name().strip_prefix(PREFIX)?.parse().ok();
+    module.globals().filter_map(|global| Some((global, number(global)?))).collect()
+}
+
+/// Removes every tag from the module.
+pub fn erase(module: Module) {
+    for (global, _) in declarations(module) {
+        while let Some(assume) = global.users().find(|user| user.calls("llvm.assume")) {
+            assume.erase();
         }
+        global.replace_uses_with(global.ty().zero());
+        global.delete();
     }
 }

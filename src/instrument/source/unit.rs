@@ -1,11 +1,12 @@
 //! A module's sites and types, and the constants and constructor that hand them to the runtime.
 
-use crate::llvm::{Builder, Facts, Linkage, Module, Node, Value, dwarf};
+use crate::llvm::{self, Builder, Facts, Linkage, Module, Node, Value, dwarf};
 use crate::source::describe::{Types, underlying};
 use crate::source::marker::Markers;
 use crate::source::naming;
 use std::collections::HashMap;
 use std::path::Path;
+use typeart_layout::entry::{self, UnitHeader, UnitVariable};
 use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, Text, TypeRef};
 
 /// Stands for the array of site ids until its length is known.
@@ -156,8 +157,37 @@ impl Unit {
         })
     }
 
-    /// Emits the header that `__typeart_register_unit` takes; docs/format.md gives its fields.
-    pub fn emit(mut self) {
+    /// Defines the array of site ids, which are 0 until the runtime fills them in.
+    fn define_ids(&self) -> Value {
+        let zeros = self.module.int(32).array(self.record.sites.len()).zero();
+        let ids = self.module.define_global("__typeart_site_ids", zeros, false, 4);
+        if let Some(placeholder) = self.module.global(IDS) {
+            placeholder.replace_uses_with(ids);
+            placeholder.delete();
+        }
+        ids
+    }
+
+    /// Instead of [`Self::emit`], or after an interrupted one: lets the code that is there link, and keeps the
+    /// runtime from ever learning of the unit. That code then passes site 0, as it does before any unit's
+    /// constructor has run, and the runtime takes that for an unknown type or call.
+    pub fn abandon(&self) {
+        if self.module.global(IDS).is_some() {
+            self.define_ids();
+        }
+        let registering = [
+            entry::REGISTER_UNIT,
+            entry::UNREGISTER_UNIT,
+            entry::GPU_REGISTER,
+            entry::GPU_UNREGISTER,
+            entry::FORTRAN_TYPE,
+        ];
+        let functions = registering.into_iter().filter_map(|entry| self.module.function(entry.symbol));
+        functions.flat_map(Value::direct_calls).collect::<Vec<_>>().into_iter().for_each(Value::erase);
+    }
+
+    /// Emits the records, the header that leads to them, and the constructor that registers it.
+    pub fn emit(&self) {
         let module = self.module;
         let roots = self.record.sites.iter().map(|site| site.ty).chain(self.exported.iter().copied());
         let types: Vec<_> = self.types.closure(roots).into_iter().map(|ty| self.emit_type(ty)).collect();
@@ -165,32 +195,30 @@ impl Unit {
         if site_count == 0 && types.is_empty() {
             return;
         }
-        let ids =
-            module.define_global("__typeart_site_ids", module.int(32).array(site_count).zero(), false, 4);
-        if let Some(placeholder) = module.global(IDS) {
-            placeholder.replace_uses_with(ids);
-            placeholder.delete();
-        }
+        let ids = self.define_ids();
         let pair = |&(address, site): &(Value, SiteIndex)| {
-            module.constant_structure(&[address, module.word(site.0 as u64)])
+            module
+                .constant_structure(&UnitVariable { address, site: module.word(site.0 as u64) }.into_words())
         };
         let variables: Vec<_> = self.variables.iter().map(pair).collect();
-        let pair_type = module.structure(&[module.pointer(), module.int(64)]);
-        let record = Record::Unit(std::mem::take(&mut self.record));
-        let fields = [
-            self.record_global("__typeart_sites", &record),
-            module.define_global("__typeart_types", module.pointer().constant_array(&types), true, 8),
-            module.word(types.len() as u64),
+        let pair_type =
+            module.structure(&UnitVariable { address: module.pointer(), site: module.int(64) }.into_words());
+        let table =
+            |name, ty: llvm::Type, items| module.define_global(name, ty.constant_array(items), true, 8);
+        let header = UnitHeader {
+            record: self.record_global("__typeart_sites", &Record::Unit(self.record.clone())),
+            types: table("__typeart_types", module.pointer(), &types),
+            type_count: module.word(types.len() as u64),
             ids,
-            module.word(site_count as u64),
-            module.define_global("__typeart_variables", pair_type.constant_array(&variables), true, 8),
-            module.word(variables.len() as u64),
-        ];
-        let header = module.define_global("__typeart_unit", module.constant_structure(&fields), true, 8);
-        let calling = |name, runtime| Builder::function_calling(module, name, runtime, &[header]);
-        let constructor = calling("__typeart_load", "__typeart_register_unit");
-        let destructor =
-            (!variables.is_empty()).then(|| calling("__typeart_unload", "__typeart_unregister_unit"));
+            site_count: module.word(site_count as u64),
+            variables: table("__typeart_variables", pair_type, &variables),
+            variable_count: module.word(variables.len() as u64),
+        };
+        let header =
+            module.define_global("__typeart_unit", module.constant_structure(&header.into_words()), true, 8);
+        let calling = |name, entry| module.function_calling(name, entry, &[header]);
+        let constructor = calling("__typeart_load", entry::REGISTER_UNIT);
+        let destructor = (!variables.is_empty()).then(|| calling("__typeart_unload", entry::UNREGISTER_UNIT));
         module.run_at_load(constructor, destructor, layout::abi::UNIT_PRIORITY);
     }
 }

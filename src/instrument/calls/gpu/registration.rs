@@ -1,6 +1,5 @@
 //! How a unit tells the vendor's runtime which handle stands for which kernel.
 
-use crate::calls::frame;
 use crate::llvm::{Builder, Module, Value};
 
 /// Where Clang's new offload driver leaves registration to the linker.
@@ -8,7 +7,7 @@ const ENTRIES: &str = "llvm_offload_entries";
 
 #[derive(Clone, Copy)]
 pub enum Registration {
-    /// Takes a module, the handle, and the symbol twice.
+    /// `__cudaRegisterFunction(module, handle, symbol, symbol, ...)`, or the same of HIP.
     Call(Value),
     /// LLVM's `EntryTy`: four numbers, the handle, the symbol, a size that is 0 for a kernel, and more.
     Entry(Value),
@@ -58,7 +57,7 @@ impl Registration {
 
 /// The direct calls of the function with this name, in the order in which they were made.
 pub fn calls_of(module: Module, name: &str) -> Vec<Value> {
-    let mut calls: Vec<_> = module.function(name).into_iter().flat_map(frame::of).collect();
+    let mut calls: Vec<_> = module.function(name).into_iter().flat_map(Value::direct_calls).collect();
     calls.reverse();
     calls
 }

@@ -1,26 +1,30 @@
 //! Tells the runtime which pointers of a launch are surely the start of a block.
 //!
-//! A vendor's blocks touch, so one address can be both the start of a block and the end of another. An end
-//! takes arithmetic to make. So each pointer is followed back through the unoptimised code, and is a start if
-//! on every path it is a plain copy of what an allocator wrote. Where the trail is lost, nothing is said.
+//! `cudaMalloc` may put block `b` right behind block `a`. In `kernel<<<…>>>(a, a + n)` the second pointer then
+//! equals `b`, and must not be checked against `b`'s type. Only arithmetic makes such a pointer. So each pointer
+//! is followed back through the unoptimised code, and counts as a start if on every path it is a plain copy of
+//! what an allocator wrote. A pointer that cannot be followed is no start.
 
-use super::Calls;
+use super::callee::Callees;
 use super::registration::Registration;
-use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::calls::plan::{Notice, Operand, Side};
+use crate::llvm::{Module, Opcode, Value};
 use crate::source::marker::Markers;
 use std::collections::HashSet;
 use std::iter::successors;
+use typeart_layout::entry;
 use typeart_layout::gpu::Action;
 
-/// How many values one trail may pass.
-const TRAIL: usize = 64;
+/// How many values are followed for one pointer.
+const MAX_VALUES: usize = 64;
 /// How many instructions before a launch are searched for the members of its arguments.
 const PREPARATION: usize = 512;
 
 struct Starts<'a> {
-    calls: &'a Calls,
+    callees: &'a Callees,
     markers: &'a Markers,
-    /// The launches, and the locals that they are given.
+    /// What may take the address of a pointer variable without changing it: the launches, and their argument
+    /// arrays.
     readers: HashSet<Value>,
 }
 
@@ -39,7 +43,7 @@ impl Starts<'_> {
 
     fn is_start(&self, value: Value, seen: &mut HashSet<Value>) -> bool {
         let value = self.markers.look_through(value);
-        if !value.ty().is_pointer() || seen.len() > TRAIL {
+        if !value.ty().is_pointer() || seen.len() > MAX_VALUES {
             return false;
         }
         if value == value.ty().zero() || !seen.insert(value) {
@@ -67,6 +71,7 @@ impl Starts<'_> {
             && function.users().all(|call| passed(call).is_some_and(|value| self.is_start(value, seen)))
     }
 
+    /// Whether the variable is a pointer that only this module writes, and only with starts.
     fn holds_start(&self, variable: Value, seen: &mut HashSet<Value>) -> bool {
         let is_own = match variable.is_global_variable() {
             true => variable.is_local() && variable.initializer() == Some(variable.ty().zero()),
@@ -83,7 +88,8 @@ impl Starts<'_> {
             _ if self.markers.of(user).is_some() => self.gets_only_starts(user, seen),
             _ if user.calls("llvm.lifetime.") || user.calls("llvm.assume") => true,
             _ => {
-                self.readers.contains(&user) || matches!(self.calls.action(user), Some(Action::Allocate(..)))
+                self.readers.contains(&user)
+                    || matches!(self.callees.action(user), Some(Action::Allocate(..)))
             }
         })
     }
@@ -106,43 +112,42 @@ impl Starts<'_> {
         passed
     }
 
-    /// Each start that a launch is passed, and whether it is passed by its address.
-    fn of(&self, launch: Value) -> Vec<(Value, bool)> {
+    /// The starts that a launch is passed, by value or, as `cudaLaunchKernel` takes them, by address.
+    fn of(&self, launch: Value) -> Vec<Operand> {
         let judge = |value: Value| {
             let (value, seen) = (self.markers.look_through(value), &mut HashSet::new());
             match value.is_alloca() || value.is_global_variable() {
-                true => self.holds_start(value, seen).then_some((value, true)),
-                false => (!value.is_constant() && self.is_start(value, seen)).then_some((value, false)),
+                true => self.holds_start(value, seen).then_some(Operand::PointerAt(value)),
+                false => {
+                    (!value.is_constant() && self.is_start(value, seen)).then_some(Operand::Value(value))
+                }
             }
         };
         self.passed(launch).into_iter().filter_map(judge).collect()
     }
 }
 
-/// To be called before the calls are hooked, which takes the addresses of variables.
-pub fn announce(module: Module, calls: &Calls, markers: &Markers) {
+/// One notice for each start that a launch is passed.
+pub fn notices(module: Module, callees: &Callees, markers: &Markers) -> Vec<Notice> {
     let is_launch = |call: &Value| {
-        matches!(calls.action(*call), Some(Action::Launch | Action::LaunchConfigured | Action::Announce))
+        matches!(callees.action(*call), Some(Action::Launch | Action::LaunchConfigured | Action::Announce))
     };
     let handles: HashSet<_> =
         Registration::all(module).into_iter().filter_map(|it| Some(it.subject()?.0)).collect();
     let is_stub =
         |function: &Value| handles.contains(function) || function.name().contains("__device_stub__");
-    let of_stubs = module.functions().filter(is_stub).flat_map(crate::calls::frame::of);
-    let launches = calls.calls.iter().copied().filter(is_launch).chain(of_stubs);
+    let of_stubs = module.functions().filter(is_stub).flat_map(Value::direct_calls);
+    let launches = callees.calls(module).into_iter().map(|(call, _)| call).filter(is_launch).chain(of_stubs);
     // A stub's own launch passes on what the stub was given.
     let launches: Vec<_> = launches.filter(|launch| !is_stub(&launch.function())).collect();
-    let mut starts = Starts { calls, markers, readers: launches.iter().copied().collect() };
+    let mut starts = Starts { callees, markers, readers: launches.iter().copied().collect() };
     let arguments = launches.iter().flat_map(|launch| launch.arguments());
     let locals: Vec<_> =
         arguments.map(|argument| starts.base(argument)).filter(|it| it.is_alloca()).collect();
     starts.readers.extend(locals);
-    let found: Vec<_> = launches.iter().map(|&launch| (launch, starts.of(launch))).collect();
-    for (launch, starts) in found {
-        let before = Builder::before(launch);
-        for (value, is_address) in starts {
-            let start = if is_address { before.load(module.pointer(), value) } else { value };
-            before.call_void("__typeart_gpu_start", &[start]);
-        }
-    }
+    let notices_of = |&call: &Value| {
+        let notice = move |operand| Notice { call, side: Side::Before, entry: entry::GPU_START, operand };
+        starts.of(call).into_iter().map(notice)
+    };
+    launches.iter().flat_map(notices_of).collect()
 }

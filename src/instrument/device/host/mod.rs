@@ -8,11 +8,12 @@ mod ptx;
 
 use crate::calls::gpu::registration::Registration;
 use crate::device::{handover, kernel};
-use crate::llvm::{Builder, Module, Value};
+use crate::llvm::{Module, Value};
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
 use std::collections::HashMap;
 use typeart_layout::device::{Device, Kernel};
+use typeart_layout::entry;
 use typeart_layout::track::Tracking;
 use typeart_layout::{Record, Type, TypeRef};
 
@@ -111,10 +112,10 @@ pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
     let record = module.constant_bytes(&Record::Device(host).encode());
     let arguments =
         [module.define_global("__typeart_stubs", record, true, 1), table, module.word(handles.len() as u64)];
-    let calling = |name, runtime| Builder::function_calling(module, name, runtime, &arguments);
+    let calling = |name, entry| module.function_calling(name, entry, &arguments);
     let (load, unload) = (
-        calling("__typeart_load_kernels", "__typeart_gpu_register"),
-        calling("__typeart_unload_kernels", "__typeart_gpu_unregister"),
+        calling("__typeart_load_kernels", entry::GPU_REGISTER),
+        calling("__typeart_unload_kernels", entry::GPU_UNREGISTER),
     );
     module.run_at_load(load, Some(unload), PRIORITY);
 }

@@ -4,6 +4,7 @@ use crate::llvm::{Linkage, Value};
 use crate::memory::heap;
 use crate::source::marker::is_marker;
 use std::collections::{HashMap, HashSet};
+use typeart_layout::frontend::{KERNEL_CHECK, KERNEL_FIND, KERNEL_ID};
 
 /// A function of `typeart_device.h`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,11 +18,9 @@ impl Question {
     pub fn of(call: Value) -> Option<Self> {
         let (symbol, arguments) =
             (call.callee().filter(|callee| callee.is_local())?.name(), call.arguments().count());
-        let all = [("find", 1, Self::Find), ("check", 3, Self::Check), ("id", 1, Self::Id)];
-        let name = symbol.split_once("__typeart_kernel_")?.1;
-        all.into_iter()
-            .find(|&(start, count, _)| name.starts_with(start) && count == arguments)
-            .map(|row| row.2)
+        let all = [(KERNEL_FIND, 1, Self::Find), (KERNEL_CHECK, 3, Self::Check), (KERNEL_ID, 1, Self::Id)];
+        // In C++ the symbol is mangled.
+        all.into_iter().find(|&(name, count, _)| symbol.contains(name) && count == arguments).map(|row| row.2)
     }
 }
 

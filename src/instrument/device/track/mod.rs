@@ -38,50 +38,56 @@ pub fn instrument(
     let (ids, questions): (Vec<_>, Vec<_>) = calls
         .filter(|&call| Question::of(call).is_some())
         .partition(|&call| Question::of(call) == Some(Question::Id));
-    let mut code = Code::new(module, target, &questions, unit);
-    for call in ids {
-        let ty = code.unit.types.layout(witnessed_type(call, 0, markers)).element;
-        replace(call, call.ty().constant(code.type_number(ty)));
-    }
-
-    let is_question = |call| Question::of(call).is_some();
-    let asking = graph::leading_to(&module.definitions(), is_question);
-    let kernels = kernels.iter().filter_map(|kernel| Some((kernel, module.function(&kernel.symbol)?)));
-    let (kernels, entries): (Vec<_>, Vec<_>) =
-        kernels.filter(|(_, function)| asking.contains(function)).unzip();
-    if entries.is_empty() {
+    if ids.is_empty() && questions.is_empty() {
         return None;
     }
-    let reached = graph::reach(&entries);
-    let needing = graph::leading_to(&reached, |call| is_question(call) || heap::is_on_device(call));
-    let originals: Vec<_> =
-        reached[entries.len()..].iter().copied().filter(|it| needing.contains(it)).collect();
+    // An OpenCL kernel is rewritten in place, and would not run if that stopped half-way.
+    module.all_or_nothing(|| {
+        let mut code = Code::new(module, target, &questions, unit);
+        for call in ids {
+            let ty = code.unit.types.layout(witnessed_type(call, 0, markers)).element;
+            replace(call, call.ty().constant(code.type_number(ty)));
+        }
 
-    let mut candidates = global::Candidates::new(markers);
-    if options.global {
-        candidates.collect(module, markers);
-    }
-    let globals = candidates.among(module, &graph::variables(&reached), code.unit);
-    code.link_runtime(entries[0]);
-    let copies = originals.iter().map(|&it| (it, it.copy_with_parameter(code.table_pointer()))).collect();
-    let pushes = asking.into_iter().map(|function| (function, 0)).collect();
-    let mut stage = Stage { code, markers, options, copies, pushes, globals };
-    for original in originals {
-        let copy = stage.copies[&original];
-        let (table, start) =
-            (copy.parameters().last().expect("a copy takes the table"), starting_point(copy));
-        stage.rewrite(original, copy, table, start);
-        start.erase();
-    }
-    let twins: Vec<_> =
-        kernels.into_iter().zip(entries).filter_map(|(it, entry)| stage.kernel(it, entry)).collect();
-    let (twins, functions): (Vec<_>, Vec<_>) = twins.into_iter().unzip();
-    let tracking = stage.code.finish(twins);
-    let fingerprint = tracking.fingerprint();
-    tracking
-        .twins
-        .iter()
-        .zip(functions)
-        .for_each(|(twin, function)| function.rename(&twin.symbol(fingerprint)));
-    Some(tracking)
+        let is_question = |call| Question::of(call).is_some();
+        let asking = graph::leading_to(&module.definitions(), is_question);
+        let kernels = kernels.iter().filter_map(|kernel| Some((kernel, module.function(&kernel.symbol)?)));
+        let (kernels, entries): (Vec<_>, Vec<_>) =
+            kernels.filter(|(_, function)| asking.contains(function)).unzip();
+        if entries.is_empty() {
+            return None;
+        }
+        let reached = graph::reach(&entries);
+        let needing = graph::leading_to(&reached, |call| is_question(call) || heap::is_on_device(call));
+        let originals: Vec<_> =
+            reached[entries.len()..].iter().copied().filter(|it| needing.contains(it)).collect();
+
+        let mut candidates = global::Candidates::new(markers);
+        if options.global {
+            candidates.collect(module, markers);
+        }
+        let globals = candidates.among(module, &graph::variables(&reached), code.unit);
+        code.link_runtime(entries[0]);
+        let copies = originals.iter().map(|&it| (it, it.copy_with_parameter(code.table_pointer()))).collect();
+        let pushes = asking.into_iter().map(|function| (function, 0)).collect();
+        let mut stage = Stage { code, markers, options, copies, pushes, globals };
+        for original in originals {
+            let copy = stage.copies[&original];
+            let (table, start) =
+                (copy.parameters().last().expect("a copy takes the table"), starting_point(copy));
+            stage.rewrite(original, copy, table, start);
+            start.erase();
+        }
+        let twins: Vec<_> =
+            kernels.into_iter().zip(entries).filter_map(|(it, entry)| stage.kernel(it, entry)).collect();
+        let (twins, functions): (Vec<_>, Vec<_>) = twins.into_iter().unzip();
+        let tracking = stage.code.finish(twins);
+        let fingerprint = tracking.fingerprint();
+        tracking
+            .twins
+            .iter()
+            .zip(functions)
+            .for_each(|(twin, function)| function.rename(&twin.symbol(fingerprint)));
+        Some(tracking)
+    })
 }

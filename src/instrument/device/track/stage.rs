@@ -7,7 +7,7 @@ use crate::memory::escape::Escapes;
 use crate::memory::{heap, stack};
 use crate::source::describe::underlying;
 use crate::source::marker::Markers;
-use crate::source::tag::Tags;
+use crate::source::tag::{self, Tags};
 use std::collections::HashMap;
 use typeart_layout::track::INFO_HEADER;
 use typeart_layout::{Purpose, Site, Space};
@@ -65,7 +65,7 @@ impl Stage<'_> {
         stack::tag(&[function], self.markers, self.options, &mut tags);
         let found = tags.find(function.module());
         let mut locals = stack::escaping(function, &found, &Escapes::to_anything(), self.code.unit);
-        found.erase();
+        tag::erase(function.module());
         locals.retain(|(address, site)| {
             site.bytes.is_some() && (address.is_argument() || address.block().is_entry())
         });

@@ -3,6 +3,7 @@
 use crate::llvm::{Builder, Module, Node, Value, dwarf};
 use crate::source::unit::Unit;
 use std::collections::{HashMap, HashSet};
+use typeart_layout::entry;
 use typeart_layout::{Purpose, Site, TypeRef};
 
 /// Right after the constructor that gives the unit's sites their ids.
@@ -62,7 +63,7 @@ impl DerivedTypes {
         let builder = Builder::starting(constructor);
         for (constant, ty) in constants {
             let site = Site { ty, ..unit.site(Purpose::Wrapper, None, "") };
-            builder.call_void("__typeart_fortran_type", &[constant, unit.id(&builder, &site)]);
+            builder.call_runtime(entry::FORTRAN_TYPE, &[constant, unit.id(&builder, &site)]);
         }
         builder.finish(None);
         module.run_at_load(constructor, None, PRIORITY);

@@ -5,6 +5,7 @@ use crate::llvm::{Builder, Predicate, Value};
 use crate::memory::heap::note;
 use crate::source::unit::Unit;
 use std::collections::HashMap;
+use typeart_layout::entry;
 use typeart_layout::{Purpose, Site};
 
 /// When a function of Flang's library has allocated the descriptor that it takes first.
@@ -46,7 +47,7 @@ pub fn instrument(function: Value, unit: &mut Unit) {
         } else if matches!(&*name, "_FortranAAllocatableDeallocate" | "_FortranAPointerDeallocate") {
             let (builder, site) =
                 (Builder::before(call), unit.site(Purpose::Free, call.location(), "deallocate"));
-            note(&builder, "__typeart_fortran_release", &[call.operand(0), unit.id(&builder, &site)]);
+            note(&builder, entry::FORTRAN_RELEASE, &[call.operand(0), unit.id(&builder, &site)]);
         } else if name.starts_with("mpi_") && call.arguments().all(|argument| argument.ty().is_pointer()) {
             mpi_memory(call, name.trim_end_matches('_'), unit);
         }
@@ -60,12 +61,12 @@ fn record(call: Value, when: Allocates, site: &Site, unit: &mut Unit) {
         Allocates::Always => (descriptor, module.word(0)),
         Allocates::IfStatusIsZero => (if_zero(&after, call, descriptor), module.word(0)),
         Allocates::IfChanged => {
-            let shape = before.call("__typeart_fortran_shape", module.int(64), &[descriptor]);
+            let shape = before.call_runtime(entry::FORTRAN_SHAPE, &[descriptor]);
             shape.called_value().only_takes_notes();
             (descriptor, shape)
         }
     };
-    note(&after, "__typeart_fortran_record", &[descriptor, earlier, unit.id(&after, site)]);
+    note(&after, entry::FORTRAN_RECORD, &[descriptor, earlier, unit.id(&after, site)]);
 }
 
 /// The pointer if the status is 0, and else null.
@@ -86,12 +87,12 @@ fn mpi_memory(call: Value, name: &str, unit: &mut Unit) {
             let block = builder.freeze(builder.load(module.pointer(), result));
             let block = if_zero(&builder, builder.load(module.int(32), status), block);
             let size = builder.load(module.int(64), size);
-            note(&builder, "__typeart_record", &[block, size, unit.id(&builder, &site)]);
+            note(&builder, entry::RECORD, &[block, size, unit.id(&builder, &site)]);
         }
         ("mpi_free_mem", &[block, _]) => {
             let site = unit.site(Purpose::Free, call.location(), "MPI_Free_mem");
             let builder = Builder::before(call);
-            note(&builder, "__typeart_forget", &[block, unit.id(&builder, &site)]);
+            note(&builder, entry::FORGET, &[block, unit.id(&builder, &site)]);
         }
         _ => {}
     }

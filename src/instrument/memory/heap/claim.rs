@@ -10,6 +10,7 @@ use crate::source::describe::underlying;
 use crate::source::marker::{Fact, Marker};
 use std::cmp::Reverse;
 use typeart_layout::abi::{CLAIM_SIZES, Evidence};
+use typeart_layout::entry;
 use typeart_layout::{Purpose, Shape, Site};
 
 /// What is known about a call's size.
@@ -88,7 +89,7 @@ impl Stage<'_> {
     ) {
         let before = Builder::before(call);
         let (module, word) = (before.module, before.module.int(64));
-        let since = before.call("__typeart_clock", word, &[]);
+        let since = before.call_runtime(entry::CLOCK, &[]);
         since.callee().inspect(|function| function.only_takes_notes());
         let builder = Builder::after(if let Outcome::Value(value) = outcome { value } else { call });
         let details = builder.local(word.array(1 + CLAIM_SIZES));
@@ -102,12 +103,11 @@ impl Stage<'_> {
             Outcome::Variable(slot) => builder.freeze(builder.load(module.pointer(), slot)),
             // The runtime reads only slots in memory that it tracks, so this call must make the slot escape.
             Outcome::Through(slot) => {
-                return builder
-                    .call_void("__typeart_claim_through", &[slot, site, details])
-                    .forbid_tail_call();
+                builder.call_runtime(entry::CLAIM_THROUGH, &[slot, site, details]);
+                return;
             }
         };
-        note(&builder, "__typeart_claim", &[pointer, site, details]);
+        note(&builder, entry::CLAIM, &[pointer, site, details]);
     }
 
     /// For `(T*)((char*)call + offset)`: claims the rest of the block, if the size is that of a header and Ts.
@@ -216,7 +216,7 @@ impl Stage<'_> {
             Fact::Count => return self.counts.push(call),
             Fact::End(size) => {
                 let builder = Builder::before(call);
-                return note(&builder, "__typeart_trim", &[call.operand(0), builder.module.word(size)]);
+                return note(&builder, entry::TRIM, &[call.operand(0), builder.module.word(size)]);
             }
             _ => return,
         };
@@ -225,6 +225,6 @@ impl Stage<'_> {
         let site = self.site(Purpose::Wrapper, call, self.flow.receiver(call), Ok((ty, Shape::Array)));
         let builder = Builder::before(call);
         let size = builder.multiply(builder.word(count), builder.module.word(size));
-        note(&builder, "__typeart_place", &[call.operand(0), size, self.unit.id(&builder, &site)]);
+        note(&builder, entry::PLACE, &[call.operand(0), size, self.unit.id(&builder, &site)]);
     }
 }

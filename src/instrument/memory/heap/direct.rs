@@ -5,6 +5,7 @@ use super::record;
 use super::stage::Stage;
 use crate::llvm::{Builder, Predicate, Value};
 use crate::source::tag::Tag;
+use typeart_layout::entry;
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
 
 impl Stage<'_> {
@@ -56,7 +57,7 @@ impl Stage<'_> {
             Builder::unlikely(builder.compare(Predicate::LLVMIntEQ, call.called_value(), allocator), point);
         let site = self.unit.site(Purpose::Heap, call.location(), "");
         let size = record::product(&builder, factors.iter().map(|&index| call.operand(index)));
-        record::note(&builder, "__typeart_record", &[call, size, self.unit.id(&builder, &site)]);
+        record::note(&builder, entry::RECORD, &[call, size, self.unit.id(&builder, &site)]);
     }
 
     /// A call of `alloca`, as opposed to a variable.
@@ -78,11 +79,9 @@ impl Stage<'_> {
             let site =
                 Site { ty: term.ty, ..self.unit.site(Purpose::Call, call.location(), "TYPEART_ID_OF") };
             let builder = Builder::before(call);
-            call.replace_uses_with(builder.call(
-                "__typeart_type_of_site",
-                call.ty(),
-                &[self.unit.id(&builder, &site)],
-            ));
+            call.replace_uses_with(
+                builder.call_runtime(entry::TYPE_OF_SITE, &[self.unit.id(&builder, &site)]),
+            );
         }
     }
 }

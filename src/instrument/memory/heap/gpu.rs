@@ -10,6 +10,8 @@ use crate::source::marker::Markers;
 use crate::source::naming;
 use crate::source::tag::Tags;
 use crate::source::unit::Unit;
+use typeart_layout::entry;
+use typeart_layout::frontend::GPU_EXTENT_MAKERS;
 use typeart_layout::gpu::Extent;
 use typeart_layout::{Purpose, Shape, Site};
 
@@ -27,7 +29,7 @@ fn width_of(mut extent: Value) -> Option<Value> {
             return None;
         };
         let callee = writer.callee()?.name();
-        if callee.contains("make_cudaExtent") || callee.contains("make_hipExtent") {
+        if GPU_EXTENT_MAKERS.iter().any(|maker| callee.contains(maker)) {
             return writer.arguments().nth(1);
         }
         extent = callee.starts_with("llvm.memcpy").then(|| writer.operand(1))?;
@@ -78,11 +80,10 @@ impl Stage<'_> {
             self.unit.types.layout((*Node::items(class.template_parameters).first()?)?.facts().base);
         let exit = function.returns().next()?;
         let site = self.site(Purpose::Wrapper, exit, None, Ok((element.element, Shape::Array)));
-        let entry = Builder::before(Builder::body_of(function));
-        let since = entry.call("__typeart_clock", entry.module.int(64), &[]);
+        let since = Builder::before(Builder::body_of(function)).call_runtime(entry::CLOCK, &[]);
         let builder = Builder::before(exit);
         let size = builder.multiply(count, builder.module.word(element.size));
-        note(&builder, "__typeart_gpu_claim", &[since, size, self.unit.id(&builder, &site)]);
+        note(&builder, entry::GPU_CLAIM, &[since, size, self.unit.id(&builder, &site)]);
         Some(())
     }
 }

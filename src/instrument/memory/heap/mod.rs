@@ -32,6 +32,7 @@ use pool::Pool;
 use rules::decide;
 use stage::{Stage, size_of};
 use std::collections::{HashMap, HashSet};
+use typeart_layout::frontend::ID_OF;
 use typeart_layout::{Shape, TypeRef};
 use typeart_options::Options;
 
@@ -60,7 +61,7 @@ pub fn tag(
             });
             if instruction.is_alloca() {
                 stage.alloca(instruction);
-            } else if instruction.calls("__typeart_id_of") {
+            } else if instruction.calls(ID_OF) {
                 stage.type_id(instruction);
             } else if !options.heap || instruction.calls("llvm.") || handled.contains(&instruction) {
             } else if let Some(marker) = markers.of(instruction) {

@@ -9,14 +9,14 @@ use crate::llvm::{Builder, Value};
 use crate::source::naming::demangle;
 use typeart_layout::Purpose;
 use typeart_layout::abi::UNIT_PRIORITY;
+use typeart_layout::entry;
 
 /// Tells the runtime in advance that blocks may be packed more tightly than glibc's.
 pub fn announce(functions: &[Value]) {
     let allocates =
         |function: &&Value| Row::defined_by(**function).is_some_and(|row| row.action == Action::Allocate);
     if let Some(module) = functions.iter().find(allocates).map(|function| function.module()) {
-        let announce =
-            Builder::function_calling(module, "__typeart_announce", "__typeart_own_allocator", &[]);
+        let announce = module.function_calling("__typeart_announce", entry::OWN_ALLOCATOR, &[]);
         module.run_at_load(announce, None, UNIT_PRIORITY - 1);
     }
 }
@@ -29,13 +29,13 @@ impl Stage<'_> {
             let site =
                 self.unit.site(Purpose::Free, None, &demangle(&symbol, false).unwrap_or(symbol.into()));
             let builder = Builder::before(Builder::body_of(function));
-            return note(&builder, "__typeart_forget", &[parameters[0], self.unit.id(&builder, &site)]);
+            return note(&builder, entry::FORGET, &[parameters[0], self.unit.id(&builder, &site)]);
         }
         for exit in exits(function).filter(|exit| exit.operands().any(|result| result.ty().is_pointer())) {
             let builder = Builder::before(exit);
             let size = product(&builder, row.size.iter().map(|&index| parameters[index]));
             let is_new = builder.module.int(32).constant(symbol.contains("_Zn").into());
-            note(&builder, "__typeart_own_block", &[exit.operand(0), size, is_new]);
+            note(&builder, entry::OWN_BLOCK, &[exit.operand(0), size, is_new]);
         }
     }
 }

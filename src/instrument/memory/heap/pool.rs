@@ -5,6 +5,7 @@ use super::stage::Stage;
 use crate::llvm::{Builder, Value};
 use crate::source::naming::demangle;
 use typeart_layout::Purpose;
+use typeart_layout::entry;
 use typeart_options::Allocator;
 
 /// A function that the option `allocator` names.
@@ -83,7 +84,7 @@ impl Stage<'_> {
                     let size = record::product(&builder, factors.into_iter());
                     record::note(
                         &builder,
-                        "__typeart_record_pooled",
+                        entry::RECORD_POOLED,
                         &[call, size, self.unit.id(&builder, &site)],
                     );
                 })
@@ -97,11 +98,7 @@ impl Stage<'_> {
                     .filter(|value| value.ty().is_pointer())
                     .map(|block| {
                         let (builder, site) = (Builder::before(call), self.site_of_free(call));
-                        record::note(
-                            &builder,
-                            "__typeart_forget_pooled",
-                            &[block, self.unit.id(&builder, &site)],
-                        );
+                        record::note(&builder, entry::FORGET_POOLED, &[block, self.unit.id(&builder, &site)]);
                     })
             }
         };

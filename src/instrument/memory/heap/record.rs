@@ -5,11 +5,12 @@ use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::source::tag::{Found, Tag};
 use crate::source::unit::Unit;
 use typeart_layout::abi::CLOCK_OFFSET;
+use typeart_layout::entry::{self, EntryPoint};
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 
 /// Calls a function of the runtime that uses its return address, and leaves the program's memory alone.
-pub fn note(builder: &Builder, name: &str, arguments: &[Value]) {
-    let call = builder.call_void(name, arguments);
+pub fn note(builder: &Builder, entry: EntryPoint, arguments: &[Value]) {
+    let call = builder.call_runtime(entry, arguments);
     call.forbid_tail_call();
     call.callee().inspect(|function| function.only_takes_notes());
 }
@@ -27,36 +28,36 @@ pub fn emit(call: Value, row: Row, site: &Site, unit: &mut Unit) {
     let id = unit.id(&before, site);
     let after = || Builder::after(call);
     match row.action {
-        Action::Allocate => note(&after(), "__typeart_record", &[call, size, id]),
+        Action::Allocate => note(&after(), entry::RECORD, &[call, size, id]),
         Action::AllocateThrough(slot) => {
             let builder = after();
             let succeeded = builder.compare(Predicate::LLVMIntEQ, call, call.ty().zero());
             let block = builder.freeze(builder.load(module.pointer(), call.operand(slot)));
             note(
                 &builder,
-                "__typeart_record",
+                entry::RECORD,
                 &[builder.select(succeeded, block, module.pointer().zero()), size, id],
             );
         }
-        Action::Duplicate => note(&after(), "__typeart_record_string", &[call, id]),
+        Action::Duplicate => note(&after(), entry::RECORD_STRING, &[call, id]),
         Action::Resize => {
             let (word, old) = (module.int(64), before.word(call.operand(0)));
-            let held = before.call("__typeart_hold", module.structure(&[word, word]), &[old, id]);
+            let held = before.call_runtime(entry::HOLD, &[old, id]);
             // A product that wraps to 0 must not look like a request to free.
             let asked = row.size.iter().map(|&index| before.word(call.operand(index)));
             let smallest = asked.reduce(|a, b| before.call("llvm.umin.i64", word, &[a, b])).unwrap_or(size);
             let builder = after();
             let (held_size, held_site) = (builder.field(held, 0), builder.field(held, 1));
-            note(&builder, "__typeart_restore", &[call, smallest, old, held_size, held_site]);
-            note(&builder, "__typeart_record_resized", &[call, size, id, held_site]);
+            note(&builder, entry::RESTORE, &[call, smallest, old, held_size, held_site]);
+            note(&builder, entry::RECORD_RESIZED, &[call, size, id, held_site]);
         }
-        Action::Map => note(&after(), "__typeart_record_mapping", &[call, size, id]),
+        Action::Map => note(&after(), entry::RECORD_MAPPING, &[call, size, id]),
         Action::Remap => {
-            note(&before, "__typeart_unmap", &[call.operand(0), before.word(call.operand(1))]);
-            note(&after(), "__typeart_record_mapping", &[call, size, id]);
+            note(&before, entry::UNMAP, &[call.operand(0), before.word(call.operand(1))]);
+            note(&after(), entry::RECORD_MAPPING, &[call, size, id]);
         }
-        Action::Free => note(&before, "__typeart_forget", &[call.operand(0), id]),
-        Action::Unmap => note(&before, "__typeart_unmap", &[call.operand(0), size]),
+        Action::Free => note(&before, entry::FORGET, &[call.operand(0), id]),
+        Action::Unmap => note(&before, entry::UNMAP, &[call.operand(0), size]),
     }
 }
 
@@ -67,26 +68,24 @@ fn release(call: Value, site: &Site, unit: &mut Unit) {
     let mut more = call.arguments().skip(1).map(|argument| builder.word(argument));
     let [b, c] = [(); 2].map(|()| more.next().unwrap_or(builder.module.word(0)));
     let free = call.callee().expect("a row is a direct call");
-    builder.call_void("__typeart_release", &[call.operand(0), b, c, unit.id(&builder, site), free]);
+    builder.call_runtime(entry::RELEASE, &[call.operand(0), b, c, unit.id(&builder, site), free]);
     call.erase();
 }
 
 /// The same for `realloc`.
-fn resize(call: Value, site: &Site, unit: &mut Unit) -> Value {
+fn resize(call: Value, site: &Site, unit: &mut Unit) {
     let builder = Builder::before(call);
     let realloc = call.callee().expect("a row is a direct call");
     let arguments = [call.operand(0), builder.word(call.operand(1)), unit.id(&builder, site), realloc];
-    let result = builder.call("__typeart_resize", call.ty(), &arguments);
-    result.forbid_tail_call();
-    result
+    let result = builder.call_runtime(entry::RESIZE, &arguments);
+    call.replace_uses_with(result);
+    call.erase();
 }
 
 /// Until now the clock was read by a call, which the optimiser keeps in order with the calls that advance it.
 fn read_clock_inline(call: Value) {
     let builder = Builder::before(call);
-    let pointer = builder.module.pointer();
-    let thread = builder.module.declare_thread_local("__typeart_thread", pointer);
-    let thread = builder.call("llvm.threadlocal.address.p0", pointer, &[thread]);
+    let thread = builder.thread_state();
     call.replace_uses_with(builder.load_volatile(call.ty(), builder.offset(thread, CLOCK_OFFSET)));
     call.erase();
 }
@@ -108,10 +107,10 @@ fn is_own_tag(call: Value, tag: Value) -> bool {
 /// Instruments the calls that the optimiser has left. Where it merged those of several sites, the block is
 /// recorded as bytes, and gets its type where the paths part.
 pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
-    // Tags are found by the address of their pointer, so no call that has one goes while they are in use.
-    let mut replaced = Vec::new();
+    // Tags are looked up by the `Value` of their pointer, so a `realloc`, which has one, is replaced only at the end.
+    let mut resizes = Vec::new();
     for instruction in module.definitions().into_iter().flat_map(Value::instructions).collect::<Vec<_>>() {
-        if instruction.calls("__typeart_clock") {
+        if instruction.calls(entry::CLOCK.symbol) {
             read_clock_inline(instruction);
             continue;
         }
@@ -140,18 +139,18 @@ pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
                     release(instruction, &site, unit)
                 }
                 Action::Resize if is_plain && row.size == [1] && tags.is_empty() => {
-                    replaced.push((instruction, resize(instruction, &site, unit)))
+                    unit.position(&site);
+                    resizes.push((instruction, site));
                 }
                 _ => emit(instruction, row, &site, unit),
             }
         }
         for (tag, site) in tags {
             let builder = Builder::before(tag);
-            note(&builder, "__typeart_retag", &[instruction, unit.id(&builder, site)]);
+            note(&builder, entry::RETAG, &[instruction, unit.id(&builder, site)]);
         }
     }
-    for (call, replacement) in replaced {
-        call.replace_uses_with(replacement);
-        call.erase();
+    for (call, site) in resizes {
+        resize(call, &site, unit);
     }
 }

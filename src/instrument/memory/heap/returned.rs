@@ -7,6 +7,7 @@ use super::stage::Stage;
 use crate::llvm::{Builder, Node, Opcode, Value};
 use crate::source::describe::underlying;
 use std::collections::HashSet;
+use typeart_layout::entry;
 use typeart_layout::{Purpose, Shape};
 
 /// What is stored at an address.
@@ -105,7 +106,7 @@ impl Stage<'_> {
             let site = self.site(Purpose::Wrapper, point, None, Ok((layout.element, Shape::Array)));
             let builder = Builder::before(point);
             let arguments = [pointer, builder.module.word(0), self.unit.id(&builder, &site)];
-            note(&builder, "__typeart_place", &arguments);
+            note(&builder, entry::PLACE, &arguments);
         }
         Some(())
     }

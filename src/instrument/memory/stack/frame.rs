@@ -8,6 +8,7 @@ use crate::source::unit::Unit;
 use std::collections::HashSet;
 use typeart_layout::Site;
 use typeart_layout::abi::{MAX_FRAME_ENTRIES, OPENS_FRAME, STACK_SIZE_SHIFT};
+use typeart_layout::entry;
 
 const ENTRY_BYTES: u64 = 16;
 
@@ -24,16 +25,14 @@ impl Frame {
     fn reserve(body: Value, count: u64) -> Self {
         let builder = Builder::before(body);
         let (module, pointer) = (builder.module, builder.module.pointer());
-        let thread = module.declare_thread_local("__typeart_thread", pointer);
-        let stack = builder.load(pointer, builder.call("llvm.threadlocal.address.p0", pointer, &[thread]));
+        let stack = builder.load(pointer, builder.thread_state());
         let (top, limit) = (builder.load(pointer, stack), builder.load(pointer, builder.offset(stack, 8)));
         let end = builder.offset(top, count * ENTRY_BYTES);
         let is_full = builder.compare(Predicate::LLVMIntUGT, end, limit);
         let usual = builder.block();
 
         let slow = Builder::unlikely(is_full, body);
-        let room =
-            slow.call("__typeart_stack_room", module.structure(&[pointer, pointer]), &[module.word(count)]);
+        let room = slow.call_runtime(entry::STACK_ROOM, &[module.word(count)]);
         let (other_stack, other_top) = (slow.field(room, 0), slow.field(room, 1));
         let other_end = slow.offset(other_top, count * ENTRY_BYTES);
 
@@ -91,13 +90,13 @@ impl Frame {
         let builder = Builder::after(alloca);
         let element = self.module.word(self.module.size_of(alloca.allocated_type()));
         let size = builder.multiply(builder.word(alloca.operand(0)), element);
-        builder.call_void("__typeart_stack_push", &[self.stack, alloca, size, unit.id(&builder, site)]);
+        builder.call_runtime(entry::STACK_PUSH, &[self.stack, alloca, size, unit.id(&builder, site)]);
     }
 
     /// Pops the entries from `index` on whose locals lie below `bound`.
     fn pop_dynamic(&self, builder: &Builder, index: u64, bound: Value) {
         builder
-            .call_void("__typeart_stack_pop", &[self.stack, self.entry(builder, index), builder.word(bound)]);
+            .call_runtime(entry::STACK_POP, &[self.stack, self.entry(builder, index), builder.word(bound)]);
     }
 
     fn leave(&self, exit: Value, has_dynamic: bool) {
@@ -151,13 +150,13 @@ fn is_tail_call(instruction: Value) -> bool {
 /// Has exceptions pop the frame, wherever they are caught.
 fn pop_on_unwind(function: Value) {
     let module = function.module();
-    let personality = |name: &str| module.declare_function(name, module.int(32).function(&[]));
+    let of_c = || module.declare_function("__gcc_personality_v0", module.int(32).function(&[]));
     let cpp = module.function("__gxx_personality_v0");
     if function.may_unwind() {
-        function.unwind_through_resume(cpp.unwrap_or_else(|| personality("__gcc_personality_v0")));
+        function.unwind_through_resume(cpp.unwrap_or_else(of_c));
     } else if cpp.is_none() && !function.has_personality() && function.has("uwtable") {
         // C is compiled as if nothing unwinds, yet exceptions pass through it.
-        function.set_personality(personality("__typeart_personality"));
+        function.set_personality(module.declare_entry(entry::PERSONALITY));
     }
 }
 
@@ -214,9 +213,9 @@ fn stack_pointer(builder: &Builder) -> Value {
 pub fn pop_after_jumps(function: Value) {
     for call in function.instructions().filter(lands_jumps).collect::<Vec<_>>() {
         if call.calls("swapcontext") {
-            Builder::before(call).call_void("__typeart_stack_switch", &[]);
+            Builder::before(call).call_runtime(entry::STACK_SWITCH, &[]);
         }
         let builder = Builder::after(call);
-        builder.call_void("__typeart_stack_unwind", &[stack_pointer(&builder)]);
+        builder.call_runtime(entry::STACK_UNWIND, &[stack_pointer(&builder)]);
     }
 }

@@ -9,10 +9,9 @@ use crate::llvm::{Facts, Node, dwarf};
 use crate::source::marker::{Fact, Markers};
 use crate::source::naming;
 use std::collections::{HashMap, HashSet};
+use typeart_layout::frontend::STD_STORAGE_CLASSES;
 use typeart_layout::{Bits, Builtin, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
 
-/// The C++ library's classes that are raw storage for their template argument.
-const STORAGE: &[&str] = &["__aligned_buffer<", "__aligned_membuf<"];
 /// What C makes typedefs, and C++ types of their own.
 const CHARACTERS: &[(&str, Builtin)] = &[
     ("wchar_t", Builtin::WChar),
@@ -302,9 +301,11 @@ impl Types {
         if is_nested_in(facts, "aligned_storage<") {
             return Some(Layout::filled(Builtin::UChar, facts.size_bits / 8));
         }
-        STORAGE
-            .iter()
-            .find(|prefix| facts.name.get().starts_with(**prefix) && naming::is_in_standard_library(facts))?;
+        let name = facts.name.get();
+        let (template, _) = name.split_once('<')?;
+        if !STD_STORAGE_CLASSES.contains(&template) || !naming::is_in_standard_library(facts) {
+            return None;
+        }
         let argument = (*Node::items(facts.template_parameters).first()?)?.facts().base;
         Some(self.layout(argument)).filter(|stored| stored.size == facts.size_bits / 8)
     }

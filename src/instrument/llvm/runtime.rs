@@ -1,0 +1,64 @@
+//! Calls of the runtime, from the rows of `typeart_layout::entry`.
+
+use super::builder::Builder;
+use super::handle::{Module, Type, Value};
+use typeart_layout::entry::{self, EntryPoint};
+
+impl Module {
+    fn type_for(self, value: entry::Value) -> Type {
+        match value {
+            entry::Value::Int => self.int(32),
+            entry::Value::Word => self.int(64),
+            entry::Value::Pointer => self.pointer(),
+            entry::Value::TwoWords => self.structure(&[self.int(64); 2]),
+            entry::Value::TwoPointers => self.structure(&[self.pointer(); 2]),
+        }
+    }
+
+    fn result_of(self, entry: EntryPoint) -> Type {
+        entry.result.map_or(self.void(), |result| self.type_for(result))
+    }
+
+    pub fn declare_entry(self, entry: EntryPoint) -> Value {
+        let parameters: Vec<_> = entry.parameters.iter().map(|&parameter| self.type_for(parameter)).collect();
+        self.declare_function(entry.symbol, self.result_of(entry).function(&parameters))
+    }
+
+    /// A new function that only calls the runtime, to be a constructor or a destructor.
+    pub fn function_calling(self, name: &str, entry: EntryPoint, arguments: &[Value]) -> Value {
+        let function = self.define_function(name, self.void().function(&[]));
+        let builder = Builder::starting(function);
+        builder.call_runtime(entry, arguments);
+        builder.finish(None);
+        function
+    }
+}
+
+impl Builder {
+    /// Where the row has a word, any integer or pointer will do. Every other argument has the row's type.
+    pub fn call_runtime(&self, entry: EntryPoint, arguments: &[Value]) -> Value {
+        assert_eq!(arguments.len(), entry.parameters.len(), "the number of arguments of {}", entry.symbol);
+        let fit = |(&argument, &parameter): (&Value, &entry::Value)| {
+            let argument = if parameter == entry::Value::Word { self.word(argument) } else { argument };
+            assert!(
+                argument.ty() == self.module.type_for(parameter),
+                "{} takes a {parameter:?}",
+                entry.symbol
+            );
+            argument
+        };
+        let arguments: Vec<_> = arguments.iter().zip(entry.parameters).map(fit).collect();
+        let call = self.call(entry.symbol, self.module.result_of(entry), &arguments);
+        if entry.uses_caller {
+            call.forbid_tail_call();
+        }
+        call
+    }
+
+    /// The address of the runtime's thread-local state.
+    pub fn thread_state(&self) -> Value {
+        let pointer = self.module.pointer();
+        let state = self.module.declare_thread_local(entry::THREAD, pointer);
+        self.call("llvm.threadlocal.address.p0", pointer, &[state])
+    }
+}
