@@ -242,12 +242,12 @@ impl Function {
     }
 
     /// Such a call has all its arguments in its frame, and goes to the function that
-    /// `__typeart_gpu_route(frame, function, default stream)` returns.
+    /// [`crate::entry::GPU_ROUTE`] returns.
     pub fn may_involve_twin(self) -> bool {
         matches!(self.action, Launch | LaunchConfigured | SetAttribute)
     }
 
-    /// `__typeart_gpu_waited(status)` follows such a call.
+    /// [`crate::entry::GPU_WAITED`] follows such a call.
     pub fn may_wait(self) -> bool {
         matches!(self.action, Wait | Free | Reset | Action::Transfer(_) | Copy3D)
     }

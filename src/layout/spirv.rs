@@ -143,7 +143,7 @@ mod tests {
     }
 
     #[test]
-    fn linked_modules_stay_apart_and_twins_count_once() {
+    fn linked_modules_stay_apart_and_duplicates_count_once() {
         let pieces = [b"one", b"two", b"one"].into_iter().flat_map(|unit| strings(unit));
         let found = extract(&module(pieces, u32::to_le_bytes)).unwrap();
         assert!(found == b"onetwo" || found == b"twoone", "{found:?}");

@@ -40,12 +40,13 @@ fn pointee(node: Option<Node>) -> Option<Option<Node>> {
     (is_pointer && resource(node).is_none() && !is_code()).then_some(facts.base)
 }
 
-/// Leaves out unions, of which no one knows the member that counts.
+/// The pointers inside a struct or an array that is passed by value. Unions are left out, since the member in
+/// use is not known.
 fn inner_pointers(node: Option<Node>, types: &mut Types, depth: u32) -> Vec<InnerPointer> {
     if let Some(pointee) = pointee(node) {
         return vec![InnerPointer { path: String::new(), offset: 0, pointee: types.layout(pointee).element }];
     }
-    // Structs without a size can hold any number of others.
+    // A struct of size 0 holds no pointer, and may nest very many others.
     let may_hold_one = |facts: &Facts| depth < MAX_NESTING && facts.size_bits != 0;
     let Some(facts) = underlying(node).map(Node::facts).filter(may_hold_one) else {
         return Vec::new();

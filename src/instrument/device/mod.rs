@@ -26,6 +26,7 @@ use typeart_layout::Record;
 use typeart_layout::device::Device;
 use typeart_options::{DeviceMode, Options};
 
+/// `unit` is new. It collects the module's types and sites, and is never emitted.
 pub fn describe(module: Module, target: &Target, markers: &Markers, options: &Options, mut unit: Unit) {
     let types = &mut unit.types;
     let functions = module.definitions();

@@ -10,7 +10,7 @@ use typeart_layout::device::Device;
 pub struct Target {
     /// The first part of the triple.
     pub name: &'static str,
-    /// By LLVM's numbers.
+    /// LLVM's number for each address space.
     pub spaces: &'static [(u32, Space)],
     /// The calling convention that marks a kernel.
     pub kernel_convention: u32,
@@ -22,7 +22,8 @@ pub struct Target {
     pub runtime: &'static [u8],
     /// Keeps a twin from needing more registers than a launch of its kernel may leave.
     pub fit_any_block: fn(Value),
-    /// Constant memory has no generic address, and the host does not know the addresses of its buffers.
+    /// In OpenCL, constant memory has no generic address, and the host does not know the addresses of its
+    /// buffers.
     pub is_opencl: bool,
 }
 

@@ -326,7 +326,8 @@ impl Value {
         llvm!(LLVMAddAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, attribute));
     }
 
-    /// Lets the optimiser move the program's loads and stores past calls of this function.
+    /// Says that the function writes none of the program's memory and captures no pointer, so that the optimiser
+    /// may move the program's loads and stores past its calls.
     pub fn only_takes_notes(self) {
         llvm!(shim::typeart_only_takes_notes(self.raw()));
     }

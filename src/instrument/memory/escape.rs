@@ -1,4 +1,8 @@
-//! Whether a variable's address can reach code that might ask about it. Only those variables are tracked.
+//! Whether a variable's address can reach code that might ask for its type. Only those variables are tracked.
+//!
+//! The address is followed through the instructions that copy or offset it. It escapes at any use that cannot be
+//! followed: a store to memory, a return, or a call that may capture it. With the option `filter`, the walk also
+//! enters the module's own functions and passes through local pointer variables, so fewer addresses escape.
 
 use crate::llvm::{Linkage, Opcode, Value};
 use std::collections::HashSet;
@@ -28,7 +32,7 @@ impl Escapes {
         Self { api: options.filter.then(|| WildMatch::new(&options.filter_glob)), is_fortran }
     }
 
-    /// For code that is not filtered by the API that it calls.
+    /// As without the option `filter`.
     pub fn to_anything() -> Self {
         Self { api: None, is_fortran: false }
     }
@@ -44,7 +48,7 @@ impl Escapes {
         false
     }
 
-    /// The values in which the address goes on. `None` if it cannot be followed.
+    /// The values in which `user` passes the address on. `None` if it escapes there.
     fn copies_made_by(&self, user: Value, pointer: Value) -> Option<Vec<Value>> {
         use Opcode::*;
         match user.opcode() {

@@ -9,14 +9,16 @@ use crate::source::unit::Unit;
 use std::collections::{HashMap, HashSet};
 use typeart_layout::{Purpose, Site};
 
-/// The variables before optimisation, by symbol.
+/// The variables as they were before the optimiser. They are kept by symbol, since it may erase or shrink
+/// them.
 pub struct Candidates {
     variables: Vec<(String, Local)>,
     /// Whether the linker may be asked to drop each variable on its own.
     has_data_sections: bool,
 }
 
-/// Whether keeping the constant would keep code, which may refer to symbols that the link lacks.
+/// Whether the constant leads to a function or to another file's symbol, as a table of callbacks does. With
+/// `--gc-sections`, listing an unused one would keep references that the link may be unable to resolve.
 fn keeps_code(constant: Value, seen: &mut HashSet<Value>) -> bool {
     if !seen.insert(constant) {
         return false;
@@ -27,6 +29,7 @@ fn keeps_code(constant: Value, seen: &mut HashSet<Value>) -> bool {
     constant.is_global() || (constant.is_constant() && constant.operands().any(|part| keeps_code(part, seen)))
 }
 
+/// A function that returns the calling thread's instance of a thread-local.
 fn locator(module: Module, variable: Value) -> Value {
     let function = module.define_function("__typeart_locate", module.pointer().function(&[]));
     let builder = Builder::starting(function);
@@ -80,6 +83,7 @@ impl Candidates {
         })
     }
 
+    /// Adds the variables that the optimiser has left to the unit's table.
     pub fn list(&self, module: Module, escapes: &Escapes, unit: &mut Unit) {
         for (global, local, size) in self.tracked(module, escapes).filter(|it| it.0.ty().is_pointer()) {
             let purpose = if global.is_thread_local() { Purpose::ThreadLocal } else { Purpose::Global };
@@ -88,7 +92,7 @@ impl Candidates {
         }
     }
 
-    /// The sites of those of a device's variables that are to be tracked.
+    /// For the device stage: the sites of those of `variables` that are to be tracked.
     pub fn among(&self, module: Module, variables: &[Value], unit: &mut Unit) -> HashMap<Value, Site> {
         let escapes = Escapes::to_anything();
         let tracked = self.tracked(module, &escapes).filter(|it| variables.contains(&it.0));

@@ -4,7 +4,8 @@ use crate::source::tag::Local;
 use crate::source::unit::Unit;
 use typeart_layout::{Purpose, Shape, Site};
 
-/// The site of a local or global variable of `size` bytes.
+/// The site of a local or global variable of `size` bytes. It is bytes if its type does not explain that
+/// size.
 pub fn describe_variable(local: &Local, purpose: Purpose, size: u64, unit: &mut Unit) -> Site {
     let name = local.variable.map(|variable| variable.facts().name.get()).unwrap_or_default();
     let place = local.location.filter(|location| location.facts().line != 0).or(local.variable);
@@ -15,7 +16,7 @@ pub fn describe_variable(local: &Local, purpose: Purpose, size: u64, unit: &mut 
     if size == layout.size || (repeats && size.is_multiple_of(layout.element_size)) {
         return Site { ty: layout.element, ..site };
     }
-    // A static struct may be initialised past its end.
+    // `static struct { int n; int rest[]; } s = {2, {3, 4}};` is larger than its type.
     let ends_open =
         unit.types.get(layout.element).and_then(|ty| ty.members.last()).is_some_and(|last| last.count == 0);
     if ends_open && size > layout.size {

@@ -1,4 +1,8 @@
-//! The facts that the front-end plugin leaves in a module; frontend/markers.h gives their form.
+//! The facts that the Clang plugin leaves in a module.
+//!
+//! A marker is a call of an identity function, whose symbol spells a [`Fact`] and whose further parameters point to
+//! the types that the fact is about. So `(double*)malloc(size)` becomes `typeart.convert.ID(malloc(size), (double*)0)`.
+//! frontend/markers.h makes them. "The value" below is a marker's first argument.
 
 use crate::llvm::{Emission, Module, Node, Value};
 use std::collections::HashMap;
@@ -10,14 +14,15 @@ pub enum Fact {
     Convert,
     /// The value is a size, made as the formula says. The first type is the pointee of the call's result.
     Size(String),
-    /// The value is the address of a pointer to the type. The parameter is a `void**`, or a mere `void*`.
+    /// The value is `&p` in a call that may return a block through it, and `p` points to the type.
+    /// `is_pointer` says that the parameter is a `void**`, and not a `void*`.
     Out { is_pointer: bool },
     /// An object of the type is constructed at the value. The last argument counts elements of this size,
     /// unless a [`Self::Count`] has done so.
     Place { size: u64, is_counted: bool },
     /// The value is the count of the placement new that follows.
     Count,
-    /// The block's elements end at the value. The library's own object, of this size, follows them.
+    /// `make_shared<T[]>` puts its own object of this size at the value, so the block's elements end there.
     End(u64),
     /// The value is the address of an unnamed object of the type.
     Temporary,
@@ -102,7 +107,7 @@ impl Markers {
         self.markers.get(&value.callee()?)
     }
 
-    /// The value that any markers around it stand for.
+    /// The value without the markers around it.
     pub fn look_through(&self, mut value: Value) -> Value {
         while self.of(value).is_some() {
             value = value.operand(0);

@@ -24,6 +24,7 @@ pub struct Local {
     pub parameter_of: Option<String>,
 }
 
+/// What a tag says about its pointer.
 pub enum Tag {
     /// On the result of an allocator, `alloca` included.
     Block(Site),
@@ -64,14 +65,16 @@ impl Tags {
     }
 }
 
+/// The tags that the optimiser has left, by the pointer that each is now on.
 pub struct Found {
     tags: Tags,
+    /// Each `llvm.assume`, with the number of its tag.
     placed: Vec<(Value, usize)>,
     by_pointer: HashMap<Value, Vec<usize>>,
 }
 
 impl Found {
-    /// Each with the instruction at which it holds.
+    /// The tags on a pointer, each with its `llvm.assume`: the place from which it holds.
     pub fn on(&self, pointer: Value) -> impl Iterator<Item = (Value, &Tag)> {
         let indices = self.by_pointer.get(&pointer).into_iter().flatten();
         indices.map(|&index| (self.placed[index].0, &self.tags.tags[self.placed[index].1]))

@@ -53,6 +53,7 @@ impl Unit {
         unit
     }
 
+    /// Adds a string to the unit's record, once.
     pub fn text(&mut self, text: &str) -> Text {
         if let Some(&known) = self.texts.get(text) {
             return known;
@@ -116,7 +117,8 @@ impl Unit {
         self.variables.push((address, site));
     }
 
-    /// Other files may know the types in the signatures of this one's functions only by name.
+    /// Has the runtime learn the structs in the signatures of the module's public functions. Another file may
+    /// allocate a `struct grid` that it only declares, and the runtime then joins the two by their key.
     pub fn export_definitions(&mut self, functions: &[Value]) {
         let public = functions.iter().filter(|function| function.linkage() == Linkage::LLVMExternalLinkage);
         for parameter in public.filter_map(|function| function.signature()).flatten() {
@@ -141,6 +143,7 @@ impl Unit {
         self.exported.extend(types);
     }
 
+    /// A constant with an encoded record, in the section that `typeart inspect` reads.
     pub fn record_global(&self, name: &str, record: &Record) -> Value {
         let global = self.module.define_global(name, self.module.constant_bytes(&record.encode()), true, 1);
         global.set_section(SECTION);

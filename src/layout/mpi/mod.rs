@@ -1,7 +1,7 @@
 //! What the pass and the runtime agree on about MPI calls.
 //!
 //! Around a call that [`Function::named`] knows, instrumented code fills a frame of 64-bit words and calls
-//! `__typeart_mpi_enter(frame)`, and where asked, `__typeart_mpi_leave(frame, result)`. The frame holds the
+//! [`crate::entry::CALL_ENTER`], and where asked, [`crate::entry::CALL_LEAVE`]. The frame holds the
 //! call's own arguments, and its site's name is the function's. So an object records only what the MPI
 //! standard defines, and a later runtime may know more about a call than the one it was built with.
 

@@ -1,7 +1,9 @@
-//! Puts a unit's device descriptions into its object, and tells the runtime which handle is which kernel.
+//! The host's side of a CUDA or HIP unit: puts the descriptions of its device code into its object, and tells the
+//! runtime which handle is which kernel.
 //!
-//! Launches are checked against the parameters of the stubs, since those have the layouts that the host's
-//! code fills in. Only the limits come from the device's side.
+//! A *stub* is the host function that launches a kernel, and a *handle* is the address by which the host names the
+//! kernel to the vendor's runtime. Launches are checked against the parameters of the stubs, since those have the
+//! layouts that the host's code fills in. Only the launch limits come from the device's side.
 
 mod nvcc;
 mod ptx;
@@ -36,19 +38,20 @@ fn stubs(module: Module, unit: &mut Unit) -> Vec<((Registration, Value), Kernel)
 }
 
 /// Which architecture will run is not known, so a kernel gets the limits that hold for all of them.
-fn limit(kernel: &mut Kernel, described: &[&Kernel]) {
+fn add_limits(kernel: &mut Kernel, described: &[&Kernel]) {
     let most: Option<Vec<_>> = described.iter().map(|each| each.max_threads).collect();
     kernel.max_threads = most.into_iter().flatten().max();
     let Some(first) = described.first() else { return };
     let agree = described.iter().all(|each| each.required_threads == first.required_threads);
     kernel.required_threads = first.required_threads.filter(|_| agree);
-    for (parameter, twin) in kernel.parameters.iter_mut().zip(&first.parameters) {
+    for (parameter, on_device) in kernel.parameters.iter_mut().zip(&first.parameters) {
         if parameter.name.is_empty() {
-            parameter.name = twin.name.clone();
+            parameter.name = on_device.name.clone();
         }
     }
 }
 
+/// Puts the records into the object, for `typeart inspect`.
 fn keep(devices: &[Device], types: &[Type], module: Module, unit: &Unit) {
     let own = unit.types.closure(devices.iter().flat_map(Device::types));
     let types = types.iter().chain(own).map(|ty| unit.emit_type(ty));
@@ -90,7 +93,7 @@ pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
         described.entry(&kernel.symbol).or_default().push(kernel);
     }
     for kernel in &mut kernels {
-        limit(kernel, described.get(&kernel.symbol).map_or(&[], Vec::as_slice));
+        add_limits(kernel, described.get(&kernel.symbol).map_or(&[], Vec::as_slice));
     }
     let table = module.define_global("__typeart_handles", module.pointer().constant_array(&handles), true, 8);
     if let Some(tracking) = &tracking {

@@ -31,6 +31,7 @@ fn parts(name: &str) -> (&str, &str) {
     numbered.and_then(|(run, rest)| Some((run, rest.split_once('_')?.1))).unwrap_or(("", name))
 }
 
+/// The file `NAME.cudafe1.cpp` that nvcc hands to its host compiler.
 pub struct Intermediate {
     folder: PathBuf,
     name: String,
@@ -96,23 +97,25 @@ impl Intermediate {
     }
 }
 
-/// The two compilers mangle kernels with internal linkage differently, so a unique name will do too.
+/// Takes the names of a stub's parameters from the same kernel as Clang has read it. The two compilers mangle
+/// a `static` kernel differently, so if no symbol matches, a unique name will do.
 fn with_names(stub: &Kernel, read: &[Kernel]) -> Kernel {
     let mut namesakes = read.iter().filter(|each| each.name == stub.name);
-    let twin = read.iter().find(|each| each.symbol == stub.symbol);
-    let twin = twin.or_else(|| namesakes.next().filter(|_| namesakes.next().is_none()));
+    let by_clang = read.iter().find(|each| each.symbol == stub.symbol);
+    let by_clang = by_clang.or_else(|| namesakes.next().filter(|_| namesakes.next().is_none()));
     let mut kernel = stub.clone();
     for (index, parameter) in kernel.parameters.iter_mut().enumerate() {
         parameter.space = parameter.is_pointer.then_some(Space::Generic);
-        let twin = twin.filter(|twin| twin.parameters.len() == stub.parameters.len());
-        if let Some(twin) = twin.map(|twin| &twin.parameters[index]) {
-            (parameter.name, parameter.properties) = (twin.name.clone(), twin.properties.clone());
+        let by_clang = by_clang.filter(|by_clang| by_clang.parameters.len() == stub.parameters.len());
+        if let Some(by_clang) = by_clang.map(|by_clang| &by_clang.parameters[index]) {
+            (parameter.name, parameter.properties) = (by_clang.name.clone(), by_clang.properties.clone());
         }
     }
     kernel
 }
 
-/// The shadow of a managed variable is a pointer to it.
+/// The device variables, from their *shadows*: the host variables that nvcc registers for them. That of a
+/// managed variable is a pointer to it.
 fn shadows(module: Module, markers: &Markers, unit: &mut Unit) -> Vec<Variable> {
     let kinds = [("__cudaRegisterVar", false), ("__cudaRegisterManagedVar", true)];
     let calls = kinds

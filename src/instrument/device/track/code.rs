@@ -87,6 +87,7 @@ impl<'a> Code<'a> {
         self.module.word(Space::ALL.iter().filter(fits).map(|&space| 1 << space as u64).sum())
     }
 
+    /// The type's number in the module's table, to which it is added if need be.
     pub fn type_number(&mut self, ty: TypeRef) -> u64 {
         if let Some(&known) = self.numbers.get(&ty) {
             return known;
@@ -103,7 +104,8 @@ impl<'a> Code<'a> {
         *self.numbers.entry(ty).or_insert(number)
     }
 
-    /// The device runtime knows only arrays, so a struct of another shape is bytes.
+    /// The word that gives a range its type, site and space. The device runtime knows only arrays, so a
+    /// struct of another shape is bytes.
     pub fn info(&mut self, site: &Site, space: Space) -> u64 {
         let is_array = site.shape == Shape::Array || !self.unit.types.is_record(site.ty);
         let site =
@@ -111,7 +113,7 @@ impl<'a> Code<'a> {
         track::info(self.type_number(site.ty), self.unit.position(site), space)
     }
 
-    /// The site must have a size.
+    /// Adds a variable to the thread's table. The site must have a size.
     pub fn push(&mut self, builder: &Builder, table: Value, pointer: Value, site: &Site, space: Space) {
         let [size, info] =
             [site.bytes.unwrap_or(0), self.info(site, space)].map(|word| self.module.word(word));

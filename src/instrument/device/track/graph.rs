@@ -76,7 +76,8 @@ pub fn leading_to(functions: &[Value], is_wanted: impl Fn(Value) -> bool) -> Has
     found
 }
 
-/// The sum of `weight` along the heaviest chain of calls, or `most` if that is less, as in a recursion.
+/// The largest sum of `weight` along any chain of calls from `function`, but at most `most`. A recursion
+/// gives `most`. `known` has the sums that are worked out so far.
 pub fn heaviest_chain(
     function: Value,
     weight: &HashMap<Value, u64>,
@@ -95,7 +96,7 @@ pub fn heaviest_chain(
     sum
 }
 
-/// `reached` is a function and all that it calls.
+/// Whether any of `reached` is part of a recursion. It is a function followed by all that it calls.
 pub fn recurses(reached: &[Value]) -> bool {
     let weightless = reached.iter().map(|&function| (function, 0)).collect();
     heaviest_chain(reached[0], &weightless, 1, &mut HashMap::new()) != 0

@@ -1,9 +1,17 @@
 //! Runs the heap, stack and global stages on the kernels that ask for types, and links the device runtime.
 //! `typeart_layout::track` has the scheme.
 //!
-//! A function on the way from such a kernel to a question or an allocation is copied, and the copy takes the
-//! thread's table as its last argument. The original stays for all other callers, and there the functions of
-//! `typeart_device.h` keep their bodies, which say "unknown". So a kernel that never asks does not change.
+//! A *question* is a call of a function of `typeart_device.h`. It is answered from the thread's *table*: a local
+//! array of the kernel, which lists the memory that the thread knows.
+//!
+//! 1. Each kernel from which a question can be reached gets a *twin*: a clone with one more parameter, through
+//!    which the host describes the launch. The twin opens the table.
+//! 2. Each function on the way from such a kernel to a question or an allocation gets a *copy*, which takes the
+//!    table as its last argument.
+//! 3. In twins and copies, locals and blocks go into the table, and questions become calls of the device runtime.
+//!
+//! The originals stay for all other callers, and there each question keeps its body from the header, which says
+//! "unknown". So a kernel that never asks does not change.
 //!
 //! Unlike on the host, all this happens before the optimiser. That gives every architecture of a build the same
 //! sites, which the host relies on.
@@ -20,7 +28,7 @@ use crate::source::marker::Markers;
 use crate::source::unit::Unit;
 use code::Code;
 use graph::Question;
-use stage::{Stage, replace, starting_point, witnessed_type};
+use stage::{Stage, named_type, replace, starting_point};
 use typeart_layout::device::Kernel;
 use typeart_layout::track::Tracking;
 use typeart_options::Options;
@@ -45,7 +53,7 @@ pub fn instrument(
     module.all_or_nothing(|| {
         let mut code = Code::new(module, target, &questions, unit);
         for call in ids {
-            let ty = code.unit.types.layout(witnessed_type(call, 0, markers)).element;
+            let ty = code.unit.types.layout(named_type(call, 0, markers)).element;
             replace(call, call.ty().constant(code.type_number(ty)));
         }
 

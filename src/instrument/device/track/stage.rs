@@ -19,13 +19,15 @@ pub struct Stage<'a> {
     pub options: &'a Options,
     /// The copy of each function that takes a table.
     pub copies: HashMap<Value, Value>,
-    /// How many variables each function pushes, by its original. Only those that lead to a question do.
+    /// How many variables each function adds to the table, by its original. Only the functions that lead to a
+    /// question are listed, since no other's locals can be asked about.
     pub pushes: HashMap<Value, u64>,
     pub globals: HashMap<Value, Site>,
 }
 
-/// The type behind a null pointer that the header has loaded from a variable.
-pub fn witnessed_type(call: Value, argument: usize, markers: &Markers) -> Option<Node> {
+/// The type that a macro of the header names. It passes T as `T* variable = 0; question(..., (unsigned
+/// long)variable)`.
+pub fn named_type(call: Value, argument: usize, markers: &Markers) -> Option<Node> {
     let mut value = markers.look_through(call.operand(argument));
     while matches!(value.opcode()?, Opcode::LLVMPtrToInt | Opcode::LLVMLoad | Opcode::LLVMAddrSpaceCast) {
         value = value.operand(0);
@@ -47,7 +49,7 @@ impl Stage<'_> {
         if question == Question::Find {
             return replace(call, code.call(&builder, "find", &[table, address, spaces]));
         }
-        let layout = code.unit.types.layout(witnessed_type(call, 1, self.markers));
+        let layout = code.unit.types.layout(named_type(call, 1, self.markers));
         let site = Site {
             ty: layout.element,
             ..code.unit.site(Purpose::Call, call.location(), "TYPEART_DEVICE_ASSERT")
@@ -59,7 +61,8 @@ impl Stage<'_> {
         replace(call, code.call(&builder, "check", &[table, address, spaces, ty, count, assertion]));
     }
 
-    /// The stack stage. A local is in the table for the whole call, so it must not share its memory.
+    /// The stack stage. Returns how many locals it has pushed. A local is in the table for the whole call, so
+    /// it loses its lifetime markers, by which it could share its memory with another.
     fn push_locals(&mut self, function: Value, table: Value, start: Value) -> u64 {
         let mut tags = Tags::default();
         stack::tag(&[function], self.markers, self.options, &mut tags);
@@ -116,7 +119,8 @@ impl Stage<'_> {
     }
 }
 
-/// A place in the entry block that no stage erases. It is erased in the end.
+/// A dummy instruction at the start of the function, to insert code before. Any real one might be erased
+/// meanwhile. The caller erases it.
 pub fn starting_point(function: Value) -> Value {
     Builder::before(Builder::body_of(function)).freeze(function.module().word(0))
 }

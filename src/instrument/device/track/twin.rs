@@ -1,4 +1,4 @@
-//! A kernel's twin, and the code with which both open a thread's table.
+//! A kernel's twin, and the code at its start that opens a thread's table. An OpenCL kernel gets that code too.
 
 use super::graph;
 use super::stage::{Stage, starting_point};
@@ -11,8 +11,11 @@ use typeart_layout::device::Kernel;
 use typeart_layout::track::*;
 use typeart_layout::{Purpose, Site, Space, TypeRef};
 
-/// What a GPU is sure to allow for all of a kernel's arguments, and what OpenCL is.
-const ARGUMENT_BYTES: [u64; 2] = [4096, 1024];
+/// The bytes that every CUDA or HIP device allows for all of a kernel's arguments.
+const GPU_ARGUMENT_BYTES: u64 = 4096;
+const OPENCL_ARGUMENT_BYTES: u64 = 1024;
+/// What must be left of those for a twin's last parameter, and for padding.
+const SPARE_ARGUMENT_BYTES: u64 = 64;
 
 /// What a twin's last parameter adds to each list of OpenCL's metadata.
 const PARAMETER_TEXTS: &[(&str, &str)] = &[
@@ -25,7 +28,7 @@ const PARAMETER_TEXTS: &[(&str, &str)] = &[
 
 /// What a kernel and its twin put in the table before their own code runs.
 struct Opening {
-    /// With the variable of each that is no parameter.
+    /// The memory whose size only the host knows. Each has its variable, unless it is a parameter.
     anchors: Vec<(Anchor, Option<Value>)>,
     variables: Vec<(Value, Site, Space)>,
     has_heap: bool,
@@ -34,7 +37,8 @@ struct Opening {
 }
 
 impl Stage<'_> {
-    /// All such arrays of a kernel start at one address, so they have a type only if they agree on it.
+    /// The anchor for `extern __shared__ T name[]`. All such arrays of a kernel start at one address, so they
+    /// have a type only if they agree on it.
     fn dynamic_shared_memory(
         &mut self,
         variables: &[Value],
@@ -84,7 +88,7 @@ impl Stage<'_> {
         Opening {
             anchors,
             variables: variables.iter().filter_map(tracked).collect(),
-            // Code that is out of sight may free a block.
+            // A function that the pass cannot see might free a block, which would then stay in the table.
             has_heap: self.options.heap && any(&heap::is_on_device) && !any(&graph::is_opaque),
             has_open_stack: any(&graph::is_opaque) || graph::recurses(&reached),
             flags: if reuses_memory { IS_LOOSE } else { 0 },
@@ -97,6 +101,7 @@ impl Stage<'_> {
         let callees = graph::heaviest_chain(entry, &self.pushes, MAX_VARIABLES, &mut HashMap::new());
         let (module, start) = (function.module(), starting_point(function));
         let first = starting_point(function);
+        // The table's size is known only after the rewrite, so a placeholder stands for it until then.
         let pending = Builder::before(first).local(module.int(64));
         self.rewrite(entry, function, pending, start);
 
@@ -128,7 +133,8 @@ impl Stage<'_> {
             if is_pointer { 8 } else { self.code.unit.types.size(ty).max(1).next_multiple_of(8) }
         };
         let bytes: u64 = kernel.parameters.iter().map(|it| size(it.ty, it.is_pointer)).sum();
-        let has_room = bytes + 64 <= ARGUMENT_BYTES[usize::from(self.code.target.is_opencl)];
+        let most = if self.code.target.is_opencl { OPENCL_ARGUMENT_BYTES } else { GPU_ARGUMENT_BYTES };
+        let has_room = bytes + SPARE_ARGUMENT_BYTES <= most;
         let twin = (has_room && kernel.parameters.len() == entry.parameters().count()).then(|| {
             let twin = entry.copy_with_parameter(self.code.launch_pointer());
             twin.export_as(

@@ -9,7 +9,7 @@ use typeart_layout::{Purpose, Site, TypeRef};
 /// Right after the constructor that gives the unit's sites their ids.
 const PRIORITY: i32 = typeart_layout::abi::UNIT_PRIORITY + 1;
 
-/// Only what the optimiser has left in use may be referred to, so that the link needs nothing more.
+/// The global with this symbol, unless it is an unused declaration. A reference to that one might not link.
 pub fn kept(module: Module, symbol: &str) -> Option<Value> {
     module.global(symbol).filter(|global| !global.is_declaration() || global.users().next().is_some())
 }
@@ -39,7 +39,7 @@ fn described_types(module: Module) -> HashMap<String, Vec<Node>> {
 }
 
 impl DerivedTypes {
-    /// Only the name ties the two together, so types of several scopes that share one are left out.
+    /// Only its name ties a constant to a type, so a name that several scopes use is left out.
     pub fn find(module: Module, unit: &mut Unit) -> Self {
         let named = |global: Value| Some((global.name().split_once("EXdtX")?.1.to_owned(), global.name()));
         let constants: Vec<_> = module.globals().filter_map(named).collect();

@@ -1,5 +1,5 @@
-//! Allocatables and pointers. The driver has Flang make them all through its library, and afterwards their
-//! descriptor tells the runtime their size and type. The library ends them with an ordinary `free`.
+//! Allocatables and pointers. The driver has Flang allocate them all through Flang's library. After such a call the
+//! array descriptor tells the runtime the block's size and type. The library frees them with an ordinary `free`.
 
 use crate::llvm::{Builder, Predicate, Value};
 use crate::memory::heap::note;
@@ -78,7 +78,8 @@ fn if_zero(builder: &Builder, status: Value, pointer: Value) -> Value {
     )
 }
 
-/// Any pointer may be associated with such a block, so it is bytes.
+/// `MPI_Alloc_mem` and `MPI_Free_mem`. A pointer of any type may be associated with such a block, so it is
+/// bytes.
 fn mpi_memory(call: Value, name: &str, unit: &mut Unit) {
     match (name, &call.arguments().collect::<Vec<_>>()[..]) {
         ("mpi_alloc_mem" | "mpi_alloc_mem_cptr", &[size, _, result, status]) => {

@@ -16,7 +16,8 @@ use std::collections::HashSet;
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 use typeart_options::Options;
 
-/// How the COMMON blocks begin that hold `MPI_IN_PLACE` and its like. Only their addresses have a meaning.
+/// How the names begin of the COMMON blocks that hold `MPI_IN_PLACE` and the like. Only their addresses have
+/// a meaning.
 const MPI_SENTINELS: &[&str] = &["mpi_fortran_", "mpipriv", "mpifcmb"];
 
 pub fn is_fortran(module: Module) -> bool {
@@ -24,7 +25,8 @@ pub fn is_fortran(module: Module) -> bool {
     producers.flatten().filter_map(Value::node_text).any(|producer| producer.contains("flang version"))
 }
 
-/// What is left for after the optimiser, by symbol.
+/// What the first run finds, and the second hands to the runtime. It is kept by symbol, since the optimiser
+/// erases values.
 #[derive(Default)]
 pub struct Tables {
     /// COMMON blocks, and the storage of variables under EQUIVALENCE.
@@ -63,8 +65,8 @@ impl Tables {
         let size = global.module().size_of(global.value_type());
         match first.facts().scope.map(Node::facts).filter(|scope| scope.tag == dwarf::COMMON_BLOCK) {
             Some(block) if MPI_SENTINELS.iter().any(|start| block.name.get().starts_with(start)) => {}
-            // Flang describes such storage as integers, and its variables only in the procedures that see
-            // them. So a unit that merely uses it lists it too, and the runtime settles on bytes.
+            // The unit that defines such storage may see only integers, and list it as those. So each unit that
+            // sees another type lists it as bytes, and of two lists that disagree the runtime takes bytes.
             None if is_aliased => {
                 let site = unit.site(Purpose::Global, Some(first), &first.facts().name.get());
                 self.shared.push((global.name().into(), Site { bytes: Some(size), ..site }));
@@ -89,7 +91,8 @@ impl Tables {
     }
 }
 
-/// The globals that are described as integers, and in which a procedure has a variable of another type.
+/// The storage of variables under EQUIVALENCE, as in `equivalence (i, x)`. It shows as a global that is
+/// described as integers, in which a procedure has a variable of another type.
 fn aliased(functions: &[Value], unit: &mut Unit) -> HashSet<Value> {
     use Builtin::{Int8, Int16, Int32, Int64, Int128};
     let mut element = |variable: Node| unit.types.layout(variable.facts().base).element;

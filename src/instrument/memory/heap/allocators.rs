@@ -1,4 +1,4 @@
-//! The functions that allocate and free.
+//! The functions that allocate and free. A new allocator is a row of [`OTHERS`].
 
 use crate::llvm::Value;
 
@@ -46,6 +46,7 @@ const KNOWN_TO_LLVM: &[(&str, Action, &[usize])] = &[
     ("free", Free, &[]),
 ];
 
+/// Each row has a name, what the function does, and the arguments whose product is the size.
 const OTHERS: &[(&str, Action, &[usize])] = &[
     ("posix_memalign", AllocateThrough(0), &[2]),
     ("free_sized", Free, &[]),
@@ -64,7 +65,7 @@ const OTHERS: &[(&str, Action, &[usize])] = &[
     ("omp_free", Free, &[]),
     ("MPI_Alloc_mem", AllocateThrough(2), &[0]),
     ("MPI_Free_mem", Free, &[]),
-    // The call stage sees its frees.
+    // `clSVMFree` is a checked call, so it has no row here.
     ("clSVMAlloc", Allocate, &[2]),
 ];
 
@@ -106,12 +107,13 @@ impl Row {
             Remap => call.ty().is_pointer() && is_pointer(0) && is_integer(&1),
             Free | Unmap => is_pointer(0),
         };
-        let is_namesake = callee.is_local() && !callee.name().contains("_mm_malloc");
+        let is_programs_own = callee.is_local() && !callee.name().contains("_mm_malloc");
         let can_follow = matches!(row.action, Free | Unmap) || !call.must_be_tail_call();
-        (fits && row.size.iter().all(is_integer) && !is_namesake && can_follow).then_some(row)
+        (fits && row.size.iter().all(is_integer) && !is_programs_own && can_follow).then_some(row)
     }
 
-    /// The row whose place this definition takes, if that only allocates or only frees.
+    /// The row that a program replaces by defining this function, such as its own `malloc` or `__wrap_free`.
+    /// Only for a row that allocates or frees, and not both.
     pub fn defined_by(function: Value) -> Option<Self> {
         let name = function.name();
         let row = Self::named(name.strip_prefix("__wrap_").unwrap_or(&name))?;
@@ -126,8 +128,8 @@ impl Row {
         (fits && row.known_to_llvm && !function.is_local()).then_some(row)
     }
 
-    /// Whether the call is instrumented after the optimiser. Other calls stay, or are inlined beyond
-    /// recognition.
+    /// Whether the call is instrumented after the optimiser, which may remove it. Any other is instrumented
+    /// before, since the optimiser either keeps it or inlines it, after which it could not be found.
     pub fn is_late(&self, call: Value) -> bool {
         self.known_to_llvm && call.callee().is_some_and(Value::is_declaration)
     }

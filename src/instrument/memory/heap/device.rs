@@ -1,4 +1,4 @@
-//! The heap stage in a kernel, which has `malloc`, `free`, `new` and `delete` and no more.
+//! The heap stage inside a kernel, where the only allocators are `malloc`, `free`, `new` and `delete`.
 
 use super::allocating::Allocating;
 use super::allocators::{Action, Row};
@@ -9,7 +9,7 @@ use crate::source::tag::Tags;
 use crate::source::unit::Unit;
 use typeart_layout::{Purpose, Site};
 
-/// The vendors' headers define these functions, some of them as local ones.
+/// Unlike `Row::of`, this accepts a local function, since that is how the vendors' headers define some.
 fn row(call: Value) -> Option<Row> {
     let row = Row::named(&call.callee()?.name())?;
     let first = call.arguments().next()?.ty();

@@ -21,6 +21,7 @@ impl Stage<'_> {
         self.site(purpose, call, self.flow.receiver(call), self.verdict(pointee, size.as_ref()))
     }
 
+    /// A direct call of a function that has a row.
     pub fn allocator(&mut self, call: Value, row: Row) {
         let factors: Vec<_> = row.size.iter().map(|&index| call.operand(index)).collect();
         let site = match row.action {
@@ -46,7 +47,9 @@ impl Stage<'_> {
         }
     }
 
-    /// Libraries keep `malloc` in a table of hooks. The block is recorded ahead of any claim on it.
+    /// For `hooks->allocate(size)`: records the block as bytes if the pointer turns out to be `malloc`,
+    /// `calloc` or `realloc`. That code goes before any claim on the call, which then finds the block and
+    /// types it.
     pub fn through_pointer(&mut self, call: Value) {
         let Some((name, factors)) = allocators::called_through_pointer(call) else { return };
         let point = Builder::point_after(call);
@@ -72,7 +75,8 @@ impl Stage<'_> {
         }
     }
 
-    /// `TYPEART_ID_OF`.
+    /// `TYPEART_ID_OF(T)` is a call with `sizeof(T)`. It is answered by asking the runtime for the type of a
+    /// site.
     pub fn type_id(&mut self, call: Value) {
         let size = call.arguments().next().and_then(|size| self.size(size));
         if let Some(term) = size.and_then(|size| size.terms.first().copied()) {

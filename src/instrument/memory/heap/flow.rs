@@ -1,9 +1,15 @@
 //! Follows a fresh pointer through unoptimised code to the conversions that give it a type.
 //!
-//! The pointer is followed through conditionals, arithmetic and local `void*` variables, to the loads that
-//! the store reaches. In a chain of casts the last counts. All conversions must agree, and none may be
-//! optional: a function that converts its block on one path and hands it on untyped on another has not
-//! said what the block is.
+//! ```c
+//! void* raw = malloc(size);
+//! double* values = (double*)raw;   // the block holds doubles
+//! ```
+//!
+//! The walk passes through conditionals, pointer arithmetic and local `void*` variables. From a store to such a
+//! variable it goes on at each load that the store reaches. It collects the conversions, of which in a chain of
+//! casts the last counts, and the uses that have no type. [`judge`] then gives a type only if all conversions
+//! agree and none can be bypassed: a function that converts its block on one path, and hands it on untyped on
+//! another, has not said what the block is.
 
 use super::allocators::{Action, Row};
 use crate::llvm::{Block, Node, Opcode, Value, dwarf};
@@ -14,26 +20,35 @@ use typeart_layout::TypeRef;
 
 /// How many instructions one walk looks at. It keeps the time for a huge function linear.
 const BUDGET: usize = 20_000;
+/// How many copies of the pointer one walk follows, by recursion.
+const MAX_COPIES: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pointee {
     /// The pointer is dropped, or only tested.
     Unused,
+    /// The pointer is used, but no conversion gives it a type for certain.
     Untyped,
     Typed(TypeRef),
-    /// The pointer is moved and then converted, by this marker. Is the original also kept?
+    /// As in `(T*)((char*)block + offset)`, where `marker` is the conversion. `is_shared` says that the start
+    /// of the block is used too.
     Behind {
         marker: Value,
         ty: TypeRef,
         is_shared: bool,
     },
+    /// The conversions disagree, or the walk ran out of its budget.
     Conflicting,
 }
 
+/// What a pointer has passed through on its way from the allocation.
 #[derive(Clone, Copy, Default)]
 struct Path {
-    is_moved: bool,
+    /// Pointer arithmetic.
+    is_offset: bool,
+    /// A `void*` variable.
     is_indirect: bool,
+    /// A conditional, which may also yield another pointer.
     is_merged: bool,
 }
 
@@ -76,7 +91,7 @@ impl<'a> Flow<'a> {
         judge(call, &walk, types)
     }
 
-    /// For a call that writes the pointer to a `void*`.
+    /// For a call that writes the pointer to the `void*` at `slot`.
     pub fn of_slot(&self, call: Value, slot: Value, types: &mut Types) -> Pointee {
         let mut walk = Walk::default();
         if !self.is_untyped_variable(slot) {
@@ -122,8 +137,8 @@ impl<'a> Flow<'a> {
     }
 
     fn follow(&self, pointer: Value, path: Path, walk: &mut Walk, types: &mut Types) {
-        if !walk.seen.insert(pointer) || walk.seen.len() > BUDGET / 100 {
-            walk.steps += if walk.seen.len() > BUDGET / 100 { BUDGET } else { 0 };
+        if !walk.seen.insert(pointer) || walk.seen.len() > MAX_COPIES {
+            walk.steps += if walk.seen.len() > MAX_COPIES { BUDGET } else { 0 };
             return;
         }
         for user in pointer.users() {
@@ -142,7 +157,7 @@ impl<'a> Flow<'a> {
                     }
                 }
                 (Some(Opcode::LLVMGetElementPtr), _) => {
-                    self.follow(user, Path { is_moved: true, ..path }, walk, types)
+                    self.follow(user, Path { is_offset: true, ..path }, walk, types)
                 }
                 (Some(Opcode::LLVMPHI | Opcode::LLVMSelect), _) => {
                     self.follow(user, Path { is_merged: true, ..path }, walk, types)
@@ -193,12 +208,13 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// Whether the converted pointer only looks at the memory, and is not kept, passed on or used as an array.
-fn is_glance(pointer: Value) -> bool {
+/// Whether the converted pointer is only dereferenced at a constant offset, as in `*(int*)raw = 0`. Such code
+/// often writes a header or a magic number, and says little about the rest of the block.
+fn is_only_peeked_at(pointer: Value) -> bool {
     pointer.users().all(|user| match user.opcode() {
         Some(Opcode::LLVMLoad) => true,
         Some(Opcode::LLVMStore) => user.operand(0) != pointer,
-        Some(Opcode::LLVMGetElementPtr) => user.operand(1).is_constant() && is_glance(user),
+        Some(Opcode::LLVMGetElementPtr) => user.operand(1).is_constant() && is_only_peeked_at(user),
         _ => false,
     })
 }
@@ -227,18 +243,18 @@ fn judge(call: Value, walk: &Walk, types: &Types) -> Pointee {
         _ if walk.steps >= BUDGET => Pointee::Conflicting,
         [] if walk.untyped_uses.is_empty() => Pointee::Unused,
         [] => Pointee::Untyped,
-        &[Conversion { marker, ty, path: Path { is_moved: true, is_indirect: false, is_merged: false } }] => {
-            Pointee::Behind { marker, ty, is_shared: !walk.untyped_uses.is_empty() }
-        }
-        [first, ..] if conversions.iter().any(|other| other.ty != first.ty || other.path.is_moved) => {
+        &[
+            Conversion { marker, ty, path: Path { is_offset: true, is_indirect: false, is_merged: false } },
+        ] => Pointee::Behind { marker, ty, is_shared: !walk.untyped_uses.is_empty() },
+        [first, ..] if conversions.iter().any(|other| other.ty != first.ty || other.path.is_offset) => {
             // A buffer of characters stays one, whatever the program keeps further in.
-            let mut at_start = conversions.iter().filter(|it| !it.path.is_moved).map(|it| it.ty);
+            let mut at_start = conversions.iter().filter(|it| !it.path.is_offset).map(|it| it.ty);
             let raw = at_start.next().filter(|&ty| types.is_raw_storage(ty) && at_start.all(|it| it == ty));
             raw.map_or(Pointee::Conflicting, Pointee::Typed)
         }
         [first, ..] => {
             let is_weak =
-                |conversion: &Conversion| conversion.path.is_indirect && is_glance(conversion.marker);
+                |conversion: &Conversion| conversion.path.is_indirect && is_only_peeked_at(conversion.marker);
             if conversions.iter().all(is_weak)
                 || (!walk.untyped_uses.is_empty() && can_bypass(call.block(), walk))
             {

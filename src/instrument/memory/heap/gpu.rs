@@ -15,10 +15,11 @@ use typeart_layout::frontend::GPU_EXTENT_MAKERS;
 use typeart_layout::gpu::Extent;
 use typeart_layout::{Purpose, Shape, Site};
 
-/// How many copies of a `cudaExtent` are followed.
+/// How many copies of a `cudaExtent` are followed back to where it was made.
 const COPIES: usize = 4;
 
-/// The width in the one call of `make_cudaExtent` that fills a local.
+/// For `cudaMalloc3D(&p, make_cudaExtent(width, height, depth))`: the width, which has the `sizeof`. `None`
+/// unless exactly one such call fills the local.
 fn width_of(mut extent: Value) -> Option<Value> {
     for _ in 0..COPIES {
         let writes = |user: &Value| {

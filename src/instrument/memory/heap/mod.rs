@@ -1,5 +1,19 @@
-//! The heap stage. Before optimisation it decides the type at each call that allocates or might do so.
-//! Calls that LLVM may still remove get a tag, and are instrumented afterwards; the others at once.
+//! The heap stage.
+//!
+//! Before the optimiser, [`tag`] visits each call that allocates or may do so, and gives it a site with a type.
+//! There are two sources for that type: what the result is converted to (`flow`), and the `sizeof`s in the size
+//! (`size`). `rules` weighs the two, and where they leave doubt the block is bytes.
+//!
+//! | The call | Example | Module |
+//! |---|---|---|
+//! | a known allocator | `malloc`, `new`, `mmap` | `direct`, from the rows of `allocators` |
+//! | one that the user names | `pool_get(pool, size)` | `pool` |
+//! | any other that may wrap one | `xmalloc(n * sizeof(T))` | `claim` |
+//! | CUDA's or HIP's | `cudaMalloc` | `gpu`, for the call stage |
+//! | one inside a kernel | `malloc` | `device`, for the device stage |
+//!
+//! LLVM may remove or merge the calls of allocators that it knows. Those get only a tag, and [`instrument`] emits
+//! their code after the optimiser. All other calls get their code at once.
 
 mod allocating;
 mod allocators;
@@ -64,6 +78,7 @@ pub fn tag(
             } else if instruction.calls(ID_OF) {
                 stage.type_id(instruction);
             } else if !options.heap || instruction.calls("llvm.") || handled.contains(&instruction) {
+                continue;
             } else if let Some(marker) = markers.of(instruction) {
                 stage.placement(instruction, marker);
             } else if let Some(pool) = pool {
@@ -85,7 +100,7 @@ pub fn tag(
     }
 }
 
-/// The type that a size gives to memory for which the program gets no pointer.
+/// The type that a size alone names, as in `clCreateBuffer(context, flags, n * sizeof(float), ...)`.
 pub fn type_of_size(size: Value, markers: &Markers, types: &mut Types) -> Option<(TypeRef, Shape)> {
     decide(None, size_of(size, markers, types).as_ref(), types).ok()
 }

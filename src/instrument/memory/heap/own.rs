@@ -1,5 +1,5 @@
-//! A program's own definitions of `malloc`, `operator new` and their kin. Plain code calls them too, and the runtime
-//! cannot always come between.
+//! A program's own definitions of `malloc`, `operator new` and the like. Code that is not instrumented calls them
+//! too, and the runtime cannot interpose a function of the program itself. So their bodies call the runtime.
 
 use super::allocators::{Action, Row};
 use super::record::{note, product};
@@ -22,6 +22,7 @@ pub fn announce(functions: &[Value]) {
 }
 
 impl Stage<'_> {
+    /// If the function replaces an allocator, has it tell the runtime of each block that it returns or frees.
     pub(super) fn own_allocator(&mut self, function: Value) {
         let Some(row) = Row::defined_by(function).filter(|_| !function.has("naked")) else { return };
         let (symbol, parameters) = (function.name(), function.parameters().collect::<Vec<_>>());

@@ -31,6 +31,7 @@ impl<'a> Pool<'a> {
     }
 }
 
+/// A demangled name without its template arguments.
 fn outside_brackets(text: &str) -> String {
     let mut depth = 0usize;
     let outside = |c: &char| {
@@ -55,6 +56,8 @@ fn written_arguments(call: Value) -> Vec<Value> {
 }
 
 impl Stage<'_> {
+    /// Unless the option says which arguments count, the size is the one with a `sizeof` or else the first
+    /// integer, or both integers in `get(n, sizeof(T))`. A free takes its last pointer.
     pub fn pool(&mut self, call: Value, pool: &Pool) {
         let arguments = written_arguments(call);
         let numbered = |number: &u32| arguments.get((*number as usize).checked_sub(1)?).copied();

@@ -8,19 +8,21 @@ use typeart_layout::abi::CLOCK_OFFSET;
 use typeart_layout::entry::{self, EntryPoint};
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 
-/// Calls a function of the runtime that uses its return address, and leaves the program's memory alone.
+/// Calls an entry point that neither writes the program's memory nor keeps a pointer for the program to use,
+/// and tells the optimiser so. The call is never a tail call, so the return address lies in the caller.
 pub fn note(builder: &Builder, entry: EntryPoint, arguments: &[Value]) {
     let call = builder.call_runtime(entry, arguments);
     call.forbid_tail_call();
     call.callee().inspect(|function| function.only_takes_notes());
 }
 
-/// A product that overflows belongs to a call that fails.
+/// The product may wrap. The allocator then fails, and a null block is not recorded.
 pub fn product(builder: &Builder, factors: impl Iterator<Item = Value>) -> Value {
     let words = factors.map(|factor| builder.word(factor));
     words.reduce(|a, b| builder.multiply(a, b)).unwrap_or(builder.module.word(0))
 }
 
+/// Puts the calls of the runtime around an allocator's call, which stays.
 pub fn emit(call: Value, row: Row, site: &Site, unit: &mut Unit) {
     let before = Builder::before(call);
     let module = before.module;
@@ -82,7 +84,8 @@ fn resize(call: Value, site: &Site, unit: &mut Unit) {
     call.erase();
 }
 
-/// Until now the clock was read by a call, which the optimiser keeps in order with the calls that advance it.
+/// Replaces a call that reads the thread's count of recorded blocks by a load. It had to be a call until now,
+/// so that the optimiser kept it in order with the calls that record.
 fn read_clock_inline(call: Value) {
     let builder = Builder::before(call);
     let thread = builder.thread_state();
@@ -98,7 +101,8 @@ fn heap_tags(pointer: Value, found: &Found) -> Vec<(Value, &Site)> {
     heap.collect()
 }
 
-/// Whether control that has passed `call` is sure to be at the site of this tag.
+/// Whether the tag is reached every time that the call returns. It is not where the optimiser has hoisted the
+/// calls in `if (c) a = malloc(n); else b = malloc(n);` into one.
 fn is_own_tag(call: Value, tag: Value) -> bool {
     let next = call.is(Opcode::LLVMInvoke).then(|| call.block().successors().next()).flatten();
     tag.block() == call.block() || (Some(tag.block()) == next && tag.block().has_one_predecessor())

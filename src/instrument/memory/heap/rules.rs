@@ -1,4 +1,14 @@
 //! Which type a block gets, from what its pointer is converted to and what its size is made of.
+//!
+//! | Source | Block |
+//! |---|---|
+//! | `(char*)malloc(anything)` | characters, which may hold any type |
+//! | `malloc(n * sizeof(T))` | an array of T |
+//! | `(T*)malloc(size)` | presumably T |
+//! | `(Base*)malloc(sizeof(Derived))` | Derived, if it starts with a Base |
+//! | `(double*)malloc(n * sizeof(double) + 64)` | an array of double |
+//! | `malloc(sizeof(S) + n * sizeof(T))` | one S, if it ends in a flexible array of T |
+//! | any other sum | bytes |
 
 use super::size::{Extra, Size, Term};
 use crate::source::describe::Types;
@@ -17,10 +27,11 @@ impl Types {
         self.get(ty).is_some_and(|ty| matches!(ty.kind, Kind::Struct | Kind::Union | Kind::Declaration))
     }
 
+    /// Whether an `inner` lies at offset 0 of an `outer`, at any depth, or the two are the same.
     pub fn begins_with(&self, outer: TypeRef, inner: TypeRef) -> bool {
         use Builtin::*;
         let mut pending = vec![outer];
-        // Nested unions reach one type by very many ways.
+        // Nested unions can lead to one type along exponentially many paths.
         let mut seen = HashSet::new();
         while let Some(ty) = pending.pop() {
             let is_real_part =
@@ -47,7 +58,7 @@ impl Types {
     }
 }
 
-/// `size` is `None` if it could not be spelt.
+/// `size` is `None` if its formula was too long to spell.
 pub fn decide(pointee: Option<TypeRef>, size: Option<&Size>, types: &Types) -> Verdict {
     if let Some(raw) = pointee.filter(|&ty| types.is_raw_storage(ty)) {
         return Ok((raw, Shape::Array));
@@ -80,11 +91,14 @@ pub fn decide(pointee: Option<TypeRef>, size: Option<&Size>, types: &Types) -> V
     }
 }
 
+/// The size says nothing, so the conversion alone decides.
 fn presumed(pointee: Option<TypeRef>, types: &Types) -> Verdict {
     let ty = pointee.ok_or("neither a conversion nor a sizeof names a type")?;
     Ok((ty, if types.is_flexible(ty) { Shape::Flexible } else { Shape::Presumed }))
 }
 
+/// The size has one `sizeof`. That of a scalar gives way to the conversion, as in `(double*)malloc(n *
+/// sizeof(long))`. That of a struct wins if the struct starts with the pointee.
 fn single(pointee: Option<TypeRef>, term: Term, types: &Types) -> Verdict {
     match pointee {
         Some(pointee) if pointee != term.ty && !types.is_record(term.ty) => presumed(Some(pointee), types),
@@ -98,14 +112,14 @@ fn single(pointee: Option<TypeRef>, term: Term, types: &Types) -> Verdict {
     }
 }
 
-/// A struct, and more elements of the array that ends it. Old code declares that array with length 1.
+/// For `sizeof(S) + n * sizeof(T)`, where S ends in `T rest[]`, or in older code `T rest[1]`.
 fn flexible(pointee: Option<TypeRef>, size: &Size, types: &Types) -> Option<(TypeRef, Shape)> {
     let is_head = |ty: &TypeRef| {
         types.tail(*ty).is_some() && pointee.is_none_or(|pointee| types.begins_with(*ty, pointee))
     };
     let head = size.terms.iter().map(|term| term.ty).find(is_head).or(pointee)?;
     let (element, _) = types.tail(head).filter(|&(_, length)| length <= 1)?;
-    // The sum may be spelt with the first members of the two.
+    // A term may also name the first member of S or of T, as in `sizeof(header) + n * sizeof(T)`.
     let belongs = |term: &Term| {
         term.ty == head
             || types.begins_with(element, term.ty)

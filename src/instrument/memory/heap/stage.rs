@@ -20,11 +20,11 @@ pub struct Stage<'a> {
     pub unit: &'a mut Unit,
     pub tags: &'a mut Tags,
     pub allocating: &'a Allocating,
-    /// The counts that wait for their placement new.
+    /// The `Fact::Count` markers whose placement new has not been reached yet.
     pub counts: Vec<Value>,
     /// The calls that may give a block a type.
     pub typing_calls: HashSet<Value>,
-    /// The pointers from which the function returns an offset as `void*`.
+    /// The blocks that the function returns an address inside of, as in `return (void*)(header + 1)`.
     pub headers: OnceCell<HashSet<Value>>,
 }
 
@@ -47,7 +47,7 @@ fn cookie(call: Value) -> u32 {
     cookies.max().unwrap_or(0)
 }
 
-/// `None` if the formula is too long.
+/// What the marker on a size argument says. `None` if its formula was too long to spell.
 pub fn size_of(argument: Value, markers: &Markers, types: &mut Types) -> Option<Size> {
     let Some(marker) = markers.of(argument) else { return Some(Size::unknown()) };
     let Fact::Size(formula) = &marker.fact else { return Some(Size::unknown()) };
@@ -79,6 +79,7 @@ impl<'a> Stage<'a> {
         size_of(argument, self.markers, &mut self.unit.types)
     }
 
+    /// The size that is the product of these arguments.
     pub fn product(&mut self, factors: &[Value]) -> Option<Size> {
         // `calloc(1, size)` is no array.
         let factors = factors.iter().filter(|factor| factor.integer() != Some(1));
@@ -86,7 +87,7 @@ impl<'a> Stage<'a> {
         Some(sizes.into_iter().reduce(Size::times).unwrap_or(Size::unknown()))
     }
 
-    /// What the pointer at an out parameter points to.
+    /// For `f((void**)&p)`: what `p` points to, or if `p` is a `void*`, what it is converted to afterwards.
     pub fn pointee_through(&mut self, call: Value, argument: Value) -> Pointee {
         match self
             .markers
@@ -107,6 +108,7 @@ impl<'a> Stage<'a> {
         }
     }
 
+    /// The site of a call, with the type of the verdict. `name` is the variable that receives the block.
     pub fn site(&mut self, purpose: Purpose, call: Value, name: Option<String>, verdict: Verdict) -> Site {
         let site = self.unit.site(purpose, call.location(), &name.unwrap_or_default());
         let is_header = matches!(verdict, Ok((_, Shape::Presumed))) && self.hands_out_part(call);
@@ -122,6 +124,7 @@ impl<'a> Stage<'a> {
         }
     }
 
+    /// `None` unless the call is that of a new-expression, whose type Clang attaches to it.
     pub fn site_of_new(&mut self, purpose: Purpose, call: Value) -> Option<Site> {
         let node = call.allocated_by_new().filter(|_| call.calls("_Z"))?;
         let ty = self.unit.types.layout(Some(node)).element;

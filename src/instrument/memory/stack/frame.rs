@@ -1,7 +1,12 @@
-//! The code that keeps a function's entries on the shadow stack; the runtime's stack.rs has the invariants.
+//! The code that keeps a function's entries on the thread's shadow stack.
 //!
-//! The stores are volatile and in this order, so that a signal handler or another thread never sees a
-//! half-made entry: raise the top before filling, fill the address last or at once, clear before lowering the top.
+//! On entry the function reserves one entry for each local of fixed size, by raising the stack's top. A local's
+//! entry is filled while the local lives. Variable-length arrays are pushed after those by calls of the runtime. On
+//! every way out, the entries are cleared and the top is put back. The first entry opens the frame, and has an
+//! address in the real frame, by which the runtime tells after a `longjmp` which frames are gone.
+//!
+//! A signal handler or another thread must never see a half-made entry. So the stores are volatile, and in this order:
+//! raise the top before filling; write an entry's address last or with its other word; clear before lowering the top.
 
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::source::unit::Unit;
@@ -14,14 +19,17 @@ const ENTRY_BYTES: u64 = 16;
 
 struct Frame {
     module: Module,
+    /// The shadow stack, which starts with its top and its limit.
     stack: Value,
     /// The entry that opens the frame. Those of the fixed locals follow it.
     first: Value,
     count: u64,
+    /// Whether the target can store both words of an entry at once.
     has_vectors: bool,
 }
 
 impl Frame {
+    /// Raises the top by `count` entries, before the instruction `body`.
     fn reserve(body: Value, count: u64) -> Self {
         let builder = Builder::before(body);
         let (module, pointer) = (builder.module, builder.module.pointer());
@@ -45,6 +53,7 @@ impl Frame {
         Self { module, stack, first, count, has_vectors }
     }
 
+    /// Opens the frame with an entry that is no local.
     fn mark(&self, builder: &Builder) {
         let position = builder.call("llvm.addressofreturnaddress.p0", self.module.pointer(), &[]);
         self.fill(builder, 0, position, self.module.word(OPENS_FRAME));
@@ -56,7 +65,7 @@ impl Frame {
 
     fn fill(&self, builder: &Builder, index: u64, address: Value, detail: Value) {
         if self.has_vectors {
-            // The number of stores is what limits a short function.
+            // One store in place of two: the cost of a short function is mostly its stores.
             builder.store_volatile(builder.pair([address, detail]), self.entry(builder, index));
         } else {
             builder.store_volatile(detail, builder.offset(self.first, index * ENTRY_BYTES + 8));
@@ -125,8 +134,8 @@ fn early_ends(local: Value) -> Vec<Value> {
     local.users().filter(|user| user.calls("llvm.lifetime.end") && !is_last(user)).collect()
 }
 
-/// The local that can open the frame in place of a mark: it lies in the frame, and lives from before
-/// the first call to the end.
+/// The local whose entry can open the frame, which saves the entry for a mark. It must lie in the real frame,
+/// which under a sanitizer it may not, and live from before the first call to the end.
 fn opener(function: Value, locals: &[(Value, Site)], body: Value) -> Option<usize> {
     let moves_locals =
         ["sanitize_address", "sanitize_hwaddress", "safestack"].iter().any(|a| function.has(a));
@@ -160,6 +169,7 @@ fn pop_on_unwind(function: Value) {
     }
 }
 
+/// Gives the function a frame with these locals.
 pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
     let is_fixed = |(address, site): &(Value, Site)| {
         address.is_argument()
@@ -199,6 +209,7 @@ pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
     }
 }
 
+/// Whether control may come back to the call from a deeper frame, as it does to `setjmp`.
 fn lands_jumps(call: &Value) -> bool {
     call.callee().is_some_and(|callee| {
         callee.has("returns_twice") || matches!(&*callee.name(), "llvm.eh.sjlj.setjmp" | "swapcontext")

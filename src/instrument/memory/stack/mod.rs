@@ -19,13 +19,15 @@ pub fn size_of_alloca(alloca: Value) -> Option<u64> {
     alloca.function().module().size_of(alloca.allocated_type()).checked_mul(alloca.operand(0).integer()?)
 }
 
+/// Whether an option leaves the variable out.
 pub fn is_filtered(variable: &Variable, options: &Options) -> bool {
     let tag = underlying(variable.node.facts().base).map(|ty| ty.facts().tag);
     (options.analysis_filter_non_array_alloca && tag != Some(dwarf::ARRAY))
         || (options.analysis_filter_pointer_alloca && tag == Some(dwarf::POINTER))
 }
 
-/// A parameter that lies in the caller's memory, or a local that is built there as the result.
+/// The argument that points to a variable in the caller's memory: a large struct that is passed by value, or
+/// a local that is built directly as the function's result.
 fn passed_in_memory(variable: &Variable) -> Option<Value> {
     let stored =
         || variable.address.users().find(|user| user.is(Opcode::LLVMStore)).map(|store| store.operand(0));
@@ -34,6 +36,7 @@ fn passed_in_memory(variable: &Variable) -> Option<Value> {
         .then_some(address)
 }
 
+/// The first step: tags each variable and temporary whose address is used.
 pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut Tags) {
     for &function in functions {
         let mut seen = HashSet::new();
@@ -73,7 +76,8 @@ pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut
     }
 }
 
-/// Clang expects the allocas of a function to stand together, so the tag goes after them.
+/// Where a local's tag goes: at the start of its lifetime, or else after the allocas, which must stay
+/// together.
 pub fn first_use(alloca: Value) -> Builder {
     match alloca.users().filter(|user| user.calls("llvm.lifetime.start")).last() {
         Some(start) => Builder::after(start),
@@ -86,18 +90,18 @@ pub fn first_use(alloca: Value) -> Builder {
 /// The site for an alloca or a parameter, if its tags call for one. Tags that disagree give bytes.
 fn site_of(address: Value, function: Value, found: &Found, unit: &mut Unit) -> Option<Site> {
     let actual = address.is_alloca().then(|| size_of_alloca(address)).flatten();
-    // An inlined function may have built its result as the only member of a variable.
+    // After `struct { S only; } v = {make()};` is inlined, `v` also has the tag of the result of `make`. Its own wins.
     let is_result = |tag: &Tag| matches!(tag, Tag::Local(Local { parameter_of: Some(_), variable: Some(node), .. }) if node.facts().argument == 0);
     let is_named = address.is_alloca() && !found.on(address).all(|(_, tag)| is_result(tag));
     let mut sites = found.on(address).filter_map(|(_, tag)| match tag {
         _ if is_named && is_result(tag) => None,
         Tag::Block(site) => (site.purpose == Purpose::Stack).then(|| Site { bytes: actual, ..site.clone() }),
-        // An inlined function's tag may have landed on a pointer into anything.
+        // Inlining may move a callee's tag onto an argument of this function, which can point into anything.
         Tag::Local(local) if address.is_argument() => (local.parameter_of.as_deref()
             == Some(&function.name()))
         .then(|| describe_variable(local, Purpose::Stack, local.size.unwrap_or(0), unit))
         .filter(|site| site.bytes.is_some()),
-        // Or on a larger object, into which the optimiser builds this one.
+        // The optimiser may also build a local directly inside a larger one, and its tag then lands there.
         Tag::Local(local) if local.size.is_some() && local.size != actual => None,
         Tag::Local(local) => Some(describe_variable(local, Purpose::Stack, actual.unwrap_or(0), unit)),
     });
@@ -120,6 +124,7 @@ pub fn escaping(function: Value, found: &Found, escapes: &Escapes, unit: &mut Un
     escaping.filter_map(|address| Some((address, site_of(address, function, found, unit)?))).collect()
 }
 
+/// The second step: gives a frame to each function that still has an escaping local.
 pub fn instrument(module: Module, found: &Found, escapes: &Escapes, unit: &mut Unit) {
     for function in module.definitions() {
         // The locals of a coroutine that is split only at link time may yet move to the heap.

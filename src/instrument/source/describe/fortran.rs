@@ -27,7 +27,7 @@ fn length(facts: &Facts) -> u64 {
 }
 
 impl Types {
-    /// The size is 0 for a descriptor, and for what is automatic.
+    /// The size is 0 for what has an array descriptor, and for an array whose shape is not constant.
     pub(super) fn of_fortran(&mut self, node: Option<Node>) -> Layout {
         let Some((node, facts)) = node.map(|node| (node, node.facts())) else { return Layout::bytes(0) };
         let size = facts.size_bits / 8;

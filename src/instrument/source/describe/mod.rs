@@ -1,7 +1,8 @@
-//! From debug information to descriptors.
+//! Makes descriptors from debug information.
 //!
-//! Typedefs and qualifiers vanish, arrays of any rank are flattened, and every pointer is one built-in, so a
-//! type leads only to the types that it holds by value. What cannot be described is bytes.
+//! Typedefs and qualifiers vanish, arrays of any rank are flattened, and every pointer is one built-in. So a type
+//! leads only to the types that it holds by value, and the descriptors form no cycle. A descriptor is known by a hash
+//! of its contents, by which the linker merges those of different files. What cannot be described is bytes.
 
 mod fortran;
 
@@ -12,7 +13,7 @@ use std::collections::{HashMap, HashSet};
 use typeart_layout::frontend::STD_STORAGE_CLASSES;
 use typeart_layout::{Bits, Builtin, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
 
-/// What C makes typedefs, and C++ types of their own.
+/// These are typedefs in C and types of their own in C++. Both get the same built-in.
 const CHARACTERS: &[(&str, Builtin)] = &[
     ("wchar_t", Builtin::WChar),
     ("char8_t", Builtin::Char8),
@@ -20,7 +21,7 @@ const CHARACTERS: &[(&str, Builtin)] = &[
     ("char32_t", Builtin::Char32),
 ];
 
-/// A type as elements.
+/// A type as a run of equal elements: `double[2][3]` has the element `double` and the size 48.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Layout {
     pub element: TypeRef,
@@ -95,19 +96,22 @@ pub fn underlying(mut node: Option<Node>) -> Option<Node> {
     node
 }
 
+/// What a layout depends on, and so the key under which it is kept.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Request {
     node: Node,
-    /// The typedef that names a type which has no name.
+    /// For `typedef struct { ... } name`: the typedef, whose name the type takes.
     alias: Option<Node>,
-    /// Without virtual bases, which the complete object places.
+    /// Whether it is a base class, which leaves its virtual bases to the most derived class.
     as_base: bool,
 }
 
+/// The descriptors of one module.
 pub struct Types {
     layouts: HashMap<Request, Layout>,
-    /// With how deeply each nests.
+    /// Each with how deeply it nests.
     described: HashMap<TypeHash, (Type, u32)>,
+    /// For each class, its virtual bases and their offsets. Only markers have these.
     virtual_bases: HashMap<Node, Vec<(Node, u64)>>,
     depth: u32,
     pub is_fortran: bool,
@@ -187,7 +191,7 @@ impl Types {
     fn through_aliases(&mut self, mut node: Option<Node>, as_base: bool) -> Layout {
         let (mut alias, mut character) = (None, None);
         while let Some(facts) = node.map(Node::facts).filter(is_alias) {
-            // A container's `value_type` is no name for a type.
+            // A member typedef, such as `vector<T>::value_type`, is not the name that users know the type by.
             if facts.tag == dwarf::TYPEDEF
                 && !facts.scope.is_some_and(|scope| naming::is_record(&scope.facts()))
             {
@@ -267,13 +271,14 @@ impl Types {
             }
         };
         let mut ty = Type { name: String::new(), key: String::new(), kind, size, members };
-        self.christen(&mut ty, facts, request.alias);
+        self.set_name_and_key(&mut ty, facts, request.alias);
         if size != facts.size_bits / 8 {
             ty.key.clear();
         }
         self.add(ty)
     }
 
+    /// Keeps the descriptor. One that nests too deeply is bytes.
     fn add(&mut self, ty: Type) -> Layout {
         let size = ty.size;
         let depth_of = |member: &Member| match member.ty {
@@ -289,7 +294,7 @@ impl Types {
         Layout::one(TypeRef::Named(hash), size)
     }
 
-    /// `make_shared` wraps its object once more, in a class or union with nothing else in it.
+    /// `make_shared<T>` keeps its T in a class or union with nothing else in it, which is described as the T.
     fn shared_object(&self, facts: &Facts, members: &[Member]) -> Option<Layout> {
         let size = facts.size_bits / 8;
         let fills = |member: &&Member| member.role == Role::Field && self.size(member.ty) == size;
@@ -297,6 +302,8 @@ impl Types {
         is_nested_in(facts, "_Sp_counted_ptr_inplace<").then(|| Layout::one(object.ty, size))
     }
 
+    /// The C++ library's storage classes are described as what they store, so that a `list<T>` node holds a
+    /// T.
     fn stored_in(&mut self, facts: &Facts) -> Option<Layout> {
         if is_nested_in(facts, "aligned_storage<") {
             return Some(Layout::filled(Builtin::UChar, facts.size_bits / 8));
@@ -310,11 +317,12 @@ impl Types {
         Some(self.layout(argument)).filter(|stored| stored.size == facts.size_bits / 8)
     }
 
-    fn christen(&self, ty: &mut Type, facts: &Facts, alias: Option<Node>) {
+    /// The key joins a declaration in one file to its definition in another.
+    fn set_name_and_key(&self, ty: &mut Type, facts: &Facts, alias: Option<Node>) {
         let (own, identifier) = (facts.name.get(), facts.identifier.get());
         if !own.is_empty() {
             ty.name = naming::qualified(facts);
-            // A plain tag is its own key, so that C and C++ agree on it.
+            // A `struct point` outside any namespace has the key `point`, so that C and C++ agree on it.
             let is_plain = identifier.is_empty() || identifier == format!("_ZTS{}{own}", own.len());
             if !naming::is_private(facts) {
                 ty.key = if is_plain { own } else { identifier }.into_owned();
@@ -381,7 +389,7 @@ impl Types {
             }
         }
         members.sort_by_key(|member| member.offset);
-        // Of a base that is only declared, just the bytes up to the next member are its own.
+        // A base that is described as bytes ends at the next member, which may reuse its tail padding.
         for index in 1..members.len() {
             let room = members[index].offset - members[index - 1].offset;
             if let Member { ty: TypeRef::BYTES, role: Role::Base, count, .. } = &mut members[index - 1] {
@@ -405,7 +413,8 @@ impl Types {
         (!is_empty).then(|| Member { role: Role::Base, ..layout.member(name, offset) })
     }
 
-    /// A bit-field lies in an aligned unit of its declared type, unless other members share that unit.
+    /// A bit-field is described by the aligned unit of its declared type that holds it. Where ordinary
+    /// members share that unit, as in `struct { char c; int b : 4; }`, it is described by its own bytes.
     fn bit_field(&mut self, field: &Facts, others: &[Member], size: u64) -> Member {
         let (first, end) = (field.offset_bits / 8, (field.offset_bits + field.size_bits).div_ceil(8));
         let declared = self.layout(field.base);
