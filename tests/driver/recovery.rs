@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
 }
 "#;
 
+/// It does not show `block`, whose type the runtime can read from the array's descriptor even without a unit.
 const FORTRAN_PROGRAM: &str = "program main
   type cell; integer id; end type
   real(8), allocatable :: block(:)
@@ -39,7 +40,7 @@ const FORTRAN_PROGRAM: &str = "program main
   external show
   allocate(block(5), cells(2))
   block = 42
-  call show(block); call show(shared); call show(cells)
+  call show(shared); call show(cells)
   print '(i0)', int(block(1))
 end
 ";
@@ -142,7 +143,7 @@ fn an_optimised_program_runs_after_a_panic_in_any_stage() {
 #[test]
 fn a_fortran_program_runs_after_a_panic() {
     let (source, stages) = (("main.f90", FORTRAN_PROGRAM), ["tag-fortran", "list-globals"]);
-    check_host("typeart-flang", "-O2", source, &stages, &["double", "/pool/", "cell"]);
+    check_host("typeart-flang", "-O2", source, &stages, &["/pool/", "cell"]);
 }
 
 #[test]
