@@ -68,13 +68,14 @@ __kernel void measure(__global int* numbers) {
 }
 "#;
 
+const TO_TEXT: &str = "-S -emit-llvm -o out.ll";
+
 /// Compiles to `out.ll` with a panic at ever later steps of each stage, and has `check` judge each result.
 /// It is told whether the panic happened.
 fn interrupt(folder: &Folder, compile: &str, stages: &[&str], check: impl Fn(bool, &str)) {
     for stage in stages {
         for step in (0..).map(|power| 3u64.pow(power)) {
-            let script =
-                format!("__TYPEART_INJECT_PANIC={stage}:{step} {compile} -S -emit-llvm -o out.ll 2>&1");
+            let script = format!("__TYPEART_INJECT_PANIC={stage}:{step} {compile} {TO_TEXT} 2>&1");
             let has_panicked = folder.run(&script).contains(&format!("since the stage '{stage}' failed"));
             assert!(has_panicked || step > 1, "{script}\nthere is no such stage");
             assert_eq!(folder.run("opt-22 -passes=verify -disable-output out.ll 2>&1"), "", "{script}");
@@ -152,11 +153,13 @@ fn a_panic_leaves_a_kernel_as_it_was() {
     let compile = "typeart-clang --target=spirv64 -O2 kernel.cl";
     let body = || folder.run("sed -n '/^define.*@measure(/,/^}/p' out.ll");
     let has = |name: &str| std::fs::read_to_string(folder.path("out.ll")).unwrap().contains(name);
-    folder.run(&format!("{compile} -S -emit-llvm -o out.ll"));
+    folder.run(&format!("{compile} {TO_TEXT}"));
     let untracked = body().lines().count();
 
     let compile = &format!("{compile} --typeart-device=track");
     interrupt(&folder, compile, &["describe-device"], |has_panicked, script| {
+        // Printing a module does not show whether the code generator can still use it.
+        folder.run(&script.replace(TO_TEXT, "-c -o out.spv"));
         assert_eq!(has("@__typeart_"), !has_panicked, "{script}");
         assert_eq!(body().lines().count() == untracked, has_panicked, "{script}");
     });

@@ -367,7 +367,27 @@ bool typeart_link(Function* model, const char* bitcode, size_t size) {
   return !Linker::linkModules(*module, std::move(*library));
 }
 
-// Leaves `other` empty.
-void typeart_replace_contents(Module* module, Module* other) { *module = std::move(*other); }
+// Leaves `other` empty. LLVM 22's assignment leaves a module's table of named metadata pointing to freed lists. So
+// only code and variables go through it, and what a module finds by name is made anew.
+void typeart_replace_contents(Module* module, Module* other) {
+  SmallVector<std::pair<std::string, SmallVector<MDNode*>>> lists;
+  for (NamedMDNode& list : make_early_inc_range(other->named_metadata())) {
+    lists.emplace_back(list.getName().str(), SmallVector<MDNode*>(list.operands()));
+    list.eraseFromParent();
+  }
+  for (NamedMDNode& list : make_early_inc_range(module->named_metadata()))
+    list.eraseFromParent();
+  *module = std::move(*other);
+  for (GlobalObject& object : module->global_objects())
+    if (const Comdat* group = object.getComdat()) {
+      object.setComdat(module->getOrInsertComdat(group->getName()));
+      object.getComdat()->setSelectionKind(group->getSelectionKind());
+    }
+  for (const auto& [name, nodes] : lists) {
+    NamedMDNode* list = module->getOrInsertNamedMetadata(name);
+    for (MDNode* node : nodes)
+      list->addOperand(node);
+  }
+}
 
 } // extern "C"
