@@ -2,6 +2,7 @@
 # Sourced by the other scripts, which then run in the root of the checkout.
 
 set -euo pipefail
+shopt -s inherit_errexit
 script=$(realpath "$0")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")

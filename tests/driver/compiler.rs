@@ -91,8 +91,8 @@ fn objects_hold_the_debug_information_that_was_asked_for() {
     for level in ["", "-g0", "-g1", "-g", "-g3", "-gline-directives-only", "-gdwarf-4", "-g -g0"] {
         let facts = |compiler| {
             folder.run(&format!(
-                "{compiler} -O1 {level} -c maker.c; readelf -SW maker.o | grep -o ' [.]debug_[a-z_]*' | sort || true
-                readelf -wi maker.o | grep -c DW_TAG_structure_type || true"
+                "{compiler} -O1 {level} -c maker.c; readelf -SW maker.o | {{ grep -o ' [.]debug_[a-z_]*' || test $? = 1; }} | sort
+                readelf -wi maker.o | {{ grep -c DW_TAG_structure_type || test $? = 1; }}"
             ))
         };
         assert_eq!(facts("typeart-clang"), facts("clang-22"), "{level}");

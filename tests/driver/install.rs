@@ -62,5 +62,5 @@ fn doctor_fails_only_for_what_is_required() {
     assert!(
         !output.status.success() && String::from_utf8_lossy(&output.stdout).contains("apt install clang-22")
     );
-    assert!(folder.run("! TYPEART_WRAPPER=OFF typeart doctor").contains("the option 'wrapper' is off"));
+    assert!(folder.run("TYPEART_WRAPPER=OFF exits 1 typeart doctor").contains("the option 'wrapper' is off"));
 }

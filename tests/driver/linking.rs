@@ -50,7 +50,7 @@ fn beside_the_sanitizers() {
 fn an_instrumented_library_serves_a_plain_program() {
     let folder = project();
     folder.write("exports", "{ global: ask; local: *; };");
-    folder.write("linked.c", "int ask(void); int main(void) { return ask(); }");
+    folder.write("linked.c", "int ask(void); int main(void) { ask(); }");
     folder.write(
         "loader.c",
         r#"#include <dlfcn.h>
@@ -64,7 +64,7 @@ fn an_instrumented_library_serves_a_plain_program() {
     );
     folder.run("typeart-clang -w -Dmain=ask -shared -fPIC -Wl,-z,defs,--version-script=exports asker.c maker.c -o libask.so");
     for compiler in ["gcc", "clang-22 -fuse-ld=lld"] {
-        assert_eq!(folder.run(&format!("{compiler} linked.c ./libask.so -o app; ./app || true")), ANSWER);
+        assert_eq!(folder.run(&format!("{compiler} linked.c ./libask.so -o app; ./app")), ANSWER);
     }
     assert_eq!(folder.run("gcc loader.c -ldl -o app; ./app"), ANSWER.repeat(100));
 }

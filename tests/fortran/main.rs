@@ -1,95 +1,107 @@
-//! Fortran, end to end: types, the MPI checks with both MPIs, and the wrappers.
+//! `typeart-flang` and `typeart-mpifort` in builds.
 
 #[path = "../support/mpi.rs"]
 mod mpi;
 #[path = "../support/mod.rs"]
 mod support;
-mod wrappers;
 
-use mpi::{MPIS, counts, marked};
 use support::Folder;
+use support::platform::on;
+
+const PROGRAM: &str =
+    "real, allocatable :: a(:)\ncommon /b/ i\nallocate(a(3), source=1.)\nprint *, int(sum(a))\nend\n";
 
 #[test]
-fn all_kinds_of_memory_have_their_types() {
-    for flags in ["-O0", "-O2", "-O2 -g -fstack-arrays"] {
-        let script = format!(
-            r#"typeart-clang -std=c23 -c "$PROGRAMS"/holds.c
-            typeart-flang {flags} -fopenmp "$PROGRAMS"/{{model.f90,types.F90}} holds.o -o app; ./app"#
-        );
-        assert!(Folder::with(&[]).run(&Folder::script("mpich", &script)).ends_with(" checks passed\n"));
+fn objects_have_the_debug_information_that_was_asked_for() {
+    let folder = Folder::with(&[("a.f90", PROGRAM), ("flags", "-g")]);
+    for flags in ["", "-g -g0", "-gline-tables-only", "@flags"] {
+        let kinds = |compiler: &str| {
+            folder.run(&format!(
+                "{compiler} {flags} -Werror -c a.f90 2>&1
+                readelf --debug-dump=info a.o | {{ grep -o 'DW_TAG_\\(compile_unit\\|variable\\)' || test $? = 1; }} | sort -u"
+            ))
+        };
+        assert_eq!(kinds("typeart-flang"), kinds("flang-22"), "{flags}");
     }
-}
-
-fn twins(folder: &Folder, mpi: &str, flags: &str) {
-    let build = format!(
-        r#"cp "$PROGRAMS"/* .; typeart-mpifort {flags} -w model.f90 twins.F90 -o app; rm -rf reports"#
-    );
-    folder.run(&Folder::script(mpi, &build));
-    let correct = folder.outcome(mpi, "ranks ./app");
-    assert_eq!((correct.status, correct.errors.as_str()), (0, ""), "{mpi} {flags}");
-
-    let faulty = folder.outcome(mpi, "TYPEART_REPORT=reports/ ranks ./app faulty");
-    let expected = marked(folder, &["twins.F90"], &["expect"]);
-    let reported = counts(folder, "reports").into_keys().collect();
-    let wrong: Vec<_> = expected.symmetric_difference(&reported).collect();
-    assert!(wrong.is_empty() && faulty.status == 66, "{mpi} {flags}: {wrong:?}\n{}", faulty.errors);
-    for text in [
-        "error: MPI_Bcast uses 4 x MPI_REAL8, but the buffer holds int [typeart:type-mismatch]",
-        "note: 'numbers' is 8 x int, declared here on the stack (rank 1)",
-        "member 'id' at offset 24 of particle",
-        "note: 'cloud' is 3 x particle, allocated here on the heap",
-    ] {
-        assert!(faulty.errors.contains(text), "{text}\n{}", faulty.errors);
-    }
+    assert_eq!(folder.run("typeart-flang -c a.f90; typeart-flang -Werror a.o 2>&1; ./a.out").trim(), "3");
+    let listing = folder.run("typeart inspect a.out | tr -s ' '");
+    assert!(listing.contains("global 1 x /b/") && listing.contains("a.f90:3:1 heap float a"), "{listing}");
 }
 
 #[test]
-fn twins_through_the_header_and_the_module() {
-    for (mpi, levels) in MPIS.into_iter().zip([["-O0", "-O2"], ["-O2", "-O0"]]) {
-        let folder = Folder::with(&[]);
-        twins(&folder, mpi, levels[0]);
-        twins(&folder, mpi, &format!("{} -DMODULE", levels[1]));
+fn queries_and_plain_builds_get_nothing_added() {
+    let folder = Folder::with(&[("a.F90", PROGRAM)]);
+    for arguments in ["--version", "-v -module-dir .", "-E a.F90", "-fsyntax-only a.F90"] {
+        let answer = |compiler| folder.run(&format!("{compiler} {arguments} 2>&1"));
+        assert_eq!(answer("typeart-flang"), answer("flang-22"));
     }
+    assert!(!folder.run("TYPEART_WRAPPER=off typeart-flang -c a.F90; nm a.o").contains("typeart"));
+    let other = folder.run("exits 1 typeart-flang --typeart-flang=clang-22 a.F90 2>&1");
+    assert!(other.contains("is not Flang 22: install it (apt install flang-22)"), "{other}");
+    assert!(folder.run("typeart doctor").contains("typeart-flang builds a program that knows its types"));
 }
 
 #[test]
-fn an_automatic_buffer_has_no_size() {
-    let program = "include 'mpif.h'
-        integer room(1024)
+fn a_cache_that_cannot_be_written_is_named() {
+    let folder = Folder::with(&[("a.f", "      include 'mpif.h'\n      end\n")]);
+    let run = folder.outcome("mpich", "XDG_CACHE_HOME=$PWD/a.f typeart-mpifort -c a.f");
+    assert!(run.status == 0 && run.errors.contains("set XDG_CACHE_HOME"), "{}", run.errors);
+}
+
+#[test]
+fn gfortrans_mpi_f08_gets_one_error_that_names_the_cause() {
+    let run = Folder::with(&[("a.f90", "use mpi_f08\nend\n")]).outcome("mpich", "typeart-mpifort -c a.f90");
+    assert!(run.status == 1 && run.errors.contains("use mpi, or build the MPI with Flang"), "{}", run.errors);
+    assert!(run.errors.lines().count() < 9, "{}", run.errors);
+}
+
+#[test]
+fn the_example_gives_the_report_that_the_manual_shows() {
+    let folder = Folder::with(&[("bcast.f90", include_str!("../../share/examples/bcast.f90"))]);
+    let run = folder.outcome("mpich", "typeart-mpifort bcast.f90; ./a.out");
+    let shown: String = run.errors.lines().map(|line| format!("    {line}\n")).collect();
+    assert!(run.status == 66 && include_str!("../../docs/fortran.md").contains(&shown), "{shown}");
+}
+
+const PROJECT: &[(&str, &str)] = &[
+    (
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.24)
+        project(mixed C Fortran)
+        find_package(MPI REQUIRED)
+        add_library(exchange SHARED exchange.c)
+        target_link_libraries(exchange PRIVATE MPI::MPI_C)
+        add_executable(app main.f90)
+        target_link_libraries(app exchange MPI::MPI_Fortran)",
+    ),
+    (
+        "exchange.c",
+        "#include <mpi.h>\nvoid exchange_(void* field) { MPI_Bcast(field, 4, MPI_INT, 0, MPI_COMM_WORLD); }\n",
+    ),
+    (
+        "main.f90",
+        "use mpi, only: MPI_Init, MPI_Finalize
+        real, allocatable :: field(:)
+        integer :: numbers(4)
         call MPI_Init(i)
-        if (command_argument_count() == 0) call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 4096, i)
-        if (command_argument_count() == 1) call MPI_Buffer_attach(room, 4097, i)
-        end";
-    let folder = Folder::with(&[("a.f90", program)]);
-    for level in ["-O0", "-O2"] {
-        let script = format!("typeart-mpifort -w {level} a.f90; ./a.out; echo correct >&2; ./a.out faulty");
-        let run = folder.outcome("mpich5", &script);
-        assert!(run.errors.starts_with("correct\na.f90:5:"), "{}", run.errors);
-    }
-}
-
-/// Declares a procedure as the modules of an MPI do that Flang has built.
-const OWN_MODULE: &str = "module mpi
-  include 'mpif.h'
-  integer, parameter :: built_by_flang = 1
-  interface MPI_Bcast
-    subroutine MPI_Bcast(buffer, count, datatype, root, comm, ierror)
-      type(*) :: buffer(*)
-      !dir$ ignore_tkr buffer
-      integer, intent(in) :: count, datatype, root, comm
-      integer, intent(out) :: ierror
-    end subroutine
-  end interface
-end module
-";
+        allocate(field(4))
+        if (command_argument_count() > 0) call exchange(field)
+        call exchange(numbers)
+        call MPI_Finalize(i)
+        end",
+    ),
+];
 
 #[test]
-fn a_module_that_flang_built_is_used() {
-    let program =
-        "use mpi\ncall MPI_Init(i)\ncall MPI_Bcast(i, built_by_flang, MPI_REAL, 0, MPI_COMM_WORLD, j)\nend\n";
-    let folder = Folder::with(&[("own/mpi.f90", OWN_MODULE), ("a.f90", program)]);
-    let script = "flang-22 -fsyntax-only -Jown $(pkg-config --cflags-only-I mpich) own/mpi.f90
-        typeart-mpifort -Iown a.f90; ./a.out";
-    let run = folder.outcome("mpich", script);
-    assert!(run.status == 66 && run.errors.starts_with("a.f90:3:1: error: MPI_Bcast"), "{}", run.errors);
+fn cmake_builds_fortran_with_c() {
+    let folder = Folder::with(PROJECT);
+    let build = "CC=typeart-clang FC=typeart-flang cmake -B build -G Ninja -DMPI_EXECUTABLE_SUFFIX=.openmpi
+        cmake --build build; ranks build/app";
+    folder.run(&on("openmpi", build));
+    let faulty = folder.outcome("openmpi", "ranks build/app faulty");
+    for text in
+        ["exchange.c:2:31: error: MPI_Bcast uses 4 x MPI_INT", "main.f90:5:9: note: 'field' is 4 x float"]
+    {
+        assert!(faulty.status == 66 && faulty.errors.contains(text), "{}", faulty.errors);
+    }
 }

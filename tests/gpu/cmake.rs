@@ -9,7 +9,7 @@ fn builds(compilers: &str) {
         cmake --build build -j1; build/static_cudart; build/only_cuda"
     ));
     assert!(!log.contains("typeart: "), "{log}");
-    let run = "LD_LIBRARY_PATH=$CUDA_PATH/lib64 LD_PRELOAD=$STAND_IN build/shared_cudart";
+    let run = "device build/shared_cudart";
     assert_eq!(bench.run(&format!("{run} correct")), "");
     let parts = [
         "kernels.cu:9:",

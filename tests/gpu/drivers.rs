@@ -32,7 +32,7 @@ impl Bench {
     /// The script must silently build `app` from the two sources.
     #[track_caller]
     fn builds_checked(&self, script: &str) {
-        let run = "LD_LIBRARY_PATH=$CUDA_PATH/lib64 LD_PRELOAD=$STAND_IN ./app";
+        let run = "device ./app";
         assert_eq!(self.run(&format!("rm -f app; {script}\n{run}")), "");
         let message = "grow.cu:10:";
         assert_has(
@@ -47,7 +47,7 @@ fn relocatable_device_code_links_by_every_route() {
     let bench = project();
     bench.builds_checked(
         r#"typeart-clang++ -w -DLIMIT=64 --offload-arch=sm_80 -fgpu-rdc -c grow.cu twice.cu
-        typeart-clang++ -w --offload-arch=sm_80 --offload-link grow.o twice.o "${CUDART[@]}" -o app"#,
+        typeart-clang++ -w --offload-arch=sm_80 --offload-link grow.o twice.o -Ltoolkit/lib64 -lcudart -o app"#,
     );
     bench.builds_checked(
         "HCC_AMDGPU_TARGET=gfx90a HIPCC_COMPILE_FLAGS_APPEND=-DLIMIT=64 typeart-hipcc -fgpu-rdc -c grow.cu twice.cu
@@ -75,7 +75,7 @@ fn a_file_that_clang_cannot_host_is_built_plainly() {
         "{warning}"
     );
     assert_has(
-        &bench.run("if typeart-nvcc --typeart-no-fallback -arch=sm_80 -c simd.cu; then false; fi"),
+        &bench.fails(4, "typeart-nvcc --typeart-no-fallback -arch=sm_80 -c simd.cu"),
         &["'fallback' is off"],
     );
 
@@ -208,6 +208,6 @@ fn questions_and_device_products_are_those_of_the_real_compiler() {
         typeart-hipcc --version > version; grep -q '^HIP version: [0-9]' version; grep -q 'clang version 22' version
         typeart-clang++ -DLIMIT=1 --offload-arch=sm_80 --offload-host-only -c grow.cu
         TYPEART_WRAPPER=OFF typeart-nvcc -arch=sm_80 -DLIMIT=1 -dc grow.cu -o plain.o
-        nm grow.o > ours; nm plain.o > plain; grep -q __typeart_gpu_enter ours; test "$(grep -c typeart plain)" = 0"#,
+        nm grow.o > ours; nm plain.o > plain; grep -q __typeart_gpu_enter ours; exits 1 grep typeart plain"#,
     );
 }

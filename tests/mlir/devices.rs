@@ -1,25 +1,20 @@
 //! A `gpu.module` for each kind of device, and the host's code around it.
 
-use crate::{Folder, LEVELS, assert_has};
+use crate::support::platform::toolchain;
+use crate::{Folder, assert_has};
 use serde_json::json;
-
-/// A command that passes on a variable which `scripts/toolchains` sets.
-fn exported(name: &str) -> String {
-    let value = std::env::var(name).unwrap_or_else(|_| panic!("`scripts/toolchains` sets {name}"));
-    format!("export {name}={}\n", shlex::try_quote(&value).unwrap())
-}
 
 #[test]
 fn ptxas_accepts_the_ptx() {
     let folder = Folder::of_programs();
     folder.silently(&format!(
-        "{}typeart-clang --offload-arch=sm_80 kernels.mlir -o kernels.ptx
+        "export CUDA_PATH={}; typeart-clang --offload-arch=sm_80 kernels.mlir -o kernels.ptx
         grep -q 'entry reverse' kernels.ptx
         grep -q 'target sm_80' kernels.ptx
         ptxas -arch=sm_80 kernels.ptx -o assembled.cubin
         typeart-clang --offload-arch=sm_80 kernels.mlir -o kernels.cubin
         readelf -h kernels.cubin | grep NVIDIA",
-        exported("CUDA_PATH")
+        toolchain("CUDA_PATH")
     ));
 }
 
@@ -32,30 +27,12 @@ fn a_code_object_for_amd_has_the_kernel() {
 }
 
 #[test]
-fn spirv_runs_on_pocl_with_its_arguments_checked() {
-    let folder = Folder::of_programs();
-    folder
-        .silently("typeart-clang --offload-arch=spirv64 kernels.mlir -o kernels.spv; spirv-val kernels.spv");
-    let pocl = exported("OCL_ICD_VENDORS");
-    for level in LEVELS {
-        let results =
-            folder.silently(&format!("{pocl}typeart-clang {level} opencl.c -lOpenCL -o host; ./host"));
-        assert_eq!(results, "14 12 10 8 6 4 2 0 30 28 26 24 22 20 18 16 ");
-        let (status, _, errors) = folder.streams(&format!("{pocl}./host wrong"));
-        assert_eq!((status, errors.matches("[typeart:type-mismatch]").count()), (66, 2), "{errors}");
-        for part in ["opencl.c:14:", "'factor'", "opencl.c:15:", "'input'", "kernels.mlir:4"] {
-            assert!(errors.contains(part), "no {part} in {errors}");
-        }
-    }
-}
-
-#[test]
 fn an_object_describes_its_kernels_for_each_target() {
     let folder = Folder::of_programs();
     for (chip, target) in [("sm_80", "nvptx64"), ("gfx90a", "amdgcn"), ("spirv64", "spirv64")] {
         folder.silently(&format!(
-            "{}typeart-clang --offload-arch={chip} -c kernels.mlir",
-            exported("CUDA_PATH")
+            "export CUDA_PATH={}; typeart-clang --offload-arch={chip} -c kernels.mlir",
+            toolchain("CUDA_PATH")
         ));
         let found = folder.inspect("kernels.o");
         assert_eq!(found["kernels"].as_array().unwrap().len(), 1);
@@ -88,18 +65,6 @@ fn a_module_may_name_its_own_target() {
         grep -q amdgcn-amd-amdhsa--gfx908 kernels.o"#,
     );
     assert_eq!(folder.inspect("kernels.o")["kernels"][0]["target"], "amdgcn");
-}
-
-#[test]
-fn device_memory_is_known_while_it_lives() {
-    let folder = Folder::of_programs();
-    folder.run("clang-22 -c stand_in.c");
-    for level in LEVELS {
-        folder.silently(&format!(
-            "{}typeart-clang {level} --offload-arch=sm_80 kernels.mlir launch.c stand_in.o -o app; ./app",
-            exported("CUDA_PATH")
-        ));
-    }
 }
 
 #[test]

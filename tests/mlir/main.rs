@@ -10,13 +10,11 @@ mod support;
 use serde_json::Value;
 use support::Folder;
 
-const LEVELS: [&str; 2] = ["-O0", "-O2"];
-
 impl Folder {
-    /// With a copy of the test programs, and of the headers that they share with other tests.
+    /// With a copy of the test programs, and of the header that they share with other tests.
     fn of_programs() -> Self {
         let folder = Self::with(&[]);
-        let files = "{mlir/programs/*,programs/check.h,opencl/programs/setup.h}";
+        let files = "{mlir/programs/*,support/check.h}";
         folder.run(&format!("cp '{}'/tests/{files} .", env!("CARGO_MANIFEST_DIR")));
         folder
     }

@@ -1,10 +1,8 @@
-//! The MPI checks and their reports, end to end with both MPIs.
+//! Reports, their options, and the table of MPI functions. tests/cases/mpi has the checks themselves.
 
-mod checks;
 mod merging;
 #[path = "../support/mpi.rs"]
 mod mpi;
-mod nesting;
 mod options;
 #[path = "../support/mod.rs"]
 mod support;

@@ -39,7 +39,7 @@ b.c:9:1: note: from here (12 times on ranks 0-2, 7)
 
 #[test]
 fn sarif_has_the_same_findings() {
-    let log: Value = serde_json::from_str(&job().run("typeart report --format sarif run || true")).unwrap();
+    let log: Value = serde_json::from_str(&job().run("exits 1 typeart report --format sarif run")).unwrap();
     let [result] = &log["runs"][0]["results"].as_array().unwrap()[..] else { panic!("{log}") };
     let place = &result["locations"][0]["physicalLocation"];
     assert_eq!(
@@ -82,10 +82,10 @@ fn text_from_a_file_stays_text() {
     let folder = job();
     folder.write("odd", line(0, 1).replace("wrong", r"S<P{0}> [a](b) \u009b\u202e"));
     folder.write("bad", line(0, 1).replace("error", r"\u001b[2J\n"));
-    let shown = folder.run("typeart report odd bad 2>&1 || true");
+    let shown = folder.run("exits 2 typeart report odd bad 2>&1");
     assert!(shown.contains(r"unknown variant `\u{1b}[2J\n`"), "{shown}");
     assert!(shown.contains(r"S<P{0}> [a](b) \u{9b}\u{202e}"), "{shown}");
-    let sarif = folder.run("typeart report --sarif odd || true");
+    let sarif = folder.run("exits 1 typeart report --sarif odd");
     assert!(sarif.contains(r"S<P{{0}}> [a\\](b) \u009b\u202e"), "{sarif}");
 }
 
@@ -98,6 +98,6 @@ fn quoted_sources_take_bounded_memory() {
     };
     let findings: String = (0..40).map(|spelling| at(spelling, 40_001) + &at(spelling, 40_002)).collect();
     let folder = Folder::with(&[("a.c", &source), ("found", &findings)]);
-    let shown = folder.run("ulimit -d 200000; typeart report found || true");
+    let shown = folder.run("ulimit -d 200000; exits 1 typeart report found");
     assert_eq!((shown.matches("40002 | send();").count(), shown.contains("xxx")), (40, false));
 }

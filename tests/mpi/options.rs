@@ -2,6 +2,8 @@
 
 use crate::Folder;
 use crate::mpi::Outcome;
+use crate::support::platform::on;
+use serde_json::Value;
 
 const PROGRAM: &str = r#"#include <mpi.h>
 #include <signal.h>
@@ -44,7 +46,7 @@ struct Program(Folder);
 impl Program {
     fn build() -> Self {
         let folder = Folder::with(&[("a.c", PROGRAM)]);
-        folder.run(&Folder::script("mpich", "typeart-mpicc -O2 a.c -o app"));
+        folder.run(&on("mpich", "typeart-mpicc -O2 a.c -o app"));
         Self(folder)
     }
 
@@ -104,9 +106,10 @@ typeart: rank 0: sites reported: 0 errors, 1 warnings, 1 suppressed\n";
 fn the_report_file_has_the_counts_and_survives_a_kill() {
     let program = Program::build();
     let counts = |folder| {
-        program.0.findings(folder).iter().map(|it| it["count"].as_u64().unwrap()).collect::<Vec<_>>()
+        let count = |line: &str| serde_json::from_str::<Value>(line).unwrap()["count"].as_u64().unwrap();
+        program.0.run(&format!("cat {folder}/*.jsonl")).lines().map(count).collect::<Vec<_>>()
     };
-    program.run("report=ended/run", "fork");
+    assert_eq!(program.run("report=ended/run", "fork").status, 66);
     assert_eq!(counts("ended"), [1, 1, 2]);
     assert_eq!(program.run("report=killed/", "kill").status, 128 + 9);
     assert_eq!(counts("killed"), [1, 1]);
@@ -121,7 +124,7 @@ fn a_terminal_gets_colour_unless_it_is_refused() {
     let program = Program::build();
     let has_colour = |variables: &str| {
         let script = format!("{variables} TYPEART_EXIT_CODE=0 script -qec ./app /dev/null");
-        program.0.run(&Folder::script("mpich", &script)).contains("\x1b[31merror:")
+        program.0.run(&on("mpich", &script)).contains("\x1b[31merror:")
     };
     assert_eq!([has_colour("TERM=xterm"), has_colour("TERM=xterm NO_COLOR=1")], [true, false]);
 }

@@ -1,6 +1,7 @@
 //! The table of MPI functions against the prototypes of an MPI 5 header.
 
 use crate::Folder;
+use crate::support::platform::on;
 use typeart_layout::mpi::{Action, Amount, Function, When};
 
 /// They have a pointer and a datatype, and the pointer is not a buffer.
@@ -62,7 +63,7 @@ fn check(name: &str, parameters: &[&str]) {
 #[test]
 fn every_function_with_a_buffer_has_a_row_that_fits_it() {
     let header = Folder::with(&[("a.c", "#include <mpi.h>\n")])
-        .run(&Folder::script("mpich5", "mpicc.mpich5 -E -P a.c"))
+        .run(&on("mpich5", "mpicc.mpich5 -E -P a.c"))
         .replace('\n', " ");
     let prototypes: Vec<_> = header
         .split(';')

@@ -1,6 +1,6 @@
-//! What a SPIR-V module says about itself, and that saying it changes nothing.
+//! What a SPIR-V module says about itself.
 
-use crate::{Folder, LEVELS};
+use crate::Folder;
 use serde_json::{Value, json};
 
 const SPIRV: &str = "--target=spirv64 -cl-std=CL2.0 -c";
@@ -10,21 +10,6 @@ const SPIRV: &str = "--target=spirv64 -cl-std=CL2.0 -c";
 fn assert_has(list: &Value, wanted: Value) {
     let fits = |item: &Value| wanted.as_object().unwrap().iter().all(|(key, value)| item[key] == *value);
     assert!(list.as_array().unwrap().iter().any(fits), "no {wanted} in {list:#}");
-}
-
-#[test]
-fn kernels_give_the_results_of_their_plain_builds() {
-    let folder = Folder::of_programs();
-    folder.run("typeart-clang results.c -lOpenCL -o results");
-    for level in LEVELS {
-        folder.run(&format!(
-            "typeart-clang {SPIRV} {level} features.cl -o ours.spv; spirv-val ours.spv
-            clang-22 {SPIRV} {level} features.cl -o plain.spv"
-        ));
-        let expected = (0, "tag 10\n17.0 120.5 223.8 327.0, last 3, total 46\n".into(), "".into());
-        assert_eq!(folder.on_pocl("./results plain.spv"), expected);
-        assert_eq!(folder.on_pocl("./results ours.spv"), expected);
-    }
 }
 
 #[test]
@@ -111,7 +96,7 @@ fn large_descriptions_load_and_damaged_ones_are_named() {
     );
     folder.run(&format!(
         "typeart-clang {SPIRV} -include wide.h signatures.cl -o signatures.spv; spirv-val signatures.spv
-        typeart-clang coarse.c -Wl,--wrap=clGetDeviceInfo -lOpenCL -o coarse
+        typeart-clang -I. \"$ROOT\"/tests/cases/opencl/coarse.c -Wl,--wrap=clGetDeviceInfo -lOpenCL -o coarse
         head -c 1000 signatures.spv >cut.spv"
     ));
     assert!(folder.path("signatures.spv").metadata().unwrap().len() > 300_000);

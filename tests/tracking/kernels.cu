@@ -1,6 +1,6 @@
-/* questions.h for CUDA and HIP, as a program for `check`. Two streams, each with a count of its own, have
+/* questions.h for CUDA and HIP. Two streams, each with a count of its own, have
    launches queued at once. With "measure" it only prints the count that a kernel is given for 7 floats. */
-#include "twins.h"
+#include "faults.h"
 #include <new>
 #include <string.h>
 
@@ -63,7 +63,7 @@ KERNEL(allocates) {
   KNOWS(block + 1, TYPEART_FLOAT_64, 4, GLOBAL);
   KNOWS(one, ID(particle), 1, GLOBAL);
   KNOWS(several + 1, ID(counted), 2, GLOBAL);
-  FAULTY ASSERT(block, 6, double);  // expect if heap: buffer-overflow
+  FAULTY ASSERT(block, 6, double);  // expect if cuda not-crashed: buffer-overflow
   free(block), delete one, delete[] several;
   UNKNOWN(block);
   int* many[17];
@@ -102,7 +102,7 @@ int main(int argc, char** argv) {
   if (argc > 1 && !strcmp(argv[1], "measure"))
     return printf("count %d\n", measured(0)) < 0;
 #ifndef __HIP__
-  puts("if heap");
+  puts("cuda");
   OK(cudaDeviceSetLimit(cudaLimitStackSize, 4096));
 #endif
   GPU(Stream_t) streams[2];

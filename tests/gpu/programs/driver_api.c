@@ -1,5 +1,5 @@
 /* Plain C that calls CUDA's two APIs. */
-#include "twins.h"
+#include "faults.h"
 #include <cuda.h>
 #include <typeart.h>
 

@@ -15,33 +15,33 @@ func.func @show_f32(%memref: memref<*xf32>) {
 func.func @heap(%n: index) {
   %block = memref.alloc(%n, %n) {alignment = 256} : memref<?x2x?xf32>
   %at = memref.extract_aligned_pointer_as_index %block : memref<?x2x?xf32> -> index
-  call @show(%at) : (index) -> () // -> 18 x float
+  call @show(%at) : (index) -> () // prints: 18 x float
   memref.dealloc %block : memref<?x2x?xf32>
-  call @show(%at) : (index) -> () // -> unknown
+  call @show(%at) : (index) -> () // prints: unknown
 
   %scalar = memref.alloc() : memref<f32>
   %any = memref.cast %scalar : memref<f32> to memref<*xf32>
-  call @show_f32(%any) : (memref<*xf32>) -> () // -> 1 x float
+  call @show_f32(%any) : (memref<*xf32>) -> () // prints: 1 x float
   memref.dealloc %any : memref<*xf32>
 
   %small = memref.alloc(%n) : memref<?xf32>
   %large = memref.realloc %small : memref<?xf32> to memref<5000xf32>
   %large_any = memref.cast %large : memref<5000xf32> to memref<*xf32>
-  call @show_f32(%large_any) : (memref<*xf32>) -> () // -> 5000 x float
+  call @show_f32(%large_any) : (memref<*xf32>) -> () // prints: 5000 x float
   %shrunk = memref.realloc %large(%n) : memref<5000xf32> to memref<?xf32>
   %shrunk_any = memref.cast %shrunk : memref<?xf32> to memref<*xf32>
-  call @show_f32(%shrunk_any) : (memref<*xf32>) -> () // -> 3 x float
+  call @show_f32(%shrunk_any) : (memref<*xf32>) -> () // prints: 3 x float
   memref.dealloc %shrunk : memref<?xf32>
 
   %spaced = memref.alloc() : memref<7xf64, 1>
   %spaced_at = memref.extract_aligned_pointer_as_index %spaced : memref<7xf64, 1> -> index
-  call @show(%spaced_at) : (index) -> () // -> 7 x double
+  call @show(%spaced_at) : (index) -> () // prints: 7 x double
   memref.dealloc %spaced : memref<7xf64, 1>
-  call @show(%spaced_at) : (index) -> () // -> unknown
+  call @show(%spaced_at) : (index) -> () // prints: unknown
 
   %named = memref.alloc() : memref<6xf64, #gpu.address_space<global>>
   %named_at = memref.extract_aligned_pointer_as_index %named : memref<6xf64, #gpu.address_space<global>> -> index
-  call @show(%named_at) : (index) -> () // -> 6 x double
+  call @show(%named_at) : (index) -> () // prints: 6 x double
 
   %tiled = memref.alloc() : memref<6xf64, affine_map<(i) -> (i floordiv 4, i mod 4)>>
   memref.dealloc %tiled : memref<6xf64, affine_map<(i) -> (i floordiv 4, i mod 4)>>
@@ -51,10 +51,10 @@ func.func @heap(%n: index) {
 func.func @globals() {
   %table = memref.get_global @table : memref<2x3xi16>
   %table_at = memref.extract_aligned_pointer_as_index %table : memref<2x3xi16> -> index
-  call @show(%table_at) : (index) -> () // -> 6 x short
+  call @show(%table_at) : (index) -> () // prints: 6 x short
   %odd = memref.get_global @"odd name" : memref<5xf32, 4>
   %odd_at = memref.extract_aligned_pointer_as_index %odd : memref<5xf32, 4> -> index
-  call @show(%odd_at) : (index) -> () // -> 5 x float
+  call @show(%odd_at) : (index) -> () // prints: 5 x float
   return
 }
 
@@ -69,19 +69,19 @@ func.func @locals(%n: index) -> index {
     %inner = memref.alloca(%n) : memref<?x1000xf64>
     %inner_at = memref.extract_aligned_pointer_as_index %inner : memref<?x1000xf64> -> index
     scf.for %i = %c0 to %c1 step %c1 {
-      func.call @show(%inner_at) : (index) -> () // -> 3000 x double
+      func.call @show(%inner_at) : (index) -> () // prints: 3000 x double
     }
     memref.alloca_scope.return %inner_at : index
   }
-  call @show(%gone) : (index) -> () // -> unknown
+  call @show(%gone) : (index) -> () // prints: unknown
   scf.for %i = %c0 to %c2 step %c1 {
     %length = arith.addi %i, %c1 : index
     %each = memref.alloca(%length) : memref<?xf32>
     %any = memref.cast %each : memref<?xf32> to memref<*xf32>
-    func.call @show_f32(%any) : (memref<*xf32>) -> () // -> 1 x float
-    // -> 2 x float
+    func.call @show_f32(%any) : (memref<*xf32>) -> () // prints: 1 x float
+    // prints: 2 x float
   }
-  call @show(%fixed_at) : (index) -> () // -> 4 x long int
+  call @show(%fixed_at) : (index) -> () // prints: 4 x long int
   return %fixed_at : index
 }
 
@@ -89,7 +89,7 @@ func.func @cases(%n: index) {
   call @heap(%n) : (index) -> ()
   call @globals() : () -> ()
   %dead = call @locals(%n) : (index) -> index
-  call @show(%dead) : (index) -> () // -> unknown
+  call @show(%dead) : (index) -> () // prints: unknown
   call @compute(%n) : (index) -> ()
   return
 }
@@ -111,10 +111,10 @@ func.func @compute(%n: index) {
   memref.copy %corner, %packed : memref<2x2xf64, strided<[8, 2], offset: 5>> to memref<2x2xf64>
   %lanes = vector.transfer_read %packed[%c0, %c0], %zero : memref<2x2xf64>, vector<2x2xf64>
   %sum = vector.multi_reduction <add>, %lanes, %zero [0, 1] : vector<2x2xf64> to f64
-  call @print(%sum) : (f64) -> () // -> 40.000
+  call @print(%sum) : (f64) -> () // prints: 40.000
   %root = math.cbrt %sum : f64
   %power = math.powf %root, %root : f64
-  call @print(%power) : (f64) -> () // -> 67.038
+  call @print(%power) : (f64) -> () // prints: 67.038
   return
 }
 
@@ -122,7 +122,7 @@ func.func @compute(%n: index) {
 func.func @interrupted() {
   %local = memref.alloca() : memref<64xf32>
   %any = memref.cast %local : memref<64xf32> to memref<*xf32>
-  call @show_f32(%any) : (memref<*xf32>) -> () // -> 64 x float
-  call @leave() : () -> () // -> unknown
+  call @show_f32(%any) : (memref<*xf32>) -> () // prints: 64 x float
+  call @leave() : () -> () // prints: unknown
   return
 }

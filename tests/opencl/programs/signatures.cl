@@ -1,4 +1,4 @@
-/* The kernels whose arguments twins.c sets. */
+/* The kernels whose arguments tests/cases/opencl/calls.c sets. */
 typedef struct { float3 centre; int tag; } body;
 typedef struct { float low, high; } range;
 typedef struct { float x, y, z; } point;

@@ -1,0 +1,14 @@
+/* Stands for a library that was built without typeart. */
+#include "calls.h"
+
+void* unknown(void) { return calloc(1, 4096); }
+void plain_wait(MPI_Request request) { MPI_Wait(&request, IGNORE); }
+void plain_isend(void* buffer, MPI_Request* request) { MPI_Isend(buffer, 1, MPI_INT, 0, 0, SELF, request); }
+void plain_free(void* block) { free(block); }
+void plain_free_window(MPI_Win* window) { MPI_Win_free(window); }
+
+void plain_replace(MPI_Datatype* type, MPI_Datatype element) {
+  MPI_Type_free(type);
+  MPI_Type_contiguous(2, element, type);
+  MPI_Type_commit(type);
+}
