@@ -1,8 +1,9 @@
 //! `typeart config`.
 
-use crate::driver::clang::{self, Linkage};
+use crate::driver::clang;
+use crate::driver::command_line::Linkage;
 use crate::driver::install::{self, Install};
-use crate::driver::plan::quoted;
+use crate::driver::word::quoted;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::Write;

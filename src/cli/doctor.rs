@@ -3,11 +3,14 @@
 use crate::driver::gpu::cuda;
 use crate::driver::gpu::rocm::{MISSING_ROCM, Rocm};
 use crate::driver::install::{self, CXX_NAMES, Install, Payload};
-use crate::driver::{Language, clang, flang, misspelt_variables, mpi, search};
+use crate::driver::job::{self, Job};
+use crate::driver::settings::variable_warnings;
+use crate::driver::{Language, clang, flang, mpi};
 use anyhow::{Context, Result, ensure};
+use std::convert::identity;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 use std::{env, fs};
 use typeart_options::Options;
 
@@ -94,21 +97,21 @@ pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
         }
     }
     let is_off = (!options.wrapper).then(|| "the option 'wrapper' is off, so nothing is instrumented".into());
-    for problem in errors.iter().map(ToString::to_string).chain(misspelt_variables()).chain(is_off) {
+    for problem in errors.iter().map(ToString::to_string).chain(variable_warnings()).chain(is_off) {
         writeln!(out, "warning  {:12} {problem}", "options")?;
     }
     Ok(status)
 }
 
 fn describe(program: &Path, question: &str) -> String {
-    let answer = search::answer(program, question).unwrap_or_default();
+    let answer = job::answer(program, question).unwrap_or_default();
     let line = answer.lines().next().map(|line| format!(" ({})", line.trim())).unwrap_or_default();
     format!("{}{line}", program.display())
 }
 
 /// Open MPI answers `--showme`; MPICH and Intel MPI name themselves under `-v`.
 fn describe_mpi(wrapper: &Path) -> String {
-    let is_open_mpi = search::answer(wrapper, "--showme:version").is_some();
+    let is_open_mpi = job::answer(wrapper, "--showme:version").is_some();
     describe(wrapper, if is_open_mpi { "--showme:version" } else { "-v" })
 }
 
@@ -132,20 +135,23 @@ fn on_path() -> Result<String> {
     Ok(bin.display().to_string())
 }
 
+/// Builds the sources with a wrapper, and runs the program.
 fn trial(wrapper: &str, sources: &[(&str, &str)]) -> Result<String> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let program = folder.path().join("probe");
-    let mut compile = Command::new(install::bin()?.join(wrapper));
+    let mut compile = Job::new(install::bin()?.join(wrapper), Vec::new());
     for (name, text) in sources {
         fs::write(folder.path().join(name), text)?;
-        compile.arg(folder.path().join(name));
+        compile.arguments.push(folder.path().join(name).into());
     }
-    compile.arg("-o").arg(&program).stdin(Stdio::null());
-    let output = compile.output().with_context(|| format!("cannot run {wrapper}"))?;
+    compile.arguments.extend(["-o".into(), program.clone().into()]);
+    let output = compile.ask_with(identity).with_context(|| format!("cannot run {wrapper}"))?;
     let message = String::from_utf8_lossy(&output.stderr);
-    let cause = message.lines().next().unwrap_or_default().trim_start_matches("typeart: error: ");
+    let cause = message.lines().find(|line| !line.starts_with("typeart: log: "));
+    let cause = cause.unwrap_or_default().trim_start_matches("typeart: error: ");
     ensure!(output.status.success(), "{wrapper} cannot build a program: {cause}");
-    let status = Command::new(program).output().context("cannot run a test program")?.status;
+    let status =
+        Job::new(program, Vec::new()).ask_with(identity).context("cannot run a test program")?.status;
     ensure!(
         status.success(),
         "a test program did not get its type ({status}): check the TYPEART_* variables"

@@ -8,11 +8,13 @@ mod options;
 mod report;
 
 use crate::driver::install::{self, Install, Payload};
-use crate::driver::say;
+use crate::driver::messages::{say, start_log};
 use anyhow::Result;
 use clap::Parser;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use tracing::Level;
+use typeart_options::Options;
 
 /// Tools around typeart's compiler wrappers, such as typeart-clang and typeart-mpicc.
 #[derive(Parser)]
@@ -34,6 +36,9 @@ enum Command {
 
 pub fn main(payload: Payload) -> ExitCode {
     install::link_cxx_names();
+    if Options::from_env_lenient(|name| std::env::var_os(name)).0.log {
+        start_log(Level::DEBUG);
+    }
     match run(Command::parse(), payload) {
         Ok(status) => status,
         // The reader has seen enough, as with `| head`.

@@ -1,10 +1,14 @@
-//! Clang's companion tools under our prefix. CMake takes `typeart-` in `typeart-clang` for a toolchain's
-//! prefix, and looks for them there: first, or in some versions only.
+//! `typeart-llvm-ar`, `typeart-llvm-ranlib` and `typeart-clang-scan-deps`. CMake takes the `typeart-` of
+//! `typeart-clang` for a toolchain's prefix, and looks for LLVM's tools under these names. Some versions of
+//! CMake look for no other.
 
-use super::clang::{self, CommandLine};
-use super::install::Install;
-use super::plan::Job;
-use super::{Language, finish, response_file, search};
+use crate::driver::command_line::CommandLine;
+use crate::driver::install::Install;
+use crate::driver::job::Job;
+use crate::driver::kind::Language;
+use crate::driver::messages::exit_status;
+use crate::driver::plan::Plan;
+use crate::driver::{clang, execute, response_file, search};
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::OsString;
@@ -12,13 +16,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use typeart_options::Options;
 
-/// `llvm-ar` or `llvm-ranlib`, as they are.
+/// Runs `llvm-ar` or `llvm-ranlib` with the arguments unchanged.
 pub fn archiver(tool: &str) -> ExitCode {
-    finish(run(tool, "llvm", env::args_os().skip(1).collect()))
+    exit_status(run(tool, "llvm", env::args_os().skip(1).collect()))
 }
 
 /// `clang-scan-deps OPTIONS -- COMPILER ARGUMENTS`, which CMake runs on all C++20 sources. It does not run
-/// the compiler, so it must be given our include path and spared our flags.
+/// the compiler, so we add our include path and remove the `--typeart-*` flags here.
 pub fn scanner() -> ExitCode {
     let scan = |mut arguments: Vec<OsString>| {
         if let Some(dashes) =
@@ -29,15 +33,15 @@ pub fn scanner() -> ExitCode {
         }
         run("clang-scan-deps", "clang-tools", arguments)
     };
-    finish(scan(env::args_os().skip(1).collect()))
+    exit_status(scan(env::args_os().skip(1).collect()))
 }
 
-fn run(tool: &str, package: &str, arguments: Vec<OsString>) -> Result<()> {
+fn run(tool: &str, package: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
     let missing = || format!("cannot find {tool}: install it (apt install {package}-{})", clang::VERSION);
-    Err(Job::new(find(tool).with_context(missing)?, arguments).exec())
+    execute::run(Plan::exec(Job::new(find(tool).with_context(missing)?, arguments)))
 }
 
-/// The one beside Clang is sure to be of its version.
+/// Prefers the tool in Clang's own folder, which is sure to have Clang's version.
 fn find(tool: &str) -> Option<PathBuf> {
     let (options, _) = Options::from_env_lenient(|name| env::var_os(name));
     let clang = clang::find(Language::C, &options).ok().and_then(|clang| clang.canonicalize().ok());

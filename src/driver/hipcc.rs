@@ -1,18 +1,20 @@
-//! `typeart-hipcc`. hipcc only puts flags before a Clang of its own, which could not load the plugins, so this
-//! puts the same ones before ours.
+//! `typeart-hipcc`. hipcc adds some flags and runs ROCm's own Clang, which cannot load the plugins. So hipcc
+//! is not run: this adds the same flags and runs our Clang.
 
-use super::clang::{self, CommandLine, joined};
-use super::gpu::rocm::{MISSING_ROCM, Rocm};
-use super::plan::{Job, Plan};
-use super::{Language, response_file, search};
+use crate::driver::command_line::CommandLine;
+use crate::driver::gpu::rocm::{MISSING_ROCM, Rocm};
+use crate::driver::job::{self, Job};
+use crate::driver::kind::Language;
+use crate::driver::plan::{Plan, Step};
+use crate::driver::word::joined;
+use crate::driver::{clang, response_file, search};
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use typeart_options::Options;
 
-/// hipcc's own options, by how they start, and Clang's in their place.
+/// The prefix of an option that only hipcc has, and Clang's in its place. `None` drops the option.
 const RENAMED: &[(&str, Option<&str>)] = &[
     ("--genco", Some("--offload-device-only")),
     ("--amdgpu-target=", Some(ARCHITECTURE)),
@@ -30,7 +32,7 @@ const QUESTIONS: &[&str] = &["--short-version", "--cxxflags", "--ldflags"];
 struct Setup {
     root: PathBuf,
     version: Option<[u32; 3]>,
-    /// For a command that names none, separated by commas.
+    /// The GPUs to compile for if the command names none, separated by commas.
     architectures: Option<String>,
     cxx_is_hip: bool,
     compile_flags: Vec<OsString>,
@@ -42,49 +44,50 @@ fn find(rocm: Option<&Rocm>) -> Result<PathBuf> {
     names.flat_map(search::programs).next().context("cannot find hipcc: put it on PATH, or set ROCM_PATH")
 }
 
-pub fn prepare(line: CommandLine, options: &Options) -> Result<Plan> {
+pub fn plan(line: CommandLine, options: &Options) -> Result<Plan> {
     let rocm = Rocm::find(&line);
     let is_nvidia = env::var_os("HIP_PLATFORM").is_some_and(|name| name == "nvidia" || name == "nvcc");
     if !options.wrapper || is_nvidia || QUESTIONS.iter().any(|question| line.value_of(question).is_some()) {
         let warning = "building without instrumentation: for HIP_PLATFORM=nvidia use typeart-nvcc";
         let warnings = (options.wrapper && is_nvidia && line.has_work()).then(|| warning.into());
-        return Ok(Plan {
-            job: Job::new(find(rocm.as_ref())?, line.arguments),
-            warnings: Vec::from_iter(warnings),
-        });
+        let job = Job::new(find(rocm.as_ref())?, line.arguments);
+        return Ok(Plan { warnings: Vec::from_iter(warnings), ..Plan::exec(job) });
     }
     let rocm = rocm.context(MISSING_ROCM)?;
-    let version = rocm.version();
-    if let Some([major, minor, patch]) = version.filter(|_| line.value_of("--version").is_some()) {
-        writeln!(std::io::stdout(), "HIP version: {major}.{minor}.{patch}")?;
+    let shown_version = line.value_of("--version").and_then(|_| rocm.version());
+    let line = if line.has_work() { in_clangs_terms(rocm, &line)? } else { line };
+    let mut plan = clang::plan(Language::Cxx, line, options)?;
+    if let Some([major, minor, patch]) = shown_version {
+        plan.steps.insert(0, Step::Print(format!("HIP version: {major}.{minor}.{patch}")));
     }
-    if !line.has_work() {
-        return clang::prepare(Language::Cxx, line, options);
-    }
+    Ok(plan)
+}
+
+fn in_clangs_terms(rocm: Rocm, line: &CommandLine) -> Result<CommandLine> {
     let is_named = [ARCHITECTURE, "--amdgpu-target="].iter().any(|flag| line.value_of(flag).is_some());
     let appended =
         |name| response_file::words(env::var_os(name).unwrap_or_default().into_encoded_bytes()).collect();
     let setup = Setup {
-        version,
+        version: rocm.version(),
         architectures: (!is_named).then(|| architectures(&rocm)).flatten(),
         root: rocm.root,
         cxx_is_hip: env::var_os("HIP_COMPILE_CXX_AS_HIP").is_none_or(|value| value != "0"),
         compile_flags: appended("HIPCC_COMPILE_FLAGS_APPEND"),
         link_flags: appended("HIPCC_LINK_FLAGS_APPEND"),
     };
-    clang::prepare(Language::Cxx, CommandLine::read(translate(&setup, &line), response_file::read)?, options)
+    CommandLine::read(translate(&setup, line), response_file::read)
 }
 
-/// Those of this machine, unless the environment names others.
+/// The GPUs that `HCC_AMDGPU_TARGET` names, or else those of this machine. `gfx000` stands for the CPU.
 fn architectures(rocm: &Rocm) -> Option<String> {
-    let present = || search::answer(&rocm.root.join("bin/rocm_agent_enumerator"), "--type=GPU");
+    let present = || job::answer(&rocm.root.join("bin/rocm_agent_enumerator"), "--type=GPU");
     let list = env::var("HCC_AMDGPU_TARGET").ok().or_else(present)?;
     let names: Vec<_> =
         list.split([',', '\n']).map(str::trim).filter(|name| !matches!(*name, "" | "gfx000")).collect();
     (!names.is_empty()).then(|| names.join(","))
 }
 
-/// `None` leaves it to Clang.
+/// The `-x` language that hipcc gives an input. `None` lets Clang choose.
 fn language_of(input: &OsStr, setup: &Setup, offloads_openmp: bool) -> Option<&'static str> {
     match Path::new(input).extension()?.to_str()? {
         "c" => Some("c"),
@@ -99,7 +102,7 @@ fn translate(setup: &Setup, line: &CommandLine) -> Vec<OsString> {
     let (mut own, mut current, mut has_cxx) = (Vec::<OsString>::new(), None, line.offload.is_some());
     let offloads_openmp = line.value_of("-fopenmp-targets=").is_some();
     for (index, word) in line.words.iter().enumerate() {
-        if line.untyped_inputs.binary_search(&index).is_ok() {
+        if line.inputs_without_language.binary_search(&index).is_ok() {
             let language = language_of(word, setup, offloads_openmp);
             if language.is_some() || current.is_some() {
                 own.push(joined("-x", language.unwrap_or("none")));
@@ -133,10 +136,10 @@ fn translate(setup: &Setup, line: &CommandLine) -> Vec<OsString> {
             after.extend(clang::run_path(setup.root.join("lib").into()));
         }
     }
-    // hipcc takes architectures also where Clang has no use for them.
+    // hipcc accepts `--offload-arch` for a C source or a link, where Clang would warn that it is unused.
     let (architectures, own) =
         own.into_iter().partition(|word| word.as_encoded_bytes().starts_with(ARCHITECTURE.as_bytes()));
-    [clang::quietly([before, architectures].concat()), own, after].concat()
+    [clang::without_unused_warnings([before, architectures].concat()), own, after].concat()
 }
 
 #[cfg(test)]

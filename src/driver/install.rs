@@ -4,12 +4,12 @@
 //! stamp is written last: whoever reads this build's id in it finds all of this build's files. Paths stay
 //! the same across upgrades, so programs linked earlier go on to use the newer runtime.
 
+use crate::driver::job::Job;
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{env, io};
 
 /// Each file's path within an installation, and its contents.
@@ -17,6 +17,7 @@ pub type Payload = &'static [(&'static str, &'static [u8])];
 
 pub const BUILD_ID: &str = env!("TYPEART_BUILD_ID");
 pub const RUNTIME: &str = "typeartRuntime";
+/// Holds the build id of the unpacked files.
 const STAMP: &str = "lib/typeart/build-id";
 
 #[derive(Clone, Debug)]
@@ -37,7 +38,7 @@ pub fn bin() -> Result<PathBuf> {
     Ok(program)
 }
 
-/// The names that cargo cannot give a program, each with the program that it links to.
+/// Cargo allows no `+` in the name of a program, so these are symbolic links: each name, and its target.
 pub const CXX_NAMES: [(&str, &str); 2] =
     [("typeart-clang++", "typeart-clangxx"), ("typeart-mpic++", "typeart-mpicxx")];
 
@@ -78,7 +79,7 @@ impl Install {
         self.private_lib().join("frontend.so")
     }
 
-    /// Absent if there was no MLIR when this was built.
+    /// The MLIR stage. The file is absent if typeart was built without MLIR.
     pub fn mlir(&self) -> PathBuf {
         self.private_lib().join("mlir")
     }
@@ -95,7 +96,7 @@ impl Install {
         };
         let data = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
         let data = data.or_else(|| Some(env::home_dir()?.join(".local/share")));
-        // Machines that share a home folder may have different builds at one path.
+        // The name has the build id, since machines that share a home folder may have different builds.
         let place = xxhash_rust::xxh3::xxh3_64(bin.as_os_str().as_encoded_bytes()) as u32;
         let own = data.map(|data| data.join(format!("typeart/{BUILD_ID}-{place:08x}")));
         [beside].into_iter().chain(own).map(|prefix| Self { prefix })
@@ -105,7 +106,8 @@ impl Install {
         fs::read(self.prefix.join(STAMP)).is_ok_and(|stamp| stamp == BUILD_ID.as_bytes())
     }
 
-    /// For a wrapper, which leaves the unpacking to `typeart`.
+    /// For a wrapper. Only the program `typeart` carries the files, so it is run if they are not unpacked
+    /// yet.
     pub fn find() -> Result<Self> {
         let bin = bin()?;
         let current = || Self::candidates(&bin).find(Self::is_current);
@@ -113,8 +115,7 @@ impl Install {
             return Ok(install);
         }
         let program = bin.join("typeart");
-        let output = Command::new(&program).arg("unpack").stdin(Stdio::null()).output();
-        let output = output.with_context(|| format!("cannot run {}", program.display()))?;
+        let output = Job::new(program.clone(), vec!["unpack".into()]).ask()?;
         if !output.status.success() {
             bail!(
                 "{}",
@@ -126,10 +127,10 @@ impl Install {
         })
     }
 
-    /// For `typeart`. Also restores files that are missing from a current installation.
+    /// For the program `typeart`. Also restores files that are missing from a current installation.
     pub fn unpack(payload: Payload) -> Result<Self> {
         let bin = bin()?;
-        if let Some(install) = Self::candidates(&bin).find(|install| install.is_whole(payload)) {
+        if let Some(install) = Self::candidates(&bin).find(|install| install.is_complete(payload)) {
             return Ok(install);
         }
         let mut failures = Vec::new();
@@ -145,7 +146,7 @@ impl Install {
         )
     }
 
-    fn is_whole(&self, payload: Payload) -> bool {
+    fn is_complete(&self, payload: Payload) -> bool {
         let is_there = |name, size| fs::metadata(self.prefix.join(name)).is_ok_and(|file| file.len() == size);
         self.is_current() && payload.iter().all(|(name, bytes)| is_there(name, bytes.len() as u64))
     }
@@ -154,11 +155,11 @@ impl Install {
         fs::create_dir_all(self.private_lib())?;
         let folder = File::open(self.private_lib())?;
         // The lock only saves work in a parallel build, so a file system without locks will do.
-        if folder.lock().is_ok() && self.is_whole(payload) {
+        if folder.lock().is_ok() && self.is_complete(payload) {
             return Ok(());
         }
         if !payload.iter().any(|(name, _)| self.prefix.join(name) == self.mlir()) && self.mlir().exists() {
-            // An earlier build had it.
+            // The MLIR stage of the build that was here before, which this one would mistake for its own.
             fs::remove_file(self.mlir())?;
         }
         for (name, bytes) in payload {
@@ -167,7 +168,8 @@ impl Install {
         for library in ["so", "a"].map(|extension| format!("lib{RUNTIME}.{extension}")) {
             link(&Path::new("..").join(&library), &self.private_lib().join(library))?;
         }
-        // Away from the programs, the CMake package finds them through this. Their folder may be moved.
+        // The CMake package looks for the wrappers in `bin`. Where it can be, the link is relative, so that
+        // the whole folder can be moved.
         let programs = if self.prefix.parent() == Some(bin) { Path::new("..") } else { bin };
         link(programs, &self.prefix.join("bin"))?;
         replace(&self.prefix.join(STAMP), BUILD_ID.as_bytes())

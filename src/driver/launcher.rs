@@ -1,6 +1,7 @@
 //! A wrapper as a launcher, as in `CMAKE_C_COMPILER_LAUNCHER`: its first argument is then a compiler.
 
-use super::{Language, Wrapper, clang, search};
+use crate::driver::kind::{Language, Wrapper};
+use crate::driver::{clang, search};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use typeart_options::Options;
@@ -14,7 +15,8 @@ pub struct Launcher {
     compiler: PathBuf,
 }
 
-/// Whether `word` is a program with one of these names, with any target before it or version after it.
+/// Whether `word` is a program with one of these names, perhaps with a target and a version, as in
+/// `x86_64-linux-gnu-gcc-13`.
 pub fn is_program(word: &OsStr, names: &[&str]) -> bool {
     let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
     let name = name.trim_end_matches(".openmpi").trim_end_matches(".mpich");
@@ -40,8 +42,8 @@ impl Launcher {
         Some(Self { cache, compiler: arguments.remove(0).into() })
     }
 
-    /// Uses the build's compiler where we can. Any other is replaced by the Clang that the wrapper would run
-    /// anyway, and gives only its language.
+    /// Points `options` at the build's compiler if that is a supported Clang or an MPI wrapper. Any other,
+    /// such as `g++`, only decides the language, and our usual Clang runs in its place.
     pub fn choose(&self, wrapper: Wrapper, options: &mut Options) -> (Wrapper, Language) {
         let language = Language::of_program(&self.compiler);
         let real = search::programs(&self.compiler).next();

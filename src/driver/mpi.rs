@@ -1,26 +1,30 @@
-//! The MPI wrappers. They run the user's own, and tell it to compile with ours, so that one
-//! installation serves every MPI and each keeps its own flags, such as `--showme` and `-show`.
+//! The MPI wrappers. `typeart-mpicc` runs the user's `mpicc`, and tells it to compile with `typeart-clang`.
+//! So one installation serves every MPI, and each keeps its own flags, such as `--showme` and `-show`.
 
-use super::clang::CommandLine;
-use super::plan::{Job, Plan};
-use super::{Language, install, search};
+use crate::driver::command_line::CommandLine;
+use crate::driver::job::Job;
+use crate::driver::kind::Language;
+use crate::driver::plan::Plan;
+use crate::driver::{install, search};
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use typeart_options::Options;
 
-/// How the variables begin that choose the compiler of Open MPI, of MPICH and its kin, and of Intel MPI.
+/// The prefixes of the variables that choose an MPI's compiler: `OMPI_CC`, `MPICH_CC` and Intel's `I_MPI_CC`.
 const VENDORS: &[&str] = &["OMPI", "MPICH", "I_MPI"];
 
 pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
-    let twin = |name| twin(options.mpicc.as_deref()?, name);
+    let sibling = |name| sibling_of_mpicc(options.mpicc.as_deref()?, name);
     // Every MPI has `mpicxx` and `mpif90`. Intel's has no `mpic++`, so that name could find another MPI's.
     let (names, variable, chosen): (&[&str], _, _) = match language {
         Language::C => (&["mpicc"], "TYPEART_MPICC", options.mpicc.clone()),
-        Language::Cxx => (&["mpicxx", "mpic++"], "TYPEART_MPICXX", options.mpicxx.clone().or(twin("mpicxx"))),
+        Language::Cxx => {
+            (&["mpicxx", "mpic++"], "TYPEART_MPICXX", options.mpicxx.clone().or(sibling("mpicxx")))
+        }
         Language::Fortran => {
-            (&["mpif90", "mpifort"], "TYPEART_MPIFORT", options.mpifort.clone().or(twin("mpif90")))
+            (&["mpif90", "mpifort"], "TYPEART_MPIFORT", options.mpifort.clone().or(sibling("mpif90")))
         }
     };
     if let Some(name) = chosen {
@@ -38,12 +42,12 @@ pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
 }
 
 /// `mpicxx.mpich` for `mpicc.mpich`, so that one setting keeps all languages on one MPI.
-fn twin(mpicc: &Path, name: &str) -> Option<PathBuf> {
+fn sibling_of_mpicc(mpicc: &Path, name: &str) -> Option<PathBuf> {
     let (before, after) = mpicc.file_name()?.to_str()?.split_once("mpicc")?;
     Some(mpicc.with_file_name(format!("{before}{name}{after}")))
 }
 
-pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
+pub(super) fn plan(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
     let mut job = Job::new(find(language, options)?, line.arguments);
     let (suffix, name) = match language {
         Language::C => ("CC", "typeart-clang"),
@@ -52,7 +56,7 @@ pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Resu
     };
     let bin = install::bin()?;
     let mut compiler = OsString::from(bin.join(name));
-    // The MPI wrappers split these variables at spaces.
+    // `mpicc` splits these variables at spaces, so a path with a space is reached through PATH.
     if compiler.as_encoded_bytes().iter().any(u8::is_ascii_whitespace) {
         let path = env::var_os("PATH").unwrap_or_default();
         job.variables
@@ -62,5 +66,5 @@ pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Resu
     job.variables.extend(VENDORS.iter().map(|vendor| (format!("{vendor}_{suffix}"), compiler.clone())));
     // Intel MPI's `mpif90` has a variable of its own.
     job.variables.extend((language == Language::Fortran).then(|| ("I_MPI_F90".into(), compiler)));
-    Ok(Plan { job, warnings: Vec::new() })
+    Ok(Plan::exec(job))
 }

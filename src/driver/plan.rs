@@ -1,111 +1,123 @@
-//! What a wrapper has decided to run.
+//! What a wrapper has decided to do, and how `--typeart-plan` prints it.
 
-use super::{response_file, search};
-use anyhow::{Context, Result};
-use std::ffi::{OsStr, OsString};
-use std::os::unix::process::CommandExt;
+use crate::driver::job::Job;
+use crate::driver::word::quoted;
+use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Output, Stdio};
-use std::{fmt, io};
-use typeart_layout::finding::is_active;
+use tempfile::TempDir;
 
-#[derive(Debug)]
+#[derive(Default)]
 pub struct Plan {
-    pub job: Job,
+    /// They run in order. The first that fails ends the command with its status.
+    pub steps: Vec<Step>,
+    /// Printed before the first step.
     pub warnings: Vec<String>,
+    /// Some job compiles device code, whose kernels must be handed over to the host's compile.
+    pub needs_handover: bool,
+    /// Holds the files between two steps, and is removed with the plan. Such a plan has no [`Step::Exec`].
+    pub scratch: Option<TempDir>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Job {
-    pub program: PathBuf,
+pub enum Step {
+    /// The job replaces the wrapper, so its status, signals and streams are the caller's to see.
+    Exec(Job),
+    /// The wrapper waits for the job, which shares its streams.
+    Run(Job),
+    /// As `Run`, for a job that cannot be completed until the steps before it have written their files.
+    RunLate {
+        job: Job,
+        complete: Box<dyn FnOnce() -> Completion>,
+    },
+    /// The job may fail, and what it prints is dropped. The log tells of a failure with `problem`.
+    Optional {
+        job: Job,
+        problem: &'static str,
+    },
+    Attempt(Attempt),
+    /// One run of the MLIR stage for each input. All run even if one fails, so that every error is seen.
+    /// `cannot_load` is the error if MLIR's shared library is missing.
+    Lower {
+        jobs: Vec<Job>,
+        cannot_load: String,
+    },
+    /// Writes a file, which the printed plan leaves out.
+    Write {
+        path: PathBuf,
+        contents: Vec<u8>,
+    },
+    /// Prints a line on standard output.
+    Print(String),
+}
+
+/// What is added to the job of a [`Step::RunLate`].
+pub struct Completion {
     pub arguments: Vec<OsString>,
-    /// Set on top of the wrapper's own environment.
-    pub variables: Vec<(String, OsString)>,
-    /// It compiles for a host and for devices.
-    pub offloads: bool,
-    launcher: Option<PathBuf>,
+    /// A note for the user if the job fails.
+    pub advice: Option<&'static str>,
 }
 
-impl Job {
-    pub fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
-        Self { program, arguments, variables: Vec::new(), offloads: false, launcher: None }
+/// An instrumented compile that may fail where the user's own command would not. What it prints is withheld
+/// until it is known whether the fallback takes its place.
+pub struct Attempt {
+    pub job: Job,
+    /// A later step repeats the work, so the output of a success is dropped.
+    pub is_trial: bool,
+    /// What a failure means, for the warning or the error.
+    pub problem: &'static str,
+    pub fallback: Fallback,
+}
+
+pub enum Fallback {
+    /// The user's own command, which runs in place of all later steps.
+    Plain(Job),
+    /// By `--typeart-no-fallback`.
+    Off,
+    /// The attempt uses up the standard input.
+    Impossible,
+}
+
+impl Plan {
+    /// The plan of most commands: the compiler takes the process over.
+    pub fn exec(job: Job) -> Self {
+        Self { steps: vec![Step::Exec(job)], ..Self::default() }
     }
 
-    /// A copy with more arguments.
-    pub fn with<'a>(&self, more: impl IntoIterator<Item = &'a OsStr>) -> Self {
-        let mut job = self.clone();
-        job.arguments.extend(more.into_iter().map(OsString::from));
-        job
-    }
-
-    /// Puts a program such as ccache in front.
-    pub fn run_under(&mut self, launcher: PathBuf) {
-        self.launcher = Some(launcher);
-    }
-
-    fn command(&self, arguments: &[OsString]) -> Command {
-        let mut command = Command::new(self.launcher.as_ref().unwrap_or(&self.program));
-        if self.launcher.is_some() {
-            command.arg(&self.program);
-        }
-        command.args(arguments).envs(self.variables.iter().cloned());
-        search::note_call(&mut command, &self.program);
-        command
-    }
-
-    fn wait<T>(&self, how: impl FnOnce(&mut Command) -> io::Result<T>) -> Result<T> {
-        how(&mut self.command(&self.arguments))
-            .with_context(|| format!("cannot run {}", self.program.display()))
-    }
-
-    pub fn status(&self) -> Result<ExitStatus> {
-        self.wait(Command::status)
-    }
-
-    /// Collects what the job prints. It still reads this process's input.
-    pub fn held_back(&self) -> Result<Output> {
-        self.wait(|command| command.stdin(Stdio::inherit()).output())
-    }
-
-    /// For a job that only answers a question. A wrapper that it starts does its work, even under `plan`.
-    pub fn output(&self) -> Result<Output> {
-        self.wait(|command| command.env("TYPEART_PLAN", "off").output())
-    }
-
-    /// Replaces this process, and returns only on failure.
-    pub fn exec(self) -> anyhow::Error {
-        let attempt = || -> Result<_> {
-            let error = self.command(&self.arguments).exec();
-            if error.kind() != std::io::ErrorKind::ArgumentListTooLong {
-                return Ok(error);
-            }
-            let (_open, argument) =
-                response_file::unnamed(&self.arguments).context("writing a response file")?;
-            Ok(self.command(&[argument]).exec())
-        };
-        attempt()
-            .map_or_else(|error| error, Into::into)
-            .context(format!("cannot run {}", self.program.display()))
+    pub fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Job> {
+        self.steps.iter_mut().flat_map(|step| match step {
+            Step::Attempt(Attempt { job, fallback: Fallback::Plain(plain), .. }) => vec![job, plain],
+            Step::Exec(job)
+            | Step::Run(job)
+            | Step::RunLate { job, .. }
+            | Step::Optional { job, .. }
+            | Step::Attempt(Attempt { job, .. }) => vec![job],
+            Step::Lower { jobs, .. } => jobs.iter_mut().collect(),
+            Step::Write { .. } | Step::Print(_) => Vec::new(),
+        })
     }
 }
 
-/// One word as a shell reads it, and safe to show on a terminal.
-pub fn quoted(word: &OsStr) -> String {
-    let Some(word) = word.to_str().filter(|word| !word.contains(is_active)) else {
-        return format!("$'{}'", word.as_encoded_bytes().escape_ascii());
-    };
-    // shlex quotes `=` and `,` too, which makes most flags hard to read.
-    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,+:@".contains(c)) {
-        return word.into();
-    }
-    shlex::try_quote(word).expect("only NUL can be refused").into()
-}
-
-impl fmt::Display for Job {
+/// As lines for a shell. Remarks and fallbacks are comments.
+impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let variables = self.variables.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
-        let programs = self.launcher.iter().chain([&self.program]).map(|program| program.as_os_str());
-        let words = programs.chain(self.arguments.iter().map(OsString::as_os_str)).map(quoted);
-        f.write_str(&variables.chain(words).collect::<Vec<_>>().join(" "))
+        let line = |job: &Job| format!("{job}\n{}", job.remarks);
+        for step in &self.steps {
+            f.write_str(&match step {
+                Step::Exec(job)
+                | Step::Run(job)
+                | Step::RunLate { job, .. }
+                | Step::Optional { job, .. }
+                | Step::Attempt(Attempt { job, .. }) => line(job),
+                Step::Lower { jobs, .. } => jobs.iter().map(line).collect(),
+                Step::Print(text) => format!("echo {}\n", quoted(text.as_ref())),
+                Step::Write { .. } => continue,
+            })?;
+        }
+        for step in &self.steps {
+            if let Step::Attempt(Attempt { fallback: Fallback::Plain(job), .. }) = step {
+                writeln!(f, "# if that fails: {}", job.to_string().replace('\n', "\n# "))?;
+            }
+        }
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 const MAX_DEPTH: usize = 100;
 /// For all the response files of one command together.
 pub const MAX_BYTES: usize = 64 << 20;
-/// A short word takes many times its bytes in memory.
+/// The limit on bytes is not enough, since a one-letter word takes many times its length in memory.
 pub const MAX_WORDS: usize = 1_000_000;
 const MAX_FILES: usize = 100_000;
 
@@ -34,8 +34,9 @@ pub fn read(path: &Path) -> Option<Contents> {
 #[derive(Default)]
 pub struct Expansion {
     pub words: Vec<OsString>,
-    /// The words must be passed on in place of the original arguments.
+    /// Some file was a pipe and is now empty, so the compiler must get `words` in place of the `@` arguments.
     pub is_consumed: bool,
+    /// The `@` arguments that are being expanded, outermost first.
     open: Vec<OsString>,
     bytes: usize,
     files: usize,
@@ -72,12 +73,13 @@ impl Expansion {
     }
 }
 
+/// Splits the text of a response file.
 pub fn words(text: Vec<u8>) -> impl Iterator<Item = OsString> {
-    split(without_mark(text))
+    split(without_byte_order_mark(text))
 }
 
 /// Clang honours the byte-order marks of UTF-8 and UTF-16, and takes any other bytes as they are.
-fn without_mark(bytes: Vec<u8>) -> Vec<u8> {
+fn without_byte_order_mark(bytes: Vec<u8>) -> Vec<u8> {
     let utf16 = |text: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&text.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
             .into_bytes()
@@ -130,9 +132,9 @@ fn join(words: &[OsString]) -> Vec<u8> {
     text
 }
 
-/// A response file that has no name on any disk, so nothing is left behind however the compiler ends. It
-/// lasts across `exec` while the handle is open.
-pub fn unnamed(words: &[OsString]) -> io::Result<(File, OsString)> {
+/// A response file in memory, and the `@` argument that names it. Nothing is left behind however the compiler
+/// ends. The handle must stay open until the `exec`.
+pub fn in_memory(words: &[OsString]) -> io::Result<(File, OsString)> {
     let mut file = File::from(rustix::fs::memfd_create("arguments", rustix::fs::MemfdFlags::empty())?);
     file.write_all(&join(words))?;
     let argument = format!("@/proc/self/fd/{}", file.as_raw_fd());

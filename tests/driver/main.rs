@@ -13,6 +13,7 @@ mod lua;
 mod lua_sources;
 mod mpi;
 mod options;
+mod processes;
 mod recovery;
 #[path = "../support/mod.rs"]
 mod support;

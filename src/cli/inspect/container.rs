@@ -1,5 +1,6 @@
 //! Finding the records in each kind of file.
 
+use crate::driver::job::Job;
 use crate::driver::{Language, clang};
 use anyhow::{Context, Result, bail, ensure};
 use object::read::archive::ArchiveFile;
@@ -9,7 +10,6 @@ use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::Command;
 use typeart_layout::{Record, SECTION, spirv};
 use typeart_options::Options;
 
@@ -96,8 +96,10 @@ fn compile(bitcode: &[u8], target: &str) -> Result<Vec<u8>> {
     let mut input = tempfile::tempfile()?;
     input.write_all(bitcode)?;
     input.rewind()?;
-    let arguments = ["-w", "-fno-crash-diagnostics", "-fPIC", "-c", "-x", "ir", "-", "-o", "-"];
-    let output = Command::new(clang).args(["-target", target]).args(arguments).stdin(input).output()?;
+    let arguments =
+        ["-target", target, "-w", "-fno-crash-diagnostics", "-fPIC", "-c", "-x", "ir", "-", "-o", "-"];
+    let output =
+        Job::new(clang, arguments.map(Into::into).into()).ask_with(|command| command.stdin_file(input))?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);
         bail!("Clang cannot read the bitcode: {}", message.lines().next().unwrap_or_default());

@@ -7,7 +7,7 @@ mod json;
 mod table;
 mod yaml;
 
-use crate::driver::say;
+use crate::driver::messages::say;
 use anyhow::{Context, Result};
 use catalogue::Catalogue;
 use std::io::Write;
@@ -15,7 +15,8 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Objects, LLVM bitcode, SPIR-V modules, archives, shared libraries or programs; several are listed as one
+    /// Objects, LLVM bitcode, SPIR-V modules, archives, shared libraries or programs; several are listed as
+    /// one
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Print JSON

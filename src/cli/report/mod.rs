@@ -4,7 +4,7 @@ mod merge;
 mod sarif;
 mod text;
 
-use crate::driver::say;
+use crate::driver::messages::say;
 use anyhow::Result;
 use merge::Merged;
 use std::io::{self, IsTerminal, Write};

@@ -1,6 +1,7 @@
 //! Finding a Clang that can load the plugins.
 
-use crate::driver::{Language, search};
+use crate::driver::kind::Language;
+use crate::driver::{job, search};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use typeart_options::Options;
@@ -39,7 +40,8 @@ fn describe(program: &Path) -> String {
     format!("{} is {what}", program.display())
 }
 
-/// Asking takes many times as long as all else that a wrapper does, so it is kept for scripts and caches.
+/// Running `--version` takes many times as long as all else that a wrapper does. So it is only for a program
+/// whose files do not show its version, such as a script or a link to ccache.
 pub fn is_supported(program: &Path) -> bool {
     has_resource_folder(program, &["clang", "clang++"]) || asked_version(program, "clang") == Some(VERSION)
 }
@@ -52,8 +54,9 @@ pub fn has_resource_folder(program: &Path, names: &[&str]) -> bool {
     names.iter().copied().any(is_named) && ["lib", "lib64"].into_iter().any(has_headers)
 }
 
+/// The major version in the output of `--version`, after `NAME version`.
 pub fn asked_version(program: &Path, name: &str) -> Option<u32> {
-    search::answer(program, "--version")?
+    job::answer(program, "--version")?
         .split_once(&format!("{name} version "))?
         .1
         .split('.')

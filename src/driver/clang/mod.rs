@@ -1,17 +1,17 @@
 //! `typeart-clang` and `typeart-clang++`.
 
-mod command_line;
 mod flags;
 mod locate;
-pub(super) mod table;
 
-pub use command_line::{CommandLine, Target};
-pub use flags::{Linkage, compile_flags, include_flags, joined, link_flags, run_path};
+pub use flags::{compile_flags, include_flags, link_flags, run_path};
 pub use locate::{VERSION, asked_version, find, has_resource_folder, is_supported};
 
-use super::install::Install;
-use super::plan::{Job, Plan};
-use super::{Language, gpu};
+use crate::driver::command_line::{CommandLine, Linkage, Target};
+use crate::driver::gpu;
+use crate::driver::install::Install;
+use crate::driver::job::Job;
+use crate::driver::kind::Language;
+use crate::driver::plan::Plan;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -25,20 +25,24 @@ struct Setup {
     run_path: Option<OsString>,
 }
 
-pub fn prepare(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
+pub(super) fn plan(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
     let clang = find(language, options)?;
     if !options.wrapper || !line.has_work() {
-        return Ok(Plan { job: job(clang, language, line.arguments), warnings: Vec::new() });
+        return Ok(Plan::exec(job(clang, language, line.arguments)));
     }
     let setup = Setup { clang, install: Install::find()?, run_path: inherited_run_path() };
-    let Some(vendor) = line.offload else { return Ok(plan(setup, language, line, options)) };
-    let mut plan = plan(setup, language, line.clone(), options);
-    let toolkit = gpu::toolkit_flags(vendor, &line, &mut plan.job);
-    plan.job.arguments.splice(..0, quietly(toolkit));
-    plan.job.offloads = true;
-    Ok(plan)
+    let offload = line.offload.map(|vendor| (vendor, line.clone()));
+    let (mut job, warnings) = instrumented_job(setup, language, line, options);
+    if let Some((vendor, line)) = &offload {
+        let toolkit = gpu::toolkit_flags(*vendor, line, &mut job);
+        job.arguments.splice(..0, without_unused_warnings(toolkit));
+        job = gpu::listing::with_clang_remarks(job, options);
+    }
+    Ok(Plan { warnings, needs_handover: offload.is_some(), ..Plan::exec(job) })
 }
 
+/// Adds `--driver-mode` if the program's name is for the other language, as with
+/// `--typeart-compiler=clang-22` and C++.
 fn job(clang: PathBuf, language: Language, mut arguments: Vec<OsString>) -> Job {
     let is_frontend_call =
         arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"-cc1"));
@@ -49,8 +53,8 @@ fn job(clang: PathBuf, language: Language, mut arguments: Vec<OsString>) -> Job 
     Job::new(clang, arguments)
 }
 
-/// Clang must not call our flags unused, since a build may make that an error.
-pub fn quietly(flags: Vec<OsString>) -> Vec<OsString> {
+/// Keeps Clang from warning that these flags are unused, which `-Werror` would make an error.
+pub fn without_unused_warnings(flags: Vec<OsString>) -> Vec<OsString> {
     if flags.is_empty() {
         return flags;
     }
@@ -61,7 +65,7 @@ pub fn inherited_run_path() -> Option<OsString> {
     std::env::var_os("LD_RUN_PATH").filter(|path| !path.is_empty())
 }
 
-/// Why the command cannot be instrumented.
+/// Why the command cannot be instrumented, if it cannot.
 pub fn obstacle(line: &CommandLine) -> Option<String> {
     match line.target() {
         Target::Foreign(target) => {
@@ -92,7 +96,13 @@ pub fn runtime_flags(
     (search, libraries)
 }
 
-fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) -> Plan {
+/// The user's command with our flags around it, and the warnings about it.
+fn instrumented_job(
+    setup: Setup,
+    language: Language,
+    line: CommandLine,
+    options: &Options,
+) -> (Job, Vec<String>) {
     let install = &setup.install;
     let mut before = Vec::new();
     let mut after = Vec::new();
@@ -116,8 +126,15 @@ fn plan(setup: Setup, language: Language, line: CommandLine, options: &Options) 
         after.extend(libraries);
     }
 
-    let arguments = if after.is_empty() { line.arguments } else { line.open_ended() };
-    Plan { job: job(setup.clang, language, [quietly(before), arguments, quietly(after)].concat()), warnings }
+    let arguments = if after.is_empty() { line.arguments } else { line.without_double_dash() };
+    (
+        job(
+            setup.clang,
+            language,
+            [without_unused_warnings(before), arguments, without_unused_warnings(after)].concat(),
+        ),
+        warnings,
+    )
 }
 
 #[cfg(test)]

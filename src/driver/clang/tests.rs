@@ -1,4 +1,5 @@
 use super::*;
+use crate::driver::command_line::table;
 use crate::driver::response_file::Contents;
 use std::path::Path;
 
@@ -9,9 +10,9 @@ fn read(words: &str, files: &[(&str, &[u8])]) -> Result<CommandLine> {
     })
 }
 
-fn planned(line: CommandLine) -> Plan {
+fn planned(line: CommandLine) -> (Job, Vec<String>) {
     let setup = Setup { clang: "clang".into(), install: Install { prefix: "/p".into() }, run_path: None };
-    plan(setup, Language::C, line, &Options::default())
+    instrumented_job(setup, Language::C, line, &Options::default())
 }
 
 /// What the wrapper adds to a command line.
@@ -20,11 +21,11 @@ fn additions(words: &str) -> String {
     if !line.has_work() {
         return String::new();
     }
-    let plan = planned(line);
-    let command = plan.job.to_string();
+    let (job, warnings) = planned(line);
+    let command = job.to_string();
     let marks = [("pass.so", "pass"), ("-ltypeartRuntime", "shared"), ("libtypeartRuntime.a", "static")];
     let found = marks.into_iter().filter(|mark| command.contains(mark.0)).map(|mark| mark.1);
-    found.chain(plan.warnings.iter().map(|_| "warning")).collect::<Vec<_>>().join(" ")
+    found.chain(warnings.iter().map(|_| "warning")).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -104,7 +105,7 @@ fn each_command_gets_only_what_it_needs() {
 #[test]
 fn the_users_words_stay_in_order_between_ours() {
     let command =
-        planned(read("-x c --typeart-no-stack a -o --typeart-x -- b -c", &[]).unwrap()).job.to_string();
+        planned(read("-x c --typeart-no-stack a -o --typeart-x -- b -c", &[]).unwrap()).0.to_string();
     assert!(
         command.contains("arguments -x c a -o --typeart-x b ./-c --start-no-unused-arguments -Wl,"),
         "{command}"
@@ -151,10 +152,11 @@ fn response_files_nest_as_deep_as_the_limit() {
 
 #[test]
 fn options_take_as_many_words_as_in_clangs_own_table() {
-    let include = crate::driver::search::answer("llvm-config-22".as_ref(), "--includedir").unwrap();
+    let include = crate::driver::job::answer("llvm-config-22".as_ref(), "--includedir").unwrap();
     let rows = std::fs::read_to_string(Path::new(include.trim()).join("clang/Options/Options.inc")).unwrap();
     let mut compared = 0;
-    // OPTION(prefixes, offset /* name */, id, kind, group, alias, alias arguments, flags, visibility, values, ...
+    // OPTION(prefixes, offset /* name */, id, kind, group, alias, alias arguments, flags, visibility, values,
+    // ...
     for row in rows.lines().filter(|row| row.starts_with("OPTION(") && row.contains("DefaultVis")) {
         let Some((name, rest)) = row.split_once("/* -").and_then(|(_, rest)| rest.split_once(" */, ")) else {
             continue;

@@ -2,11 +2,13 @@
 
 mod mpi_files;
 
-use super::clang::{self, CommandLine, VERSION};
-use super::install::Install;
-use super::plan::{Job, Plan};
-use super::response_file::{self, Expansion};
-use super::search;
+use crate::driver::clang::{self, VERSION};
+use crate::driver::command_line::CommandLine;
+use crate::driver::install::Install;
+use crate::driver::job::Job;
+use crate::driver::plan::Plan;
+use crate::driver::response_file::{self, Expansion};
+use crate::driver::search;
 use anyhow::{Context, Result, ensure};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -14,8 +16,8 @@ use std::path::{Path, PathBuf};
 use typeart_layout::abi::DEBUG_INFO;
 use typeart_options::Options;
 
-/// How the flags of gfortran begin that MPI wrappers add and Flang refuses. Flang allows what the first two
-/// allow, and has no counterpart of the others.
+/// The prefixes of gfortran's flags that MPI wrappers add and Flang refuses, which are dropped. Flang allows
+/// by default what the first two allow, and has no counterpart of the others.
 const GFORTRAN_FLAGS: &[&str] = &[
     "-fallow-argument-mismatch",
     "-fallow-invalid-boz",
@@ -49,7 +51,8 @@ fn is_supported(program: &Path) -> bool {
     clang::has_resource_folder(program, &["flang"]) || clang::asked_version(program, "flang") == Some(VERSION)
 }
 
-/// The debug information that the user asks for, in the words of the pass.
+/// The level of debug information that the user asks for. The pass needs all of it, and strips it down to
+/// this.
 fn debug_info(words: &[OsString]) -> &'static str {
     let level = |word: &OsString| match word.to_str()? {
         "-g0" => Some("none"),
@@ -71,16 +74,19 @@ fn include_folders(words: &[OsString]) -> Vec<&Path> {
     folders.collect()
 }
 
-pub fn prepare(mut line: CommandLine, options: &Options) -> Result<Plan> {
+pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
     let flang = find(options)?;
     if line.arguments.first().is_some_and(|first| first == "-fc1") {
-        return Ok(Plan { job: Job::new(flang, line.arguments), warnings: Vec::new() });
+        return Ok(Plan::exec(Job::new(flang, line.arguments)));
     }
-    let is_foreign =
+    let is_gfortran_flag =
         |word: &OsString| GFORTRAN_FLAGS.iter().any(|it| word.as_bytes().starts_with(it.as_bytes()));
     let words = Expansion::of(&line.arguments, &response_file::read)?.words;
-    if words.iter().any(is_foreign) {
-        line = CommandLine::read(words.iter().filter(|word| !is_foreign(word)).cloned().collect(), |_| None)?;
+    if words.iter().any(is_gfortran_flag) {
+        line = CommandLine::read(
+            words.iter().filter(|word| !is_gfortran_flag(word)).cloned().collect(),
+            |_| None,
+        )?;
     }
     let (mut before, mut after, mut warnings) = (Vec::<OsString>::new(), Vec::new(), Vec::new());
     if line.has_source {
@@ -97,7 +103,8 @@ pub fn prepare(mut line: CommandLine, options: &Options) -> Result<Plan> {
             }
             Some(_) => {}
             None => {
-                // Flang calls a flag unused where it compiles nothing, and has no way to say that this is fine.
+                // Flang warns of unused flags where it generates no code, and lacks
+                // `--start-no-unused-arguments`.
                 if line.generates_code() && !line.has_our_plugins {
                     after.extend(compile_flags(&install, options));
                 }
@@ -107,10 +114,10 @@ pub fn prepare(mut line: CommandLine, options: &Options) -> Result<Plan> {
             }
         }
     }
-    let arguments = if after.is_empty() { line.arguments } else { line.open_ended() };
+    let arguments = if after.is_empty() { line.arguments } else { line.without_double_dash() };
     let mut job = Job::new(flang, [before, arguments, after].concat());
     job.variables.extend(options.wrapper.then(|| (DEBUG_INFO.into(), debug_info(&words).into())));
-    Ok(Plan { job, warnings })
+    Ok(Plan { warnings, ..Plan::exec(job) })
 }
 
 fn compile_flags(install: &Install, options: &Options) -> Vec<OsString> {

@@ -2,38 +2,39 @@
 //!
 //! Flang reads no other compiler's `mpi.mod`, and refuses the `MPI_SIZEOF` that Open MPI's `mpif.h` has for
 //! gfortran. So a folder in the user's cache gets that header without it, and a module `mpi` that holds the
-//! header and declares the procedures. Its name is a hash of what it is made from.
+//! header and declares the procedures. The folder's name is a hash of what it is made from.
 
 use crate::driver::install::BUILD_ID;
+use crate::driver::job::Job;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{env, fs};
 
-/// Flang prints this for `use mpi_f08`, where it would complain of each byte of the other compiler's module.
+/// The stand-in for `mpi_f08.mod`. Without it, Flang would complain of each byte of the other compiler's
+/// module.
 const NO_F08: &str =
     "#error this MPI's mpi_f08 is another compiler's: use mpi, or build the MPI with Flang\n";
 
-fn is_flangs(module: &Path) -> bool {
+fn is_flang_module(module: &Path) -> bool {
     let mut start = Vec::new();
     let read = fs::File::open(module).and_then(|file| file.take(8).read_to_end(&mut start));
     read.is_ok() && start == "\u{feff}!mod$".as_bytes()
 }
 
-/// The text of the headers in a folder whose names start so.
-fn headers(folder: &Path, start: &str) -> Result<String> {
-    let is_header = |name: &str| name.starts_with(start) && name.ends_with(".h") && !name.contains("sizeof");
+/// The text of the headers in a folder whose names have this prefix.
+fn headers(folder: &Path, prefix: &str) -> Result<String> {
+    let is_header = |name: &str| name.starts_with(prefix) && name.ends_with(".h") && !name.contains("sizeof");
     let entries = fs::read_dir(folder)?.flatten().filter(|it| it.file_name().to_str().is_some_and(is_header));
     let paths: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
     paths.iter().map(|path| Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned())).collect()
 }
 
-/// The folder to search first, if the include folders have such an MPI.
+/// The folder of stand-ins, to be searched first. `None` unless `folders` hold another compiler's `mpi.mod`.
 pub fn stand_ins(flang: &Path, folders: &[&Path]) -> Result<Option<PathBuf>> {
     let holder = |name: &str| folders.iter().find(|folder| folder.join(name).is_file());
-    let is_foreign = |name: &str| holder(name).is_some_and(|folder| !is_flangs(&folder.join(name)));
+    let is_foreign = |name: &str| holder(name).is_some_and(|folder| !is_flang_module(&folder.join(name)));
     let hides_f08 = is_foreign("mpi_f08.mod");
     let Some(source) = holder("mpif.h").filter(|_| is_foreign("mpi.mod")) else { return Ok(None) };
     let fortran = headers(source, "mpif").with_context(|| format!("cannot read {}", source.display()))?;
@@ -80,10 +81,9 @@ fn write(flang: &Path, source: &Path, fortran: &str, folder: &Path) -> Result<()
     let names = procedures(&headers(source, "mpi")?, fortran);
     let externals: String = names.iter().map(|name| format!("external {name}\n")).collect();
     fs::write(folder.join("mpi.f90"), format!("module mpi\ninclude 'mpif.h'\n{externals}end module\n"))?;
-    let mut compile = Command::new(std::path::absolute(flang)?);
-    crate::driver::search::note_call(&mut compile, flang);
-    compile.args(["-fsyntax-only", "mpi.f90", "-I"]).arg(std::path::absolute(source)?);
-    let output = compile.current_dir(folder).stdin(Stdio::null()).output()?;
+    let arguments =
+        vec!["-fsyntax-only".into(), "mpi.f90".into(), "-I".into(), std::path::absolute(source)?.into()];
+    let output = Job::new(std::path::absolute(flang)?, arguments).ask_with(|command| command.dir(folder))?;
     let errors = String::from_utf8_lossy(&output.stderr);
     let cause = errors.lines().find(|line| line.contains(": error: ")).unwrap_or(errors.trim());
     ensure!(output.status.success(), "cannot make a module of {}: {cause}", source.join("mpif.h").display());

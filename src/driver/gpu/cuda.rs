@@ -1,27 +1,28 @@
 //! Finding the CUDA toolkit.
 
-use crate::driver::clang::joined;
 use crate::driver::search;
+use crate::driver::word::joined;
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use typeart_options::Options;
 
-/// The one that the environment names. Clang finds one on PATH or in /usr/local by itself.
+/// The toolkit that the environment names. Clang finds one on PATH or in /usr/local by itself.
 pub fn toolkit() -> Option<PathBuf> {
     let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(env::var_os).map(PathBuf::from);
     named.into_iter().find(|root| root.is_absolute() && root.join("bin/ptxas").is_file())
 }
 
-/// conda keeps the headers only under `targets`.
+/// `--cuda-path=` for a toolkit. conda keeps the headers only under `targets`.
 pub fn flag(toolkit: &Path) -> OsString {
     let target = toolkit.join("targets/x86_64-linux");
     let is_split = !toolkit.join("include/cuda.h").exists() && target.join("nvvm").exists();
     joined("--cuda-path=", if is_split { &target } else { toolkit })
 }
 
-/// Clang's linker wrapper looks for `nvlink` and `fatbinary` only on PATH.
+/// PATH with the toolkit's programs added, if they are missing from it. Clang's linker wrapper looks for
+/// `nvlink` and `fatbinary` only on PATH.
 pub fn search_path(toolkit: &Path) -> Option<(String, OsString)> {
     // CMake names conda's `targets/x86_64-linux`, which has no programs.
     let bin =

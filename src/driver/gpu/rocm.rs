@@ -1,9 +1,10 @@
-//! Finding ROCm, and fitting the releases that are older than our Clang to it.
+//! Finding ROCm, and making its older releases work with our Clang.
 
-use super::jobs::{self, Listed};
-use crate::driver::clang::{CommandLine, joined};
-use crate::driver::plan::Job;
+use super::listing::{self, Subcommand};
+use crate::driver::command_line::CommandLine;
+use crate::driver::job::Job;
 use crate::driver::search;
+use crate::driver::word::joined;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -52,6 +53,7 @@ impl Rocm {
         Some([part("MAJOR")?, part("MINOR")?, part("PATCH")?])
     }
 
+    /// The folder of the device libraries.
     pub fn bitcode(&self, line: &CommandLine) -> Option<PathBuf> {
         let flags = ["--rocm-device-lib-path=", "--hip-device-lib-path="].map(|flag| line.value_of(flag));
         let variables = ["HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"].map(env::var_os);
@@ -60,7 +62,7 @@ impl Rocm {
         named.chain(own).find(|folder| folder.join("ocml.bc").is_file())
     }
 
-    /// They go before the arguments of `job`, which therefore win.
+    /// The flags that this ROCm needs. They go before the arguments of `job`, so that the user's win.
     pub fn flags(&self, line: &CommandLine, job: &Job) -> Vec<OsString> {
         let mut flags = vec![joined("--rocm-path=", &self.root)];
         let bitcode = self.bitcode(line);
@@ -81,11 +83,11 @@ impl Rocm {
         if !line.has_source || !(lacks_libraries || lacks_macro) {
             return flags;
         }
-        let mut asking = job.clone();
-        asking.arguments.splice(..0, flags.clone());
+        let mut query = job.clone();
+        query.arguments.splice(..0, flags.clone());
         flags.extend(lacks_macro.then(|| format!("-D{WAVEFRONT}=64").into()));
         let mut seen = Vec::new();
-        for compile in jobs::of_clang(&asking).iter().filter(|listed| listed.has("-fcuda-is-device")) {
+        for compile in listing::of_clang(&query).iter().filter(|command| command.has("-fcuda-is-device")) {
             let (target, mut own) = (target_id(compile), Vec::new());
             let libraries = libraries(compile);
             if seen.contains(&target) || libraries.is_empty() {
@@ -96,7 +98,9 @@ impl Rocm {
             }
             if lacks_libraries {
                 own.extend(
-                    completed(compile, libraries).iter().map(|name| format!("--hip-device-lib={name}")),
+                    with_dropped_libraries(compile, libraries)
+                        .iter()
+                        .map(|name| format!("--hip-device-lib={name}")),
                 );
             }
             flags.extend(own.into_iter().flat_map(|flag| [format!("-Xarch_{target}").into(), flag.into()]));
@@ -106,8 +110,8 @@ impl Rocm {
     }
 }
 
-/// As `-Xarch_` wants it, such as `gfx90a:sramecc+:xnack-`.
-fn target_id(compile: &Listed) -> String {
+/// The GPU of a device compile in the form that `-Xarch_` takes, such as `gfx90a:sramecc+:xnack-`.
+fn target_id(compile: &Subcommand) -> String {
     let features = ["sramecc", "xnack"].into_iter().filter_map(|name| {
         let sign = compile.values("-target-feature").find_map(|feature| feature.strip_suffix(name))?;
         Some(format!(":{name}{sign}"))
@@ -116,13 +120,14 @@ fn target_id(compile: &Listed) -> String {
 }
 
 /// The device libraries that Clang has chosen, by processor and mathematics flags.
-fn libraries(compile: &Listed) -> Vec<&str> {
+fn libraries(compile: &Subcommand) -> Vec<&str> {
     let paths = compile.values("-mlink-builtin-bitcode").chain(compile.values("-mlink-bitcode-file"));
     paths.filter_map(|path| Path::new(path).file_name()?.to_str()).collect()
 }
 
-/// With the two that Clang has stopped linking. A library must come after those that use it.
-fn completed<'a>(compile: &Listed, chosen: Vec<&'a str>) -> Vec<&'a str> {
+/// Adds `hip.bc` and `oclc_daz_opt_*.bc`, which Clang has stopped linking and an older ROCm still needs.
+/// A library must come after those that use it.
+fn with_dropped_libraries<'a>(compile: &Subcommand, chosen: Vec<&'a str>) -> Vec<&'a str> {
     let flushes = compile.0.iter().any(|word| word.starts_with("-fdenormal-fp-math-f32=preserve-sign"));
     [vec!["hip.bc"], chosen, vec![if flushes { "oclc_daz_opt_on.bc" } else { "oclc_daz_opt_off.bc" }]]
         .concat()

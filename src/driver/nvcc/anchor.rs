@@ -1,12 +1,12 @@
 //! A way to link the runtime that needs no run path.
 //!
 //! CMake copies the `-L` and `-l` of nvcc's link into links that it runs with another compiler, and drops all
-//! else. The anchor is a library for the linker only: it has the runtime's symbols, and its soname is the
-//! runtime's full path, which the loader then opens.
+//! else. So we link a stub library, the anchor, which only the linker reads: it has the runtime's symbols,
+//! and its soname is the runtime's full path, which the loader then opens.
 
-use crate::driver::clang::joined;
 use crate::driver::install::{self, BUILD_ID, Install, RUNTIME};
-use crate::driver::plan::Job;
+use crate::driver::job::Job;
+use crate::driver::word::joined;
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::fs;
@@ -51,7 +51,7 @@ fn make(install: &Install, clang: &Path, runtime: &Path, output: &Path) -> Resul
         "-Wl,--no-whole-archive".into(),
     ]);
     arguments.extend(["-lpthread".into(), "-ldl".into(), "-o".into(), output.into()]);
-    let result = Job::new(clang.into(), arguments).output()?;
+    let result = Job::new(clang.into(), arguments).ask()?;
     ensure!(
         result.status.success(),
         "cannot make a library for CMake's links: {}",

@@ -17,11 +17,11 @@ const MAX_FILES: usize = 256;
 pub struct Argument {
     pub meaning: Meaning,
     pub words: Vec<OsString>,
-    /// Of an input, its name.
+    /// The option's value, or the name of an input.
     pub value: OsString,
     /// What an options file holds.
     inner: Vec<Argument>,
-    /// The words cannot be passed on: the file was a pipe, or has flags of ours.
+    /// nvcc must get `inner` in place of this options file, which was a pipe or holds `--typeart-*` flags.
     is_consumed: bool,
 }
 
@@ -42,9 +42,10 @@ impl Argument {
     }
 }
 
-fn leaves(arguments: &[Argument]) -> Vec<&Argument> {
+/// The arguments, with each options file replaced by what it holds.
+fn flattened(arguments: &[Argument]) -> Vec<&Argument> {
     let of = |argument| match argument {
-        &Argument { meaning: Meaning::OptionsFile, ref inner, .. } => leaves(inner),
+        &Argument { meaning: Meaning::OptionsFile, ref inner, .. } => flattened(inner),
         _ => vec![argument],
     };
     arguments.iter().flat_map(of).collect()
@@ -151,9 +152,9 @@ impl CommandLine {
         Ok(Self { arguments: [vec![first], written, vec![last]].concat(), flags: reader.flags })
     }
 
-    /// In nvcc's order, with each file's in its place.
+    /// Every argument in the order in which nvcc reads them, with the options files expanded.
     pub fn all(&self) -> Vec<&Argument> {
-        leaves(&self.arguments)
+        flattened(&self.arguments)
     }
 
     pub fn last(&self, meaning: Meaning) -> Option<&Argument> {
@@ -164,7 +165,7 @@ impl CommandLine {
         self.last(meaning).is_some()
     }
 
-    /// The last option would take a word of ours for its value.
+    /// Whether the last option lacks its value, and so would take a word that we append.
     pub fn lacks_last_value(&self) -> bool {
         let last = self.all().pop().filter(|last| last.meaning != Meaning::Input);
         last.is_some_and(
@@ -200,13 +201,15 @@ impl CommandLine {
         inputs.map(|input| &*input.value).filter(is_cuda).collect()
     }
 
-    /// The arguments with some replaced, and the variables that must be emptied since their words are among them.
+    /// The arguments after `edit` has replaced some. An options file or a variable is expanded only if
+    /// something in it changes; the second result empties such variables, so that nvcc does not read their
+    /// words twice.
     pub fn edited(
         &self,
         edit: &dyn Fn(&Argument) -> Option<Vec<OsString>>,
     ) -> (Vec<OsString>, Vec<(String, OsString)>) {
         let is_changed = |argument: &Argument| {
-            argument.is_consumed || leaves(&argument.inner).into_iter().any(|inner| edit(inner).is_some())
+            argument.is_consumed || flattened(&argument.inner).into_iter().any(|inner| edit(inner).is_some())
         };
         let ends = [self.arguments.first(), self.arguments.last()].into_iter().flatten();
         let emptied = VARIABLES.into_iter().zip(ends).filter(|(_, holder)| is_changed(holder));

@@ -17,7 +17,7 @@ pub enum Product {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
     Makes(Product),
-    /// `-dc`.
+    /// `-dc`: an object with relocatable device code.
     Separable,
     Run,
     RunArguments,
@@ -32,19 +32,20 @@ pub enum Meaning {
     DryRun,
     /// Keeps nvcc's intermediate files.
     Keep,
-    /// Clang's flag before each item of the list. The preprocessor needs it.
+    /// A list for the preprocessor. Clang gets this flag before each item: `-DA,B` becomes `-D A -D B`.
     Each(&'static str),
     /// Words for the host compiler.
     HostWords,
     AssemblerWords,
     Standard,
-    /// Clang's words. The value, if there is one, is joined to the last.
+    /// Clang gets these flags. The value, if there is one, is joined to the last.
     Becomes(&'static [&'static str]),
     /// Stands for [`FAST_MATH`], and for approximate functions.
     FastMath,
-    /// Clang's words, if the last such option has this value.
+    /// Clang gets the choice's flags if the last such option has the choice's value, as in `-ftz=true`.
     If(Choice),
-    /// Changes diagnostics, tuning or the link, or names architectures, which are asked of nvcc.
+    /// Clang can do without it: it changes diagnostics, tuning or the link, or names architectures, which we
+    /// take from nvcc's dry run.
     Harmless,
     /// Clang has nothing like it.
     OnlyNvcc,
@@ -56,15 +57,15 @@ pub enum Meaning {
 use Meaning::*;
 use Product::*;
 
-/// A value, and Clang's words for it.
+/// A value of an option, and the flags that Clang gets for it.
 pub type Choice = (&'static str, &'static [&'static str]);
 
 const FLUSH: Choice = ("true", &["-fgpu-flush-denormals-to-zero"]);
-const QUICK_ROOT: Choice = ("false", &["-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=0"]);
-/// An option that makes one of these choices wins, wherever it stands.
-pub const FAST_MATH: [Choice; 2] = [FLUSH, QUICK_ROOT];
-/// This defines `CUDA_API_PER_THREAD_DEFAULT_STREAM`, which by itself would leave Clang's `<<<>>>` in the legacy
-/// stream. Clang's driver passes the flag on only for HIP.
+const APPROXIMATE_SQRT: Choice = ("false", &["-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=0"]);
+/// What `-use_fast_math` implies. An explicit `-ftz` or `-prec-sqrt` wins, wherever it stands.
+pub const FAST_MATH: [Choice; 2] = [FLUSH, APPROXIMATE_SQRT];
+/// This defines `CUDA_API_PER_THREAD_DEFAULT_STREAM`, which by itself would leave Clang's `<<<>>>` in the
+/// legacy stream. Clang's driver passes the flag on only for HIP.
 pub const PER_THREAD: &[&str] = &["-Xclang", "-fgpu-default-stream=per-thread"];
 
 /// Options without a value. Each is written `--long/-short`.
@@ -140,7 +141,7 @@ const VALUED: &[(Meaning, &str)] = &[
     (Becomes(&["-Xcuda-ptxas", "--maxrregcount="]), "--maxrregcount/-maxrregcount"),
     (If(("true", &["-fgpu-rdc"])), "--relocatable-device-code/-rdc"),
     (If(FLUSH), "--ftz/-ftz"),
-    (If(QUICK_ROOT), "--prec-sqrt/-prec-sqrt"),
+    (If(APPROXIMATE_SQRT), "--prec-sqrt/-prec-sqrt"),
     (If(("false", &["-Xarch_device", "-ffp-contract=off", "-Xcuda-ptxas", "--fmad=false"])), "--fmad/-fmad"),
     (If(("per-thread", PER_THREAD)), "--default-stream/-default-stream"),
     (

@@ -1,8 +1,8 @@
 use super::command_line::CommandLine;
 use super::table::{self, Meaning, Product, Value};
 use super::{cuda, translate};
+use crate::driver::job;
 use crate::driver::response_file::Contents;
-use crate::driver::search;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::Path;
@@ -75,7 +75,7 @@ fn options_are_put_into_the_words_of_clang() {
         &[],
     )
     .unwrap();
-    assert_eq!(spelt(translate::for_reading(&line)), r#"-D A=1 -D B=x,y -D C="p,q" -DD"#);
+    assert_eq!(spelt(translate::for_parsing(&line)), r#"-D A=1 -D B=x,y -D C="p,q" -DD"#);
     let words = spelt(translate::for_compiling(&line).unwrap());
     assert!(words.ends_with(r#"-D C="p,q" -fPIC -DD -Xarch_host -O2 -fgpu-rdc -Wall"#), "{words}");
     let error = translate::for_compiling(&read("-dlto a.cu", &[]).unwrap()).unwrap_err();
@@ -104,7 +104,7 @@ fn the_last_value_counts_and_wins_over_fast_math() {
 fn the_table_agrees_with_the_help_of_nvcc() {
     let newer = std::env::var_os("CUDA13_PATH").expect("`scripts/toolchains cuda13 cuda` sets this");
     let programs = [cuda::nvcc(&Default::default()).unwrap(), Path::new(&newer).join("bin/nvcc")];
-    let help = programs.map(|nvcc| search::answer(&nvcc, "--help").unwrap()).concat();
+    let help = programs.map(|nvcc| job::answer(&nvcc, "--help").unwrap()).concat();
     let rows = help.lines().map(str::trim_end).filter(|line| line.starts_with("--") && line.ends_with(')'));
     let mut count = 0;
     for row in rows {

@@ -1,19 +1,19 @@
-//! nvcc's options in Clang's words.
+//! Translating nvcc's options into Clang's.
 
 use super::command_line::{Argument, CommandLine};
 use super::table::{FAST_MATH, Meaning, PER_THREAD};
-use crate::driver::clang::joined;
 use crate::driver::response_file;
+use crate::driver::word::joined;
 use anyhow::{Result, bail};
 use std::collections::HashMap;
 use std::ffi::OsString;
 
-/// nvcc hands these to a shell as they are.
+/// The words of a value such as that of `-Xcompiler`, which nvcc lets a shell split.
 fn shell_words(argument: &Argument) -> Vec<OsString> {
     argument.items().into_iter().flat_map(|item| response_file::words(item.into_encoded_bytes())).collect()
 }
 
-fn of_preprocessor(argument: &Argument) -> Vec<OsString> {
+fn preprocessor_flags(argument: &Argument) -> Vec<OsString> {
     match argument.meaning {
         Meaning::Each(flag) => {
             argument.items().into_iter().flat_map(|item| [flag.into(), unescaped(item)]).collect()
@@ -28,18 +28,21 @@ fn unescaped(item: OsString) -> OsString {
     item.to_str().map(|text| text.replace("\\\"", "\"").into()).unwrap_or(item)
 }
 
-/// What it takes to read a source as nvcc does. The host compiler's other flags may be unknown to Clang.
-pub fn for_reading(line: &CommandLine) -> Vec<OsString> {
+/// The flags with which Clang parses a source as nvcc does. Of `-Xcompiler` only `-D`, `-U` and `-I` are
+/// kept, since Clang may not know the others.
+pub fn for_parsing(line: &CommandLine) -> Vec<OsString> {
     let is_joined = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', b'D' | b'U' | b'I', _, ..]);
     let words = |argument: &Argument| match argument.meaning {
         Meaning::HostWords => shell_words(argument).into_iter().filter(is_joined).collect(),
-        _ => of_preprocessor(argument),
+        _ => preprocessor_flags(argument),
     };
     line.all().into_iter().flat_map(words).collect()
 }
 
+/// The flags with which Clang compiles a source in nvcc's place.
 pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
-    // nvcc optimises the device code whatever `-O` says, and can link only the old driver's objects.
+    // nvcc optimises the device code whatever `-O` says, and can link only objects from Clang's old
+    // offload driver.
     let defaults =
         ["-Xarch_device", "-O3", "-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1", "--no-offload-new-driver"];
     let mut words = Vec::from(defaults.map(OsString::from));
@@ -73,7 +76,7 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
                 words.extend(implied.flat_map(|(_, own)| own).map(OsString::from));
             }
             Meaning::Unknown => words.extend(argument.words.iter().cloned()),
-            _ => words.extend(of_preprocessor(argument)),
+            _ => words.extend(preprocessor_flags(argument)),
         }
     }
     // Under nvcc the macro does as much as `--default-stream per-thread`.
@@ -81,7 +84,7 @@ pub fn for_compiling(line: &CommandLine) -> Result<Vec<OsString>> {
         let word = word.to_string_lossy();
         word.trim_start_matches("-D").split('=').next() == Some("CUDA_API_PER_THREAD_DEFAULT_STREAM")
     };
-    if for_reading(line).iter().any(defines) {
+    if for_parsing(line).iter().any(defines) {
         words.extend(PER_THREAD.iter().map(OsString::from));
     }
     Ok(words)

@@ -1,27 +1,35 @@
 //! The libraries that lowered code calls: MLIR's on the host, and the vendors' on a device.
 
-use crate::driver::clang::{self, CommandLine, joined};
+use crate::driver::command_line::CommandLine;
 use crate::driver::gpu::{cuda, rocm::Rocm};
-use crate::driver::search;
+use crate::driver::plan::Completion;
+use crate::driver::word::joined;
+use crate::driver::{clang, search};
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Each library, with the texts in LLVM IR that may need it.
+/// Each library, with the strings whose presence in LLVM IR shows that the code may call it.
 const LIBRARIES: &[(&str, &[&str])] = &[
     ("libmlir_float16_utils.so", &[" bfloat"]),
     ("libmlir_c_runner_utils.so", &["@print", "@memrefCopy(", "@rtclock("]),
     ("libmlir_runner_utils.so", &["printMemref", "verifyMemRef", "nanoTime("]),
 ];
 
-pub const GPU_ADVICE: &str = "the host's gpu operations call the mgpu functions of MLIR's GPU runtime: \
+const GPU_ADVICE: &str = "the host's gpu operations call the mgpu functions of MLIR's GPU runtime: \
     link libmlir_cuda_runtime or its kin";
 
-pub fn needs_gpu_runtime(code: &str) -> bool {
-    code.contains("@mgpu")
+/// What the link of these files of LLVM IR needs. MLIR's libraries are shared ones, so only a dynamic link
+/// can have them.
+pub fn for_link(lowered: &[PathBuf], is_dynamic: bool) -> Completion {
+    let code: String = lowered.iter().filter_map(|file| fs::read_to_string(file).ok()).collect();
+    let arguments = if is_dynamic { link_flags(&code) } else { Vec::new() };
+    Completion { arguments, advice: code.contains("@mgpu").then_some(GPU_ADVICE) }
 }
 
-/// For a dynamic link. None if the code has no use for them, since the run path leads to other libraries too.
-pub fn link_flags(code: &str) -> Vec<OsString> {
+/// Empty if the code calls none of the libraries: a run path to LLVM's folder could change which other
+/// libraries the program loads.
+fn link_flags(code: &str) -> Vec<OsString> {
     let folder = Path::new(option_env!("TYPEART_BUILD_MLIR_LIB").unwrap_or_default());
     let wanted = LIBRARIES.iter().filter(|(_, marks)| marks.iter().any(|mark| code.contains(mark)));
     let files = wanted.map(|(name, _)| folder.join(name)).filter(|file| file.exists());
@@ -33,7 +41,8 @@ pub fn as_needed(libraries: Vec<OsString>) -> Vec<OsString> {
     [vec!["-Wl,--push-state,--as-needed".into()], libraries, vec!["-Wl,--pop-state".into()]].concat()
 }
 
-/// The stage's settings for those that are found. Unlike Clang, MLIR searches for neither.
+/// The settings that tell the MLIR stage where CUDA and ROCm's device libraries are, if they are found.
+/// Unlike Clang, MLIR searches for neither.
 pub fn toolkits(line: &CommandLine) -> impl Iterator<Item = OsString> {
     let on_path =
         search::programs("ptxas").filter_map(|it| Some(it.canonicalize().ok()?.ancestors().nth(2)?.into()));

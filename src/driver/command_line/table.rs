@@ -17,10 +17,11 @@ pub enum Phase {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
+    /// `-E`, `-c` and the like: the command stops after this phase.
     Stop(Phase),
     Language,
     Target,
-    /// `-m32` and its like.
+    /// The width of a pointer: `-m32`, `-m64` and the like.
     Width,
     /// A flag whose code cannot be linked with the runtime.
     OtherAbi,
@@ -128,7 +129,7 @@ const JOINED: &[(Meaning, &str, usize)] = &[
 ];
 
 #[derive(Debug)]
-pub struct Reading<'a> {
+pub struct ParsedOption<'a> {
     pub meaning: Meaning,
     /// The value within the word itself.
     pub joined: &'a [u8],
@@ -136,7 +137,7 @@ pub struct Reading<'a> {
     pub values: usize,
 }
 
-pub fn read(option: &[u8]) -> Reading<'_> {
+pub fn read(option: &[u8]) -> ParsedOption<'_> {
     static WHOLE_WORDS: LazyLock<HashMap<&[u8], (Meaning, usize)>> = LazyLock::new(|| {
         let rows = (FLAGS.iter().map(|&(meaning, names)| (names, (meaning, 0))))
             .chain(SEPARATE.iter().map(|&(meaning, names)| (names, (meaning, 1))))
@@ -145,10 +146,10 @@ pub fn read(option: &[u8]) -> Reading<'_> {
             .collect()
     });
     if let Some(&(meaning, values)) = WHOLE_WORDS.get(option) {
-        return Reading { meaning, joined: &[], values };
+        return ParsedOption { meaning, joined: &[], values };
     }
     let joined = JOINED.iter().find_map(|&(meaning, start, values)| {
-        Some(Reading { meaning, joined: option.strip_prefix(start.as_bytes())?, values })
+        Some(ParsedOption { meaning, joined: option.strip_prefix(start.as_bytes())?, values })
     });
-    joined.unwrap_or(Reading { meaning: Other, joined: &[], values: 0 })
+    joined.unwrap_or(ParsedOption { meaning: Other, joined: &[], values: 0 })
 }

@@ -1,47 +1,40 @@
 //! What a command line with MLIR inputs asks for.
 
-use crate::driver::clang::table::{self, Meaning};
-use crate::driver::clang::{CommandLine, Target};
+use crate::driver::command_line::table::{self, Meaning};
+use crate::driver::command_line::{CommandLine, Target, is_mlir};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub fn is_input(language: Option<&str>, input: &OsStr) -> bool {
-    let extension = Path::new(input).extension().unwrap_or_default();
-    // CMake passes `-x c` for any file that it is told to give to the C compiler.
-    language == Some("mlir") || extension == "mlir" || extension == "mlirbc"
-}
-
 /// The command line, read for what concerns MLIR.
 #[derive(Default)]
-pub struct Words {
-    /// All of them, with `-x ir` for `-x mlir`.
+pub struct Arguments {
+    /// Every word, with `-x ir` for `-x mlir`.
     pub all: Vec<OsString>,
     /// Each option with its first value, which is empty if it has none.
     options: Vec<(OsString, OsString)>,
-    /// Positions in `all`.
+    /// The positions of the MLIR inputs in `all`.
     pub inputs: Vec<usize>,
     pub has_other_inputs: bool,
 }
 
-impl Words {
+impl Arguments {
     pub fn read(arguments: Vec<OsString>) -> Self {
         let (mut words, mut language, mut at) = (Self { all: arguments, ..Self::default() }, None, 0);
         while let Some(word) = words.all.get(at).cloned() {
             if word.len() > 1 && word.as_bytes().starts_with(b"-") {
-                let reading = table::read(word.as_bytes());
-                let next = words.all.get(at + 1).filter(|_| reading.values > 0).cloned();
-                let value = next.unwrap_or_else(|| OsStr::from_bytes(reading.joined).into());
-                if reading.meaning == Meaning::Language {
+                let option = table::read(word.as_bytes());
+                let next = words.all.get(at + 1).filter(|_| option.values > 0).cloned();
+                let value = next.unwrap_or_else(|| OsStr::from_bytes(option.joined).into());
+                if option.meaning == Meaning::Language {
                     language = (value != "none").then(|| value.to_string_lossy().into_owned());
                     if value == "mlir" {
-                        words.all[at + reading.values] =
-                            if reading.values == 0 { "-xir" } else { "ir" }.into();
+                        words.all[at + option.values] = if option.values == 0 { "-xir" } else { "ir" }.into();
                     }
                 }
-                at += reading.values;
+                at += option.values;
                 words.options.push((word, value));
-            } else if is_input(language.as_deref(), &word) {
+            } else if is_mlir(language.as_deref(), &word) {
                 if let Some(other) = language.as_deref().filter(|&name| name != "mlir") {
                     words.all.splice(at..=at, ["-xir".into(), word, format!("-x{other}").into()]);
                     words.inputs.push(at + 1);
@@ -61,7 +54,7 @@ impl Words {
         self.options.iter().any(|(word, _)| names.iter().any(|name| word == name))
     }
 
-    /// Of an option whose value is joined to `name` or follows it.
+    /// The values of an option, whether they are joined to `name` or follow it.
     pub fn values(&self, name: &str) -> impl Iterator<Item = &OsStr> {
         self.options.iter().filter_map(move |(word, value)| {
             match word.as_bytes().strip_prefix(name.as_bytes())? {
@@ -88,7 +81,7 @@ impl Words {
         self.values("-g").filter(is_level).last().is_some_and(|level| level != "0" && level != "gdb0")
     }
 
-    /// The processors that are named, or else the kind of device.
+    /// The GPUs that are named, such as `sm_80`, or else the start of the device's triple, such as `spirv64`.
     pub fn architectures(&self, line: &CommandLine) -> Vec<String> {
         let lists = ["--offload-arch=", "--cuda-gpu-arch="].into_iter().flat_map(|name| self.values(name));
         let mut names: Vec<_> = lists.map(OsStr::to_string_lossy).collect();
@@ -104,9 +97,9 @@ impl Words {
     }
 }
 
-/// The path and the rule.
-pub fn dependency_file(words: &Words, input: &OsStr) -> (PathBuf, Vec<u8>) {
-    let object = words.output().unwrap_or_else(|| beside(input, "o"));
+/// The path and the contents of the file that `-MD` asks for.
+pub fn dependency_file(words: &Arguments, input: &OsStr) -> (PathBuf, Vec<u8>) {
+    let object = words.output().unwrap_or_else(|| default_output(input, "o"));
     let escaped = |name: &OsStr| -> Vec<u8> {
         let escape = |&byte: &u8| match byte {
             b' ' | b'#' => vec![b'\\', byte],
@@ -125,6 +118,6 @@ pub fn dependency_file(words: &Words, input: &OsStr) -> (PathBuf, Vec<u8>) {
 }
 
 /// The name that Clang gives an output in the current folder.
-pub fn beside(input: &OsStr, extension: &str) -> PathBuf {
+pub fn default_output(input: &OsStr, extension: &str) -> PathBuf {
     Path::new(Path::new(input).file_name().unwrap_or(input)).with_extension(extension)
 }

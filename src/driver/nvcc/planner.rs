@@ -1,16 +1,22 @@
-//! The commands that stand for one nvcc command.
+//! The plan for one nvcc command.
 //!
-//! nvcc runs with our wrapper as its host compiler, which instruments the host's code and links the runtime.
-//! Before that, Clang either reads each source for what nvcc's output lacks, or compiles it in nvcc's place.
+//! By default nvcc makes the device code, and runs our wrapper as its host compiler, which instruments the
+//! host's code and links the runtime. nvcc's output lacks the names of kernels' parameters and the shared
+//! variables, so Clang first compiles the device side of each source just to describe those. If nvcc fails
+//! with Clang as its host compiler, the user's own command runs as a fallback.
+//!
+//! With `--typeart-device-compiler=clang`, Clang compiles the CUDA sources whole and nvcc does what is left.
 
 use super::command_line::{Argument, CommandLine};
 use super::table::{Meaning, Product};
 use super::{anchor, translate};
-use crate::driver::clang::{self, joined};
-use crate::driver::gpu::{cuda, jobs};
+use crate::driver::gpu::{cuda, listing};
 use crate::driver::install::{self, Install};
-use crate::driver::plan::Job;
-use crate::driver::{Language, launcher, search};
+use crate::driver::job::{self, Job};
+use crate::driver::kind::Language;
+use crate::driver::plan::{Attempt, Fallback, Plan, Step};
+use crate::driver::word::joined;
+use crate::driver::{clang, launcher};
 use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -18,24 +24,8 @@ use typeart_options::{DeviceCompiler, DeviceMode, Options};
 
 /// Clang has these warnings for the files that nvcc writes, or for flags that are meant for GCC. Under
 /// `-Werror` they would cost a file its instrumentation.
-const QUIET: &str = "-Xcompiler=-Wno-unused-function,-Wno-unneeded-internal-declaration,-Wno-gnu-line-marker,\
+const SILENCED_WARNINGS: &str = "-Xcompiler=-Wno-unused-function,-Wno-unneeded-internal-declaration,-Wno-gnu-line-marker,\
     -Wno-unknown-warning-option,-Wno-ignored-optimization-argument";
-
-#[derive(Default)]
-pub struct Steps {
-    /// Each may fail, and what it prints is dropped.
-    pub readings: Vec<Job>,
-    /// Runs with its output held back. If it fails, `fallback` runs in place of the rest.
-    pub attempt: Option<Job>,
-    pub fallback: Option<Job>,
-    /// The first that fails ends the command.
-    pub jobs: Vec<Job>,
-    /// nvcc's own list of its jobs.
-    pub listing: Vec<String>,
-    pub warnings: Vec<String>,
-    /// Holds objects between two jobs.
-    folder: Option<tempfile::TempDir>,
-}
 
 pub struct Planner<'a> {
     pub nvcc: PathBuf,
@@ -43,27 +33,29 @@ pub struct Planner<'a> {
     pub options: &'a Options,
 }
 
+/// The words that replace an argument, or `None` to keep it.
 type Edit<'a> = &'a dyn Fn(&Argument) -> Option<Vec<OsString>>;
 
 fn without(meanings: &[Meaning]) -> impl Fn(&Argument) -> Option<Vec<OsString>> {
     |argument| meanings.contains(&argument.meaning).then(Vec::new)
 }
 
-/// Clang's code needs LLVM's OpenMP runtime, which also serves GCC's. With both in a program, every thread
-/// would have the number 0.
+/// Replaces `-lgomp` with `-lomp`. Clang's code needs LLVM's OpenMP runtime, which also serves GCC's code.
+/// With both runtimes in a program, every thread would have the number 0.
 fn with_llvm_openmp(argument: &Argument, options: &Options) -> Option<Vec<OsString>> {
     let names = argument.items();
     (argument.meaning == Meaning::Library && names.iter().any(|name| name == "gomp")).then_some(())?;
     let clang = clang::find(Language::Cxx, options).ok()?;
-    let library = PathBuf::from(search::answer(&clang, "-print-file-name=libomp.so")?.trim_end());
+    let library = PathBuf::from(job::answer(&clang, "-print-file-name=libomp.so")?.trim_end());
     let folder = library.parent().filter(|_| library.is_absolute())?;
     let libraries = names.iter().map(|name| if name == "gomp" { "-lomp".into() } else { joined("-l", name) });
     Some([joined("-L", folder)].into_iter().chain(libraries).collect())
 }
 
 impl Planner<'_> {
-    /// Ours go first, where no option that lacks its value can take them.
-    fn job(&self, ours: Vec<OsString>, edit: Edit) -> Job {
+    /// nvcc with the user's arguments, edited. `ours` go first, where an option that lacks its value cannot
+    /// take them.
+    fn nvcc_job(&self, ours: Vec<OsString>, edit: Edit) -> Job {
         let (arguments, variables) = self.line.edited(edit);
         let mut job = Job::new(self.nvcc.clone(), [ours, arguments].concat());
         job.variables = variables;
@@ -72,134 +64,151 @@ impl Planner<'_> {
 
     /// The user's own command, in which sources can still include our headers.
     fn plain(&self, install: &Install) -> Job {
-        let mut job = self.job(Vec::new(), &without(&[]));
+        let mut job = self.nvcc_job(Vec::new(), &without(&[]));
         if self.line.has(Meaning::Input) {
             job.arguments.splice(..0, ["-isystem".into(), install.include().into()]);
         }
         job
     }
 
-    /// An MPI wrapper stays in its place behind ours. Any other host compiler gives way to Clang.
-    fn hosted(&self, edit: Edit) -> Result<Job> {
+    /// nvcc with our wrapper as its host compiler. If `-ccbin` names an MPI wrapper, `typeart-mpicxx` runs
+    /// that. Any other `-ccbin` is dropped.
+    fn instrumented(&self, edit: Edit) -> Result<Job> {
         let named = self.line.last(Meaning::HostCompiler).map(|argument| argument.value.clone());
         let mpi =
             named.or_else(|| std::env::var_os("NVCC_CCBIN")).filter(|name| launcher::is_mpi_wrapper(name));
         let wrapper = install::bin()?.join(if mpi.is_some() { "typeart-mpicxx" } else { "typeart-clangxx" });
         let ours = vec!["-ccbin".into(), wrapper.into(), "-allow-unsupported-compiler".into()];
-        let mut job = self.job(ours, &|argument| {
+        let mut job = self.nvcc_job(ours, &|argument| {
             let ours = without(&[Meaning::HostCompiler])(argument);
             ours.or_else(|| with_llvm_openmp(argument, self.options)).or_else(|| edit(argument))
         });
         if (self.line.has(Meaning::HostWords) || self.line.has(Meaning::Unknown))
             && !self.line.lacks_last_value()
         {
-            job.arguments.push(QUIET.into());
+            job.arguments.push(SILENCED_WARNINGS.into());
         }
         job.variables.extend(mpi.map(|name| ("TYPEART_MPICXX".into(), name)));
         Ok(job)
     }
 
-    /// Only Clang's device code can be tracked, and only a source that includes our header has a use for that.
+    /// Whether Clang is to make the device code. Only its code can be tracked, so under `auto` it does when
+    /// tracking is on and a source includes `typeart_device.h`.
     fn wants_clang(&self, install: &Install) -> Result<bool> {
         if (self.options.device_compiler, self.options.device) != (DeviceCompiler::Auto, DeviceMode::Track) {
             return Ok(self.options.device_compiler == DeviceCompiler::Clang);
         }
-        let listing = jobs::listing(&self.hosted(&without(&[]))?, "--dryrun", "#$ ").unwrap_or_default();
-        let mut job = self.clang_job(&listing, 1, install, &clang::find(Language::Cxx, self.options)?);
+        let dry_run = listing::of_nvcc(&self.instrumented(&without(&[]))?);
+        let mut job = self.clang_job(&dry_run, 1, install, &clang::find(Language::Cxx, self.options)?);
         let flags = ["--offload-device-only", "-w", "-M", "-MG"].map(OsString::from);
-        job.arguments.extend(flags.into_iter().chain(translate::for_reading(self.line)));
-        let asks = |source| {
-            let headers = job.with([source]).output().map(|output| output.stdout).unwrap_or_default();
+        job.arguments.extend(flags.into_iter().chain(translate::for_parsing(self.line)));
+        let includes_header = |source| {
+            let headers = job.with([source]).ask().map(|output| output.stdout).unwrap_or_default();
             String::from_utf8_lossy(&headers).contains("/typeart_device.h")
         };
-        Ok(self.line.sources().into_iter().filter(|&source| source != "-").any(asks))
+        Ok(self.line.sources().into_iter().filter(|&source| source != "-").any(includes_header))
     }
 
-    pub fn plan(&self) -> Result<Steps> {
-        let only = |job| Ok(Steps { jobs: vec![job], ..Steps::default() });
+    /// A plan of one nvcc job.
+    fn only(&self, job: Job) -> Plan {
+        if self.line.sources().is_empty() {
+            return Plan::exec(job);
+        }
+        Plan { steps: vec![Step::Run(job)], needs_handover: self.options.wrapper, ..Plan::default() }
+    }
+
+    pub fn plan(&self) -> Result<Plan> {
         if !self.options.wrapper {
-            return only(self.job(Vec::new(), &without(&[])));
+            return Ok(self.only(self.nvcc_job(Vec::new(), &without(&[]))));
         }
         let (install, line, product) = (Install::find()?, self.line, self.line.product());
         let wants_clang =
             product != Product::Other && !line.sources().is_empty() && self.wants_clang(&install)?;
         if product == Product::Other || (matches!(product, Product::Ptx | Product::Cubin) && !wants_clang) {
-            return only(self.plain(&install));
+            return Ok(self.only(self.plain(&install)));
         }
         let clang = clang::find(Language::Cxx, self.options)?;
-        let (mut steps, mut whole, mut plain) =
-            (Steps::default(), self.hosted(&without(&[]))?, self.plain(&install));
+        let (mut instrumented, mut plain) = (self.instrumented(&without(&[]))?, self.plain(&install));
         if product == Product::Program && line.links_shared_libraries() {
-            // Other objects in the link may be instrumented. CMake learns its links from a verbose one.
-            let is_watched = line.has(Meaning::Verbose) || line.has(Meaning::DryRun);
+            // A plain link needs the runtime too, since other objects may be instrumented. And CMake copies
+            // the libraries of a verbose link into its own links.
+            let is_verbose = line.has(Meaning::Verbose) || line.has(Meaning::DryRun);
             let anchor = match anchor::link_flags(&install, &clang) {
-                Err(error) if is_watched => return Err(error),
+                Err(error) if is_verbose => return Err(error),
                 flags => flags.map(Vec::from).unwrap_or_default(),
             };
             if !line.lacks_last_value() {
                 plain.arguments.extend(anchor.clone());
             }
-            if is_watched && !line.lacks_last_value() {
-                whole.arguments.extend(anchor);
+            if is_verbose && !line.lacks_last_value() {
+                instrumented.arguments.extend(anchor);
             }
         }
         if line.has(Meaning::DryRun) {
-            return only(whole);
+            return Ok(self.only(instrumented));
         }
-        if !line.sources().is_empty() || self.options.plan {
-            steps.listing = jobs::listing(&whole, "--dryrun", "#$ ").unwrap_or_default();
-        }
+        let needs_dry_run = !line.sources().is_empty() || self.options.plan;
+        let dry_run = if needs_dry_run { listing::of_nvcc(&instrumented) } else { Vec::new() };
+        let mut plan = Plan { needs_handover: true, ..Plan::default() };
         if wants_clang && line.has(Meaning::Keep) {
-            steps
-                .warnings
+            plan.warnings
                 .push("nvcc makes the device code, since its intermediate files are to be kept".into());
-        } else if wants_clang && steps.listing.is_empty() {
+        } else if wants_clang && dry_run.is_empty() {
             // nvcc refuses the command, and will say why.
-            return only(whole);
+            return Ok(self.only(instrumented));
         } else if wants_clang {
-            return self.with_clang(steps, &install, clang);
+            return self.compile_with_clang(&dry_run, &install, &clang);
         }
-        let reads_input =
+
+        let reads_stdin =
             line.all().iter().any(|argument| argument.meaning == Meaning::Input && argument.value == "-");
-        if self.options.gpu && !reads_input {
-            steps.readings = self.readings(&steps.listing, &install, &clang);
+        if self.options.gpu && !reads_stdin && !dry_run.is_empty() {
+            plan.steps = self.describe_device_code(&dry_run, &install, &clang);
         }
-        steps.fallback = (self.options.fallback && !reads_input).then_some(plain);
-        steps.attempt = Some(match line.has(Meaning::Run) {
-            // The program's own failure must not count as the compiler's, so it is first built without being run.
-            true => {
-                let program = steps.folder.insert(tempfile::tempdir()?).path().join("trial");
-                let mut trial =
-                    self.hosted(&without(&[Meaning::Run, Meaning::RunArguments, Meaning::Output]))?;
-                trial.arguments.extend(["-o".into(), program.into()]);
-                steps.jobs.push(whole);
-                trial
-            }
-            false => whole,
-        });
-        Ok(steps)
+        let fallback = match (self.options.fallback, reads_stdin) {
+            (false, _) => Fallback::Off,
+            (true, true) => Fallback::Impossible,
+            (true, false) => Fallback::Plain(plain),
+        };
+        // Under `--run` the program's own failure must not count as the compiler's, so it is first only
+        // built.
+        let (mut job, real_run) = if line.has(Meaning::Run) {
+            let program = plan.scratch.insert(tempfile::tempdir()?).path().join("trial");
+            let trial =
+                self.instrumented(&without(&[Meaning::Run, Meaning::RunArguments, Meaning::Output]))?;
+            (trial.with(["-o".as_ref(), program.as_ref()]), Some(instrumented))
+        } else {
+            (instrumented, None)
+        };
+        job.remarks = listing::nvcc_remarks(&dry_run, self.options);
+        let problem = "nvcc fails with Clang as its host compiler";
+        plan.steps.push(Step::Attempt(Attempt { job, is_trial: real_run.is_some(), problem, fallback }));
+        plan.steps.extend(real_run.map(Step::Run));
+        Ok(plan)
     }
 
-    /// Clang, set up for the toolkit and the first `most` architectures of nvcc's listing.
-    fn clang_job(&self, listing: &[String], most: usize, install: &Install, clang: &Path) -> Job {
+    /// Clang, set up for the toolkit and the first `most` architectures of nvcc's dry run.
+    fn clang_job(&self, dry_run: &[String], most: usize, install: &Install, clang: &Path) -> Job {
         let mut job =
             Job::new(clang.into(), ["-x", "cuda", "-Wno-unknown-cuda-version"].map(Into::into).into());
         if let Some(toolkit) =
-            listing.iter().find_map(|line| Path::new(line.strip_prefix("_HERE_=")?).parent())
+            dry_run.iter().find_map(|line| Path::new(line.strip_prefix("_HERE_=")?).parent())
         {
             job.arguments.push(cuda::flag(toolkit));
             job.variables.extend(cuda::search_path(toolkit));
         }
         job.arguments
-            .extend(architectures(listing).iter().take(most).map(|name| joined("--offload-arch=sm_", name)));
+            .extend(architectures(dry_run).iter().take(most).map(|name| joined("--offload-arch=sm_", name)));
         job.arguments.extend(
             clang::include_flags(install).into_iter().chain(clang::compile_flags(install, self.options)),
         );
         job
     }
 
-    fn readings(&self, listing: &[String], install: &Install, clang: &Path) -> Vec<Job> {
-        let mut job = self.clang_job(listing, 1, install, clang);
+    /// For each source, a device compile whose only lasting result is what the pass writes to the handover
+    /// file.
+    fn describe_device_code(&self, dry_run: &[String], install: &Install, clang: &Path) -> Vec<Step> {
+        let mut job = self.clang_job(dry_run, 1, install, clang);
         let flags = [
             "--offload-device-only",
             "-w",
@@ -210,23 +219,22 @@ impl Planner<'_> {
             "-o",
             "-",
         ];
-        job.arguments.extend(flags.map(OsString::from).into_iter().chain(translate::for_reading(self.line)));
-        self.line
-            .sources()
-            .into_iter()
-            .filter(|_| !listing.is_empty())
-            .map(|source| job.with([source]))
-            .collect()
+        job.arguments.extend(flags.map(OsString::from).into_iter().chain(translate::for_parsing(self.line)));
+        let describe = |source| Step::Optional {
+            job: listing::with_clang_remarks(job.with([source]), self.options),
+            problem: "Clang cannot read the device code",
+        };
+        self.line.sources().into_iter().map(describe).collect()
     }
 
-    /// nvcc gets the objects in place of their sources, and does what is left.
-    fn with_clang(&self, mut steps: Steps, install: &Install, clang: PathBuf) -> Result<Steps> {
+    /// Clang compiles each CUDA source. nvcc then gets the objects in place of the sources, if anything is
+    /// left to do.
+    fn compile_with_clang(&self, dry_run: &[String], install: &Install, clang: &Path) -> Result<Plan> {
         let (line, product) = (self.line, self.line.product());
-        let mut compile = self.clang_job(&steps.listing, usize::MAX, install, &clang);
+        let mut compile = self.clang_job(dry_run, usize::MAX, install, clang);
         compile.arguments.extend(["-include".into(), install.include().join("typeart_nvcc.h").into()]);
         // CUDA 13 has Thrust and its kin in a folder of their own.
-        let system =
-            steps.listing.iter().filter_map(|line| shlex::split(line.strip_prefix("SYSTEM_INCLUDES=")?));
+        let system = dry_run.iter().filter_map(|line| shlex::split(line.strip_prefix("SYSTEM_INCLUDES=")?));
         compile.arguments.extend(system.flatten().map(OsString::from));
         compile.arguments.extend(translate::for_compiling(line)?);
         let (flags, extension): (&[_], _) = match product {
@@ -236,7 +244,7 @@ impl Planner<'_> {
         };
         compile.arguments.extend(flags.iter().map(OsString::from));
         let is_final = !matches!(product, Product::Archive | Product::Program);
-        let folder = steps.folder.insert(tempfile::tempdir()?).path().to_owned();
+        let scratch = tempfile::tempdir()?;
         let sources = line.sources();
         let output = |source: &OsStr| {
             let name = joined(
@@ -247,19 +255,20 @@ impl Planner<'_> {
             match is_final {
                 true => given(Meaning::Output)
                     .unwrap_or_else(|| given(Meaning::OutputFolder).unwrap_or_default().join(name)),
-                false => folder.join(joined(
+                false => scratch.path().join(joined(
                     &format!("{}-", sources.iter().position(|own| *own == source).unwrap_or(0)),
                     name,
                 )),
             }
         };
-        steps.jobs = sources
+        let mut jobs: Vec<_> = sources
             .iter()
             .map(|&source| compile.with([source, "-o".as_ref(), output(source).as_ref()]))
+            .map(|job| listing::with_clang_remarks(job, self.options))
             .collect();
         let inputs = line.all().iter().filter(|argument| argument.meaning == Meaning::Input).count();
         if !is_final || inputs > sources.len() {
-            steps.jobs.push(self.hosted(&|argument| match argument.meaning {
+            jobs.push(self.instrumented(&|argument| match argument.meaning {
                 Meaning::Language => Some(Vec::new()),
                 Meaning::Input if sources.contains(&&*argument.value) => {
                     Some((!is_final).then(|| output(&argument.value).into()).into_iter().collect())
@@ -267,16 +276,18 @@ impl Planner<'_> {
                 _ => None,
             })?);
         }
-        steps.listing.clear();
-        Ok(steps)
+        let steps = jobs.into_iter().map(Step::Run).collect();
+        Ok(Plan { steps, needs_handover: true, scratch: Some(scratch), ..Plan::default() })
     }
 }
 
-/// Such as `80` and `90a`. Those of the machine code count; without any, those of the PTX.
-fn architectures(listing: &[String]) -> Vec<String> {
-    let commands = jobs::commands(listing);
+/// The architectures for which nvcc would make machine code, such as `80` and `90a`, or else those of its
+/// PTX.
+fn architectures(dry_run: &[String]) -> Vec<String> {
+    let commands = listing::commands(dry_run);
     let of_program = |program| {
-        let words = commands.iter().filter(|listed| listed.program() == program).flat_map(|listed| &listed.0);
+        let words =
+            commands.iter().filter(|command| command.program() == program).flat_map(|command| &command.0);
         let names = words.filter_map(|word| {
             ["-arch=sm_", "-arch=compute_", "compute_"].iter().find_map(|start| word.strip_prefix(start))
         });

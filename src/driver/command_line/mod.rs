@@ -1,12 +1,13 @@
 //! What a Clang command line asks for. The arguments keep their bytes and their order.
 
-use super::Linkage;
-use super::table::{self, Meaning, Phase};
+pub(super) mod table;
+
 use crate::driver::response_file::{Contents, Expansion};
 use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use table::{Meaning, Phase};
 use typeart_layout::gpu::Vendor;
 use typeart_options::Setting;
 
@@ -18,15 +19,29 @@ pub enum Target {
     Foreign(String),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Dynamic,
+    Static,
+}
+
+/// Whether an input is MLIR. `language` is that of the last `-x`.
+pub fn is_mlir(language: Option<&str>, input: &OsStr) -> bool {
+    let extension = Path::new(input).extension().unwrap_or_default();
+    // The extension wins, since CMake passes `-x c` for any file that it is told to give to the C compiler.
+    language == Some("mlir") || extension == "mlir" || extension == "mlirbc"
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct CommandLine {
     /// What Clang is to get. Response files stay as they are, unless we have to take flags out.
     pub arguments: Vec<OsString>,
-    pub flags: Vec<Setting>,
-    /// The same with every response file expanded.
+    /// As `arguments`, with every response file expanded.
     pub words: Vec<OsString>,
-    /// Where in `words` the inputs are whose language no `-x` gives, in rising order.
-    pub untyped_inputs: Vec<usize>,
+    /// The `--typeart-*` flags, which are in neither list.
+    pub flags: Vec<Setting>,
+    /// The positions in `words` of the inputs that no `-x` applies to, in rising order.
+    pub inputs_without_language: Vec<usize>,
     /// Some input is CUDA or HIP, or device code is linked.
     pub offload: Option<Vendor>,
     /// Some input goes through the preprocessor or the compiler.
@@ -34,7 +49,7 @@ pub struct CommandLine {
     /// Some input is MLIR. The arguments then have no response files.
     pub has_mlir: bool,
     pub has_run_path: bool,
-    /// The flags are there already, from `typeart config` or from a wrapper further up.
+    /// `-fpass-plugin=` names our pass already, from `typeart config` or from a wrapper further up.
     pub has_our_plugins: bool,
     /// The expanded arguments up to `--`, and the inputs after it.
     around_dashes: Option<(Vec<OsString>, Vec<OsString>)>,
@@ -47,13 +62,14 @@ pub struct CommandLine {
     has_header: bool,
     has_link_input: bool,
     has_header_units: bool,
-    /// A direct call of the front end, or an option that lacks its value: nothing can be added.
-    is_closed: bool,
+    /// No flag can be added: this is `clang -cc1`, or the last option lacks its value and would take ours.
+    takes_no_more_flags: bool,
     is_relocatable: bool,
     is_shared: bool,
     is_static: bool,
-    /// The linker takes only archives from here on. If the line ends so, that holds for the C library too.
+    /// `-Wl,-Bstatic` is in force. If it still is at the end of the line, the C library is linked statically.
     takes_archives: bool,
+    /// What `-Wl,--push-state` has saved of `takes_archives`.
     pushed_states: Vec<bool>,
     omits_libc: bool,
     names_libc: bool,
@@ -61,7 +77,10 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    pub fn read(arguments: Vec<OsString>, read_file: impl Fn(&Path) -> Option<Contents>) -> Result<Self> {
+    pub(super) fn read(
+        arguments: Vec<OsString>,
+        read_file: impl Fn(&Path) -> Option<Contents>,
+    ) -> Result<Self> {
         let expansion = Expansion::of(&arguments, &read_file)?;
         let mut line = Self::default();
         let mut kept = Vec::new();
@@ -75,16 +94,16 @@ impl CommandLine {
                 line.around_dashes = Some((kept.clone(), inputs.clone()));
                 kept.extend([word].into_iter().chain(inputs));
             } else if word.len() > 1 && word.as_bytes().starts_with(b"-") {
-                line.is_closed |= kept.is_empty() && word.as_bytes().starts_with(b"-cc1");
-                let reading = table::read(word.as_bytes());
-                let values: Vec<_> = words.by_ref().take(reading.values).collect();
-                line.is_closed |= values.len() < reading.values;
-                let value = values.first().map_or(reading.joined, |value| value.as_bytes());
-                line.note_option(reading.meaning, &word, &String::from_utf8_lossy(value));
+                line.takes_no_more_flags |= kept.is_empty() && word.as_bytes().starts_with(b"-cc1");
+                let option = table::read(word.as_bytes());
+                let values: Vec<_> = words.by_ref().take(option.values).collect();
+                line.takes_no_more_flags |= values.len() < option.values;
+                let value = values.first().map_or(option.joined, |value| value.as_bytes());
+                line.note_option(option.meaning, &word, &String::from_utf8_lossy(value));
                 kept.extend([word].into_iter().chain(values));
             } else {
                 line.note_input(&word);
-                line.untyped_inputs.extend(line.language.is_none().then_some(kept.len()));
+                line.inputs_without_language.extend(line.language.is_none().then_some(kept.len()));
                 kept.push(word);
             }
         }
@@ -143,7 +162,7 @@ impl CommandLine {
         let name = input.to_string_lossy();
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
         let is_versioned_library = name.contains(".so.") && extension.parse::<u32>().is_ok();
-        self.has_mlir |= crate::driver::mlir::is_input(self.language.as_deref(), input);
+        self.has_mlir |= is_mlir(self.language.as_deref(), input);
         match (self.language.as_deref(), extension) {
             (Some("cuda" | "cu" | "cuda-cpp-output"), _) | (None, "cu" | "cui") => {
                 self.offload = Some(Vendor::Cuda)
@@ -163,15 +182,15 @@ impl CommandLine {
         self.has_source = true;
     }
 
-    /// The rest of the last word that starts so.
-    pub fn value_of(&self, start: &str) -> Option<OsString> {
-        let rest = self.words.iter().rev().find_map(|word| word.as_bytes().strip_prefix(start.as_bytes()));
+    /// What follows `prefix` in the last word that has it.
+    pub fn value_of(&self, prefix: &str) -> Option<OsString> {
+        let rest = self.words.iter().rev().find_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes()));
         rest.map(|rest| OsStr::from_bytes(rest).into())
     }
 
     /// False for a query such as `-v`, which one more linker flag would turn into a link.
     pub fn has_work(&self) -> bool {
-        (self.has_source || self.has_link_input) && !self.is_closed
+        (self.has_source || self.has_link_input) && !self.takes_no_more_flags
     }
 
     pub fn parses_source(&self) -> bool {
@@ -190,12 +209,12 @@ impl CommandLine {
         (has_input && self.phase == Phase::Link && !self.is_relocatable).then_some(linkage)
     }
 
-    /// A program whose MPI library may be an archive.
+    /// Whether this links a program with an MPI library, which may be a static one.
     pub fn may_embed_mpi(&self) -> bool {
         self.names_mpi && !self.is_shared
     }
 
-    /// A program with no C library. A shared library gets one from the program that loads it, and libtool
+    /// Whether this links a program with no C library. A shared library gets one from the program that loads it, and libtool
     /// links every C++ library with `-nostdlib`.
     pub fn is_freestanding(&self) -> bool {
         self.linkage().is_some() && self.omits_libc && !self.names_libc && !self.is_shared
@@ -216,8 +235,8 @@ impl CommandLine {
         }
     }
 
-    /// The arguments in a form that more options can follow, which `--` would turn into inputs.
-    pub fn open_ended(self) -> Vec<OsString> {
+    /// The arguments without `--`, after which Clang would take the flags that we append for inputs.
+    pub fn without_double_dash(self) -> Vec<OsString> {
         let Some((options, inputs)) = self.around_dashes else { return self.arguments };
         let as_file = |input: OsString| match input.as_bytes() {
             [b'-', _, ..] => Path::new(".").join(input).into(),
