@@ -98,8 +98,7 @@ pub fn after_optimiser(module: Module) {
 }
 
 fn is_host(module: Module) -> bool {
-    let triple = module.triple();
-    triple.starts_with("x86_64-") && triple.ends_with("-linux-gnu") && !module.has_flag("openmp-device")
+    typeart_layout::target::is_supported(&module.triple()) && !module.has_flag("openmp-device")
 }
 
 /// Writes the module to `SOURCE_PHASE.ll`, if the option `wrapper_emit_ir` asks for that.

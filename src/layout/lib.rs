@@ -15,6 +15,7 @@ mod record;
 mod site;
 mod space;
 pub mod spirv;
+pub mod target;
 pub mod track;
 mod types;
 mod wire;

@@ -17,6 +17,7 @@ mod processes;
 mod recovery;
 #[path = "../support/mod.rs"]
 mod support;
+mod targets;
 
 use support::Folder;
 

@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use table::{Meaning, Phase};
 use typeart_layout::gpu::Vendor;
+use typeart_layout::target;
 use typeart_options::Setting;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -214,23 +215,21 @@ impl CommandLine {
         self.names_mpi && !self.is_shared
     }
 
-    /// Whether this links a program with no C library. A shared library gets one from the program that loads it, and libtool
-    /// links every C++ library with `-nostdlib`.
+    /// Whether this links a program with no C library. A shared library gets one from the program that loads
+    /// it, and libtool links every C++ library with `-nostdlib`.
     pub fn is_freestanding(&self) -> bool {
         self.linkage().is_some() && self.omits_libc && !self.names_libc && !self.is_shared
     }
 
+    /// Without `--target`, Clang is taken to compile for this machine.
     pub fn target(&self) -> Target {
         let triple = self.triple.as_deref().unwrap_or("x86_64-linux-gnu");
-        let parts: Vec<_> = triple.split('-').collect();
         if ["spir", "nvptx", "amdgcn"].iter().any(|device| triple.starts_with(device)) {
             return Target::Device;
         }
-        let is_host =
-            matches!(parts[..], ["x86_64" | "amd64", .., "linux"] | ["x86_64" | "amd64", .., "linux", "gnu"]);
         match self.other_abi.as_ref().or(self.width.as_ref()) {
             Some(flag) if flag != "-m64" => Target::Foreign(flag.clone()),
-            _ if is_host => Target::Host,
+            _ if target::is_supported(triple) => Target::Host,
             _ => Target::Foreign(triple.into()),
         }
     }

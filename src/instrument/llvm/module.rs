@@ -159,7 +159,7 @@ impl Module {
         self.function(name).unwrap_or_else(|| {
             let function = Value::must(llvm!(LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0)));
             function.add("nounwind");
-            if name.starts_with(entry::PREFIX) && self.triple().starts_with("x86_64") {
+            if name.starts_with(entry::PREFIX) && typeart_layout::target::is_supported(&self.triple()) {
                 // Saves the jump through the PLT.
                 function.add("nonlazybind");
             }
