@@ -13,6 +13,25 @@ macro_rules! llvm {
     };
 }
 
+/// Defines the two functions that shim.cpp runs as passes. It is a macro so that this layer need not import
+/// the pipeline.
+macro_rules! export_passes {
+    ($before_optimiser:path, $after_optimiser:path) => {
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        extern "C" fn typeart_pipeline_starts(module: $crate::llvm::Module) {
+            $before_optimiser(module);
+        }
+
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        extern "C" fn typeart_optimiser_ends(module: $crate::llvm::Module) {
+            $after_optimiser(module);
+        }
+    };
+}
+pub(crate) use export_passes;
+
 mod annotation;
 mod builder;
 mod copy;
@@ -32,4 +51,3 @@ pub use debug::{Emission, Variable};
 pub use facts::{Facts, dwarf};
 pub use handle::{Block, Module, Node, Type, Value};
 pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
-pub(crate) use plugin::export_passes;

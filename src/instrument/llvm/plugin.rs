@@ -22,22 +22,3 @@ extern "C" fn plugin_info() -> PluginInfo {
         before_code_generation: std::ptr::null(),
     }
 }
-
-/// Defines the two functions that shim.cpp runs as passes. It is a macro so that this layer need not import
-/// the pipeline.
-macro_rules! export_passes {
-    ($before_optimiser:path, $after_optimiser:path) => {
-        #[allow(unsafe_code)]
-        #[unsafe(no_mangle)]
-        extern "C" fn typeart_pipeline_starts(module: $crate::llvm::Module) {
-            $before_optimiser(module);
-        }
-
-        #[allow(unsafe_code)]
-        #[unsafe(no_mangle)]
-        extern "C" fn typeart_optimiser_ends(module: $crate::llvm::Module) {
-            $after_optimiser(module);
-        }
-    };
-}
-pub(crate) use export_passes;
