@@ -86,6 +86,13 @@ macro_rules! symbols {
         #[allow(non_camel_case_types)]
         pub enum Symbol { $($name,)* }
 
+        impl From<Symbol> for usize {
+            #[inline(always)]
+            fn from(symbol: Symbol) -> Self {
+                symbol as Self
+            }
+        }
+
         /// Those in lower case are variables, and the others are functions.
         pub const SYMBOLS: &[&str] = &[$(stringify!($name),)*];
     };

@@ -1,6 +1,6 @@
 //! What an API expects of memory: scalars at offsets, with repetition left folded.
 
-use crate::types::{Form, Member, Type};
+use crate::model::{Form, Member, Type};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

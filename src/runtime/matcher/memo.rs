@@ -3,7 +3,7 @@
 //! A question is kept as a 64-bit hash. A collision could only hide a fault, and never invent one.
 
 use super::{Rules, Run};
-use crate::block::Block;
+use crate::memory::Block;
 use std::hash::{BuildHasher, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::Shape;
@@ -24,7 +24,11 @@ impl Key {
         let is_array = block.shape == Shape::Array && within(block.size) == 0;
         let place = if is_array { (within(offset), 0) } else { (offset, block.size) };
         let count = if is_array && run.stride == element as i64 { run.count.min(2) } else { run.count };
-        let modes = block.shape as u8 | u8::from(rules.strict) << 4 | u8::from(rules.puns) << 5;
+        let is_weak = block.site.site().is_weak;
+        let modes = block.shape as u8
+            | u8::from(rules.strict) << 4
+            | u8::from(rules.puns) << 5
+            | u8::from(is_weak) << 6;
         let ty = (block.ty.id as u64) << 8 | u64::from(modes);
         let pairs =
             [(ty, run.item.identity), (place.0 as u64, place.1 as u64), (count as u64, run.stride as u64)];

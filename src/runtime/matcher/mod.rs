@@ -14,12 +14,11 @@ pub use layout::{Class, Cohesion, Layout, Part, Run, Scalar};
 pub use region::Held;
 pub use walk::Clash;
 
-use crate::block::{self, Block};
-use crate::process::{KeepErrno, PAGE};
-use crate::ranges;
-use crate::site::SiteId;
+use crate::memory::{Block, find_allocation, ranges};
+use crate::model::SiteId;
+use crate::sys::PAGE;
+use crate::sys::allocator;
 use region::Region;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::Space;
 use walk::Walk;
@@ -81,7 +80,7 @@ pub fn expect_offsets_from(address: usize) {
     }
 }
 
-/// The block that holds all of a run which is not empty, and the question about its types.
+/// The block whose elements hold all of a run which is not empty, and the question about its types.
 #[inline(always)]
 fn locate(address: usize, run: Run, rules: Rules) -> Option<(Block, memo::Key)> {
     let (low, high) = run.span();
@@ -111,11 +110,8 @@ pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
     }
     let verdict = in_block(block, Run { offset: run.offset.wrapping_add(address as i64), ..run }, rules);
     if verdict.fault.is_none() {
-        // A guest passes where another block of its type would not.
-        if !block.site.site().is_guest {
-            key.note_match();
-        }
-    } else if address.wrapping_sub(block.start) >= block.size {
+        key.note_match();
+    } else if !block.bounds().contains(&address) {
         return search(address, run, rules);
     }
     verdict
@@ -123,7 +119,7 @@ pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
 
 /// The overflow of a run whose `address` was computed from the variable at `anchor`, and has left it.
 pub fn strayed(anchor: usize, address: usize, run: Run) -> Option<Verdict> {
-    let variable = block::find_allocation(anchor).filter(|it| it.start == anchor && !it.holds(address))?;
+    let variable = find_allocation(anchor).filter(|it| it.start == anchor && !it.holds(address))?;
     let start = address.wrapping_add_signed(run.span().0 as isize);
     let run = Run { offset: run.offset.saturating_add(address as i64), ..run };
     (!variable.holds(start)).then(|| overflow(Block::of(variable), run))
@@ -163,24 +159,17 @@ fn search(address: usize, run: Run, rules: Rules) -> Verdict {
 }
 
 fn block_at(address: i64) -> Option<Block> {
-    Block::find(usize::try_from(address).ok()?)
+    Block::around(usize::try_from(address).ok()?)
 }
 
 /// The heap block that ends at an unknown address, where that cannot be the start of untracked memory.
 #[inline(never)]
 fn block_ending_at(address: i64) -> Option<Block> {
-    // glibc puts a header between blocks. Other allocators, pools and `mmap` do not.
-    static HAS_HEADERS: LazyLock<bool> = LazyLock::new(|| {
-        let _errno = KeepErrno::new();
-        // SAFETY: the names are C strings.
-        let [used, own] =
-            [c"malloc", c"__libc_malloc"].map(|f| unsafe { libc::dlsym(libc::RTLD_DEFAULT, f.as_ptr()) });
-        !used.is_null() && used == own
-    });
-    let block = block_at(address - 1).filter(|block| block.is_on_heap() && !block.site.site().trimmed)?;
+    let block = block_at(address - 1).filter(|block| block.is_on_heap() && !block.site.site().is_abutted)?;
     let end = address as usize;
     let is_gap = match block.space() {
-        Space::Host => !end.is_multiple_of(PAGE) && *HAS_HEADERS,
+        // glibc puts a header between blocks. Other allocators, pools and `mmap` do not.
+        Space::Host => !end.is_multiple_of(PAGE) && allocator::separates_blocks(),
         _ => !end.is_multiple_of(GPU_ALIGNMENT),
     };
     (is_gap && ranges::find(end - 1).is_none()).then_some(block)
@@ -190,11 +179,11 @@ fn block_ending_at(address: i64) -> Option<Block> {
 fn block_entered_by(run: Run) -> Option<Block> {
     let (low, high) = run.span();
     let block = block_at(high - 1).filter(|block| run.is_dense() && block.is_on_heap())?;
-    // A wrapper's header, a pool and adjoining mappings are all the program's own memory.
-    let stands_alone = block.site.site().header == 0
-        && !block.start.is_multiple_of(PAGE)
-        && ranges::find(block.start).is_none();
-    (stands_alone && block.space() == Space::Host && low < block.start as i64).then_some(block)
+    let start = block.bounds().start;
+    // An array's cookie, a pool and adjoining mappings are all the program's own memory.
+    let stands_alone =
+        block.site.site().header == 0 && !start.is_multiple_of(PAGE) && ranges::find(start).is_none();
+    (stands_alone && block.space() == Space::Host && low < start as i64).then_some(block)
 }
 
 /// Runs have absolute offsets here.
@@ -215,7 +204,7 @@ impl Search {
         self.pieces += 1;
         let starts = |offset: i64| run.offset.saturating_add(offset);
         let home = block_at(starts(run.item.first.0));
-        let holds = |block: &Block, offset| (starts(offset) as usize).wrapping_sub(block.start) < block.size;
+        let holds = |block: &Block, offset| block.bounds().contains(&(starts(offset) as usize));
         let (lowest, highest) = run.item.pieces;
         if lowest == highest || home.is_some_and(|home| holds(&home, lowest) && holds(&home, highest)) {
             return self.repeated(run, outer, home);
@@ -266,7 +255,7 @@ impl Search {
             let no_row = Verdict { block: None, fault: Some(Fault::Null) };
             return if home.is_some_and(|home| home.site == site) { verdict } else { no_row };
         }
-        let is_anchor = |block: Block| (self.address as usize).wrapping_sub(block.start) < block.size;
+        let is_anchor = |block: Block| block.bounds().contains(&(self.address as usize));
         if home.is_some_and(|home| is_anchor(home) || !verdict.is_error()) {
             return verdict;
         }
@@ -290,13 +279,14 @@ pub fn in_block(block: Block, run: Run, rules: Rules) -> Verdict {
     let run = Run { offset: run.offset - block.start as i64, ..run };
     let (region, (low, high)) = (Region::of(&block, rules.strict), run.span());
     let mut walk = Walk::new(rules, run.item);
-    let fault = if low >= 0 && high <= region.end {
+    let fault = if low >= region.start && high <= region.end {
         walk.run(&region, run).err().map(Fault::Mismatch).or(walk.sign.map(Fault::Sign))
     } else {
         // A wrong type is the likelier cause of an overflow than a wrong count.
         let (first, scalar) = run.item.first;
         let (offset, item) = (run.offset + first, &Layout::scalar(scalar));
-        let typed = offset < region.end && (rules.strict || scalar.class != Class::Char);
+        let typed =
+            (region.start..region.end).contains(&offset) && (rules.strict || scalar.class != Class::Char);
         let clash = typed.then(|| walk.run(&region, Run::once(offset, item)).err()).flatten();
         Some(clash.map_or(Fault::Overflow { low, high }, Fault::Mismatch))
     };

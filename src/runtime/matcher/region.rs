@@ -1,8 +1,8 @@
 //! A block's memory as nested regions, each of which can say which of its parts holds a byte.
 
 use super::layout::{Class, REACH, Scalar};
-use crate::block::Block;
-use crate::types::{Form, Member, Type};
+use crate::memory::Block;
+use crate::model::{Form, Member, Type};
 use std::fmt::Write;
 use typeart_layout::{Kind, Role, Shape};
 
@@ -18,7 +18,7 @@ pub enum Contents {
     Array(&'static Type),
     Struct(&'static Type),
     Union(&'static Type),
-    /// `head` up to byte `split`, then `tail` up to byte `end`, then anything.
+    /// `head` from byte 0 to `split`, then `tail` up to byte `end`, and anything on either side.
     Block {
         head: &'static Type,
         split: i64,
@@ -56,13 +56,13 @@ impl Region {
         Self { start, end, contents, member: None }
     }
 
-    /// Only a conversion types a presumed block, and a program may carve it into several types. So only its
-    /// first element counts, unless `presume` extends that to a block of scalars.
+    /// All of a block's bounds. Weak evidence counts only if `strict`: that is all of a weak block's type, and that of a
+    /// presumed block beyond its first element, since `(double*)malloc(bytes)` may be carved into several arrays.
     #[inline]
-    pub fn of(block: &Block, presume: bool) -> Self {
-        let (head, size) = (block.ty, block.size as i64);
-        if block.site.site().is_guest {
-            return Self::new(0, size, Contents::Anything);
+    pub fn of(block: &Block, strict: bool) -> Self {
+        let (head, size, reach) = (block.ty, block.size as i64, block.reach());
+        if block.site.site().is_weak && !strict {
+            return Self::new(reach.start, reach.end, Contents::Anything);
         }
         let whole = |ty: &Type, bytes: i64| bytes - bytes.checked_rem(ty.size as i64).unwrap_or(bytes);
         let (split, tail, end) = match (block.shape, head.tail()) {
@@ -70,13 +70,13 @@ impl Region {
                 let (split, tail) = (split as i64, tail.ty());
                 (split, tail, split + whole(tail, size - split))
             }
-            (Shape::Presumed, _) if head.is_record() || !presume => (0, head, size.min(head.size as i64)),
+            (Shape::Presumed, _) if head.is_record() || !strict => (0, head, size.min(head.size as i64)),
             _ => (0, head, whole(head, size)),
         };
-        let plain = split == 0 && end == size;
+        let plain = split == 0 && reach == (0..end);
         Self::new(
-            0,
-            size,
+            reach.start,
+            reach.end,
             if plain { Contents::array(tail) } else { Contents::Block { head, split, tail, end } },
         )
     }
@@ -112,6 +112,7 @@ impl Region {
             }
             Contents::Array(ty) => element(ty.size as i64, Contents::Struct(ty)),
             Contents::Struct(ty) => self.member_at(ty, byte),
+            Contents::Block { .. } if byte < 0 => Self::new(self.start, 0, Contents::Anything),
             Contents::Block { head, split, .. } if byte < split => {
                 Self::new(0, split, Contents::Struct(head))
             }

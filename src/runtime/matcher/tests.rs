@@ -1,58 +1,17 @@
 use super::*;
-use crate::index::Entry;
-use crate::site::{Origin, Site};
-use crate::types::Type;
-use crate::{heap, unit};
+use crate::memory::heap;
+use crate::model::{Margins, Type};
+use crate::tests::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use typeart_layout::{self as described, Builtin, Kind, Member, Purpose, Role, Shape, TypeRef};
+use typeart_layout::{self as described, Builtin, Kind, Purpose, Shape, TypeRef};
 
 const STRICT: Rules = Rules { strict: true, puns: false };
 const INT: Scalar = Scalar { class: Class::Signed, size: 4, name: "int" };
 const FLOAT: Scalar = Scalar { class: Class::Float, size: 4, name: "float" };
 const DOUBLE: Scalar = Scalar { class: Class::Float, size: 8, name: "double" };
 const CHAR: Scalar = Scalar { class: Class::Char, size: 1, name: "char" };
-
-fn named(kind: Kind, size: u64, members: &[(&str, u64, TypeRef, u64)]) -> TypeRef {
-    keyed("", kind, size, members)
-}
-
-/// A declaration and a definition with one key belong together.
-fn keyed(key: &str, kind: Kind, size: u64, members: &[(&str, u64, TypeRef, u64)]) -> TypeRef {
-    let member = |&(name, offset, ty, count): &(&str, u64, TypeRef, u64)| {
-        let role = if count == 1 { Role::Field } else { Role::Array };
-        Member { name: name.into(), offset, ty, count, role }
-    };
-    let members = members.iter().map(member).collect();
-    let ty = described::Type { name: "record".into(), key: key.into(), kind, size, members };
-    let hash = ty.hash();
-    unit::lock().types.add(ty);
-    TypeRef::Named(hash)
-}
-
-fn of(builtin: Builtin) -> TypeRef {
-    TypeRef::Builtin(builtin)
-}
-
-fn known(ty: TypeRef) -> &'static Type {
-    unit::lock().types.get(ty)
-}
-
-/// Records a block at an address that no other test uses, and that is never read.
-fn block(ty: TypeRef, shape: Shape, size: usize) -> usize {
-    static ORIGIN: Origin = Origin::nowhere(Purpose::Heap);
-    static NEXT: AtomicUsize = AtomicUsize::new(1 << 44);
-    let start = NEXT.fetch_add(size.next_multiple_of(1 << 20) + (1 << 20), Relaxed);
-    let site = Site { shape, ..Site::new(&ORIGIN, known(ty)) }.add().unwrap();
-    heap::BLOCKS.insert(Entry { start, size, site });
-    start
-}
-
-fn array(ty: TypeRef, count: usize) -> usize {
-    block(ty, Shape::Array, count * known(ty).size)
-}
 
 fn many(offset: i64, count: i64, scalar: Scalar) -> Part {
     Part { offset, count, stride: scalar.size, item: Arc::new(Layout::scalar(scalar)) }
@@ -64,15 +23,6 @@ fn fault(address: usize, part: Part) -> Option<Fault> {
 
 fn mismatch(offset: i64, wanted: Scalar) -> Option<Fault> {
     Some(Fault::Mismatch(Clash { offset, wanted }))
-}
-
-fn particle() -> TypeRef {
-    let members = [
-        ("id", 0, of(Builtin::Int32), 1),
-        ("at", 8, of(Builtin::Float64), 3),
-        ("mass", 32, of(Builtin::Float32), 1),
-    ];
-    named(Kind::Struct, 40, &members)
 }
 
 #[test]
@@ -217,6 +167,56 @@ fn flexible_and_presumed_blocks() {
     assert_eq!(fault(carved + 64, many(0, 8, INT)), None);
     assert_eq!(fault(carved, many(0, 8, INT)), mismatch(0, INT));
     assert_eq!(check(carved + 64, many(0, 8, INT).run(0), STRICT).fault, mismatch(64, INT));
+}
+
+#[test]
+fn margins_are_within_bounds_and_hold_anything() {
+    let margins = Margins { before: 16, after: 8 };
+    let start =
+        16 + block_of(site(Purpose::Wrapper, of(Builtin::Float64), |site| site.margins = margins), 104);
+    assert_eq!(Block::find(start).unwrap().count(), 10);
+    assert_eq!(fault(start - 16, many(0, 13, DOUBLE)), None);
+    assert_eq!(fault(start - 16, many(0, 4, INT)), None);
+    assert_eq!(fault(start + 80, many(0, 2, INT)), None);
+    assert_eq!(fault(start - 16, many(0, 5, INT)), mismatch(0, INT));
+    assert_eq!(fault(start, many(0, 12, DOUBLE)), Some(Fault::Overflow { low: 0, high: 96 }));
+    assert_eq!(fault(start, many(-24, 2, DOUBLE)), Some(Fault::Overflow { low: -24, high: -8 }));
+}
+
+#[test]
+fn a_weak_type_counts_only_if_strict() {
+    let (firm, weak) =
+        (array(of(Builtin::Float64), 8), site(Purpose::Heap, of(Builtin::Float64), |it| it.is_weak = true));
+    let weak = block_of(weak, 64);
+    assert_eq!(fault(weak, many(0, 16, INT)), None);
+    assert_eq!(fault(weak, many(0, 17, INT)), Some(Fault::Overflow { low: 0, high: 68 }));
+    assert_eq!(check(weak, many(0, 16, INT).run(0), STRICT).fault, mismatch(0, INT));
+    assert_eq!(fault(firm, many(0, 16, INT)), mismatch(0, INT));
+}
+
+#[test]
+fn a_remembered_match_is_one_that_the_walk_would_find() {
+    let (mut random, mut remembered) = (fastrand::Rng::with_seed(1), 0);
+    let types = [of(Builtin::Int32), of(Builtin::Float64), particle()];
+    for _ in 0..20_000 {
+        let (shape, is_weak) = (random.choice([Shape::Array, Shape::Presumed]).unwrap(), random.u8(..8) == 0);
+        let site = site(Purpose::Heap, random.choice(types).unwrap(), |it| {
+            (it.shape, it.is_weak) = (shape, is_weak)
+        });
+        let address = block_of(site, 40 * random.usize(1..3)) + 4 * random.usize(..10);
+        let (part, rules) = (
+            many(0, random.i64(1..6), random.choice([INT, DOUBLE, CHAR]).unwrap()),
+            Rules { strict: random.bool(), puns: false },
+        );
+        let walked = in_block(Block::find(address).unwrap(), part.run(address as i64), rules).fault;
+        if known_match(address, part.run(0), rules).is_some() {
+            remembered += 1;
+            assert_eq!(walked, None);
+        }
+        assert_eq!(check(address, part.run(0), rules).fault, walked);
+        heap::forget(Block::find(address).unwrap().start, None);
+    }
+    assert!(remembered > 1000, "{remembered}");
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Puts the matcher's faults into words.
 
 use super::{emit, note};
-use crate::block::Block;
 use crate::matcher::{Clash, Fault, Held, Verdict};
-use crate::site::Origin;
+use crate::memory::Block;
+use crate::memory::device::is_current;
+use crate::model::Origin;
+use std::ops::Range;
 use typeart_layout::finding::{Kind, Note, Severity};
 use typeart_layout::{Purpose, Shape, Space};
 
@@ -12,7 +14,7 @@ pub fn allocation(block: &Block) -> Note {
     let origin = block.origin();
     let name = if origin.name.is_empty() { "the buffer".into() } else { format!("'{}'", origin.name) };
     let contents = match block.shape {
-        _ if block.ty.id == 0 => format!("{} bytes", block.size),
+        _ if block.ty.is_bytes() => format!("{} bytes", block.size),
         Shape::Flexible => format!("a {} of {} bytes", block.ty.name(), block.size),
         _ => format!("{} x {}", block.count(), block.ty.name()),
     };
@@ -58,11 +60,11 @@ fn difference(subject: &str, block: &Block, clash: Clash, action: &str) -> Strin
 }
 
 fn excess(subject: &str, block: &Block, low: i64, high: i64) -> String {
-    let size = block.size as i64;
+    let Range { start, end } = block.reach();
     match low {
-        ..0 => format!("that reaches {} bytes before the start of {subject}", -low),
-        _ if low > size => format!("that starts {} bytes past the end of {subject}", low - size),
-        _ => format!("{subject} has only {} of the {} bytes needed", size - low, high - low),
+        _ if low < start => format!("that reaches {} bytes before the start of {subject}", start - low),
+        _ if low > end => format!("that starts {} bytes past the end of {subject}", low - end),
+        _ => format!("{subject} has only {} of the {} bytes needed", end - low, high - low),
     }
 }
 
@@ -81,8 +83,7 @@ pub fn fault_in(
     verdict: &Verdict,
     action: impl FnOnce() -> (String, Vec<Note>),
 ) {
-    let Some(fault) = verdict.fault.filter(|_| verdict.block.as_ref().is_none_or(crate::gpu::is_current))
-    else {
+    let Some(fault) = verdict.fault.filter(|_| verdict.block.as_ref().is_none_or(is_current)) else {
         return;
     };
     let (kind, severity) = match fault {

@@ -1,7 +1,7 @@
 //! This process's JSON Lines file. Each line is one `write` to a file that is opened for it, so the file is
 //! whole whenever the process is killed, and the program never meets a descriptor of ours.
 
-use crate::process;
+use crate::sys::log;
 use std::ffi::{CStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -53,7 +53,7 @@ impl ReportFile {
         if let Err(error) = write()
             && !std::mem::replace(&mut self.warned, true)
         {
-            process::warn(format_args!("cannot write the report file {path:?}: {error}"));
+            log::warn(format_args!("cannot write the report file {path:?}: {error}"));
         }
     }
 }

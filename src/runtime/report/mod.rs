@@ -9,13 +9,13 @@ mod suppressions;
 pub use explain::{allocation, fault, fault_in};
 pub use stats::count;
 
-use crate::process::{self, KeepErrno, OPTIONS, SignalsHeld};
-use crate::site::Origin;
+use crate::model::Origin;
+use crate::sys::{KeepErrno, OPTIONS, SignalsHeld, log};
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::io::IsTerminal;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use suppressions::Suppressions;
 use typeart_layout::finding::{self, Finding, Kind, Location, Note, Severity};
 
@@ -48,7 +48,7 @@ pub struct Lock {
 
 pub fn lock() -> Lock {
     let _signals = SignalsHeld::new();
-    Lock { reports: REPORTS.lock().unwrap_or_else(PoisonError::into_inner), _signals }
+    Lock { reports: REPORTS.lock().unwrap(), _signals }
 }
 
 pub fn start() {
@@ -154,9 +154,7 @@ pub fn emit(
     let colour = finding::wants_colour(std::io::stderr().is_terminal(), |name| std::env::var_os(name));
     let remark = finding.rank.map(|rank| format!("rank {rank}"));
     // One write, so that the lines of several ranks do not mix.
-    process::write_error(
-        (finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour)).as_bytes(),
-    );
+    log::write_error((finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour)).as_bytes());
     reports.file.iter_mut().for_each(|file| file.append(&mut finding));
     reports.seen.insert(key, Some(finding));
     drop(locked);

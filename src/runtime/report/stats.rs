@@ -1,11 +1,12 @@
 //! How much the checks could see, so that a user can tell a clean run from a blind one.
 
 use super::{Reports, rank};
+use crate::index::Table;
 use crate::matcher::Verdict;
-use crate::process::{self, OPTIONS};
-use crate::site::SiteId;
-use crate::table::Table;
-use crate::{interpose, report};
+use crate::model::SiteId;
+use crate::report;
+use crate::sys::allocator::HIDES_FREES;
+use crate::sys::{OPTIONS, log};
 use std::fmt::Write;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -35,7 +36,7 @@ pub fn count(verdict: &Verdict) {
     if !OPTIONS.stats {
         return;
     }
-    let sight = match verdict.block.map(|block| (block.ty.id != 0, block.is_on_heap())) {
+    let sight = match verdict.block.map(|block| (!block.ty.is_bytes(), block.is_on_heap())) {
         Some((true, false)) => Sight::Typed,
         Some((true, true)) => Sight::TypedHeap,
         Some((false, false)) => Sight::Bytes,
@@ -43,7 +44,7 @@ pub fn count(verdict: &Verdict) {
         None => Sight::Unknown,
     };
     BUFFERS[sight as usize].fetch_add(1, Relaxed);
-    if let Some(site) = verdict.block.filter(|block| block.ty.id == 0).map(|block| block.site.get()) {
+    if let Some(site) = verdict.block.filter(|block| block.ty.is_bytes()).map(|block| block.site.get()) {
         UNTYPED.get_or_map(site as usize).inspect(|count| _ = count.fetch_add(1, Relaxed));
         LAST_UNTYPED.fetch_max(site, Relaxed);
     }
@@ -87,8 +88,8 @@ pub fn print(reports: &Reports) {
             from.line
         );
     }
-    if !interpose::sees_foreign_frees() {
+    if HIDES_FREES.holds() {
         let _ = writeln!(text, "{prefix} frees by uninstrumented code were not seen, so types may be stale");
     }
-    process::write_error(text.as_bytes());
+    log::write_error(text.as_bytes());
 }

@@ -1,7 +1,7 @@
 //! The file of reports to leave out: one `KIND:GLOB` on each line.
 
-use crate::process;
-use crate::site::Origin;
+use crate::model::Origin;
+use crate::sys::log;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -55,20 +55,20 @@ impl Suppressions {
                 _ => Ok(()),
             });
         if let Err(error) = read {
-            process::warn(format_args!("cannot read the suppressions file {path:?}: {error}"));
+            log::warn(format_args!("cannot read the suppressions file {path:?}: {error}"));
             return Self::NONE;
         }
         let mut bad = 0;
         let suppressions = Self::parse(&String::from_utf8_lossy(&bytes), |line, problem| {
             bad += 1;
             if bad <= MAX_COMPLAINTS {
-                process::warn(format_args!(
+                log::warn(format_args!(
                     "line {line} of the suppressions file {path:?} is ignored: {problem}"
                 ));
             }
         });
         if bad > MAX_COMPLAINTS {
-            process::warn(format_args!("in all, {bad} lines of the suppressions file {path:?} are ignored"));
+            log::warn(format_args!("in all, {bad} lines of the suppressions file {path:?} are ignored"));
         }
         suppressions
     }

@@ -1,13 +1,13 @@
 //! The index's own source under loom, which tries every interleaving and every reordering that Rust's memory model
 //! allows. Mapped pages cannot hold loom's atomics, so a small table stands in for the real one.
 
-#[path = "../index.rs"]
+#[path = "../index/map.rs"]
 #[expect(dead_code, reason = "the models use a part of the index")]
 mod index;
-#[path = "../shortcut.rs"]
+#[path = "../index/shortcut.rs"]
 mod real_shortcut;
 
-mod site {
+mod site_id {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct SiteId(pub u32);
 
@@ -117,7 +117,7 @@ mod table {
             self.get_or_map(index);
         }
 
-        pub fn glance(&self, last: usize, unwanted: u32) -> Option<Option<(usize, u32)>> {
+        pub fn last_in_leaf(&self, last: usize, unwanted: u32) -> Option<Option<(usize, u32)>> {
             Some(self.last_in_window(last, unwanted))
         }
 
@@ -133,7 +133,7 @@ use index::{Entry, Index};
 use std::sync::Arc;
 
 fn block(offset: usize, size: usize, site: u32) -> Entry {
-    Entry { start: 0x10_0000 + offset, size, site: site::SiteId(site) }
+    Entry { start: 0x10_0000 + offset, size, site: site_id::SiteId(site) }
 }
 
 /// Runs `writer` beside `reader`, on an index that holds `live` and has slots for `others`.
@@ -211,6 +211,22 @@ fn a_block_that_gets_another_type_is_never_missing() {
             }
         },
     );
+}
+
+#[test]
+fn a_change_of_site_never_brings_back_a_freed_block() {
+    for entry in [block(0, 64, 1), block(64, 4000, 1)] {
+        loom::model(move || {
+            let index = Arc::new(Index::new());
+            index.insert(block(8192, 16, 1));
+            index.insert(entry);
+            let shared = index.clone();
+            let thread = loom::thread::spawn(move || shared.remove(entry.start));
+            index.change_site(entry, site_id::SiteId(2));
+            assert!(thread.join().unwrap().is_some());
+            assert_eq!(index.find(entry.start), None);
+        });
+    }
 }
 
 #[test]

@@ -18,7 +18,7 @@
 
 int faulty, rank, other;
 
-void* padded(size_t bytes) { return calloc(1, bytes + 64); }
+void* padded(size_t bytes) { return calloc(1, bytes); }
 
 int main(int argc, char** argv) {
   faulty = argc > 1 && !strcmp(argv[1], "faulty");

@@ -1,0 +1,65 @@
+//! The checks around the calls of MPI, CUDA, HIP and OpenCL. `call` reads a call of any of them, and each API's module
+//! says what its rows mean. All ask the matcher about memory, and tell `report` what they find.
+
+pub mod call;
+pub mod gpu;
+mod mpi;
+pub mod opencl;
+mod symbols;
+mod twin;
+
+use call::{Call, Checks};
+use std::sync::MutexGuard;
+use typeart_layout::call::Api;
+
+/// Calls a generic function for the checks of an API.
+macro_rules! dispatch {
+    ($api:expr, $function:ident($($argument:expr),*)) => {
+        match $api {
+            Api::Mpi => $function::<mpi::Mpi>($($argument),*),
+            Api::Gpu => $function::<gpu::Gpu>($($argument),*),
+            Api::OpenCl => $function::<opencl::OpenCl>($($argument),*),
+        }
+    };
+}
+
+/// # Safety
+/// Here and below: `frame` must be the address of one that instrumented code has filled.
+#[inline(always)]
+pub unsafe fn enter(api: Api, frame: usize) {
+    #[inline(never)]
+    unsafe fn enter<C: Checks>(frame: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { Call::<C>::read(frame) }.inspect(C::enter);
+    }
+    // SAFETY: the caller's promise.
+    unsafe { dispatch!(api, enter(frame)) }
+}
+
+#[inline(always)]
+pub unsafe fn leave(api: Api, frame: usize, result: usize, caller: usize) {
+    #[inline(never)]
+    unsafe fn leave<C: Checks>(frame: usize, result: usize, caller: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { Call::<C>::read(frame) }.inspect(|call| C::leave(call, result, caller));
+    }
+    // SAFETY: the caller's promise.
+    unsafe { dispatch!(api, leave(frame, result, caller)) }
+}
+
+pub fn start() {
+    mpi::start();
+}
+
+pub type Locks = (gpu::Locks, mpi::Locks, MutexGuard<'static, opencl::State>);
+
+pub fn lock_all() -> Locks {
+    (gpu::lock_all(), mpi::lock_all(), opencl::state())
+}
+
+/// A child of `fork` answers only for what it does itself.
+pub fn forget_parent() {
+    gpu::forget_parent();
+    mpi::forget_requests();
+    opencl::forget_parent();
+}

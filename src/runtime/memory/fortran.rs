@@ -1,0 +1,151 @@
+//! Fortran's allocatables and pointers, as Flang's descriptors tell of them. `ISO_Fortran_binding.h` of
+//! Flang 22 gives the form and the codes. Also the rule for COMMON blocks that several units describe.
+
+use crate::index::{Entry, Table};
+use crate::memory::heap;
+use crate::model::{Member, SiteId, Type};
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use typeart_layout::Builtin;
+
+const DERIVED: i8 = 42;
+const HAS_ADDENDUM: u8 = 1;
+/// Not 0 for memory that does not come from `malloc`, such as CUDA Fortran's.
+const ALLOCATOR: u8 = 0b1110;
+
+/// `CFI_cdesc_t`. Its dimensions follow, and then any addendum, which starts with the derived type.
+#[repr(C)]
+struct Header {
+    start: usize,
+    element_size: usize,
+    version: i32,
+    rank: u8,
+    code: i8,
+    /// 0 for what is neither a pointer nor allocatable.
+    attribute: u8,
+    extra: u8,
+}
+
+#[repr(C)]
+struct Dimension {
+    lower_bound: isize,
+    extent: isize,
+    stride: isize,
+}
+
+/// What a descriptor says about the block that it has.
+#[derive(Hash)]
+struct Allocation {
+    start: usize,
+    element_size: usize,
+    size: usize,
+    code: i8,
+    /// The address of Flang's description of the derived type, or 0.
+    derived: usize,
+}
+
+/// For each of Flang's descriptions, by its address: a site that has the type.
+static DERIVED_TYPES: Table<AtomicU32> = Table::new();
+/// A description is longer than this.
+const GRANULE: usize = 64;
+
+impl Allocation {
+    /// # Safety
+    /// Here and below: the address must be null or lead to a whole descriptor.
+    unsafe fn of(header: usize) -> Option<Self> {
+        let header = header as *const Header;
+        // SAFETY: the caller's promise.
+        let &Header { start, element_size, rank, code, attribute, extra, .. } = unsafe { header.as_ref() }?;
+        if start == 0 || attribute == 0 || extra & ALLOCATOR != 0 {
+            return None;
+        }
+        // SAFETY: the same, and the header says which parts follow it.
+        let (dimensions, derived) = unsafe {
+            let dimensions = std::slice::from_raw_parts(header.add(1).cast::<Dimension>(), rank.into());
+            let is_derived = code == DERIVED && extra & HAS_ADDENDUM != 0;
+            (
+                dimensions,
+                if is_derived { *header.add(1).cast::<Dimension>().add(rank.into()).cast() } else { 0 },
+            )
+        };
+        let size = dimensions
+            .iter()
+            .try_fold(element_size, |size, it| size.checked_mul(it.extent.max(0) as usize))?;
+        Some(Self { start, element_size, size, code, derived })
+    }
+
+    /// Never 0.
+    fn fingerprint(&self) -> usize {
+        foldhash::fast::FixedState::with_seed(0).hash_one(self) as usize | 1
+    }
+
+    fn ty(&self) -> Option<&'static Type> {
+        use Builtin::*;
+        let family: &[Builtin] = match self.code {
+            // Logicals wider than a byte have codes of integers.
+            1..=24 => &[Int8, Int16, Int32, Int64, Int128],
+            25 | 27..=31 => &[Float16, Float32, Float64, Float128],
+            26 => &[BFloat16],
+            34..=38 => &[Complex64, Complex128, Complex256],
+            39 => &[Bool],
+            40 => return Some(Type::builtin(Char)),
+            45..=49 => &[UInt8, UInt16, UInt32, UInt64, UInt128],
+            _ => {
+                let site =
+                    SiteId::from_low_bits(DERIVED_TYPES.get(self.derived / GRANULE)?.load(Relaxed).into());
+                return Some(site?.site().ty).filter(|ty| ty.size == self.element_size);
+            }
+        };
+        family.iter().find(|it| it.size() == self.element_size as u64).map(|&it| Type::builtin(it))
+    }
+}
+
+/// Ties Flang's description of a derived type to a site that has the type.
+pub fn note_type(description: usize, site: u32) {
+    DERIVED_TYPES.get_or_map(description / GRANULE).inspect(|slot| slot.store(site, Relaxed));
+}
+
+/// A number that changes when the descriptor gets another block. 0 if it has none.
+pub unsafe fn shape(descriptor: usize) -> usize {
+    // SAFETY: the pass passes what the program passes to Flang's library.
+    unsafe { Allocation::of(descriptor) }.map_or(0, |allocation| allocation.fingerprint())
+}
+
+/// Records the descriptor's block, unless its shape is still `earlier`.
+pub unsafe fn record(descriptor: usize, earlier: usize, site: u32, caller: usize) {
+    // SAFETY: as above, or null.
+    let allocation = unsafe { Allocation::of(descriptor) };
+    let Some(allocation) = allocation.filter(|it| it.fingerprint() != earlier) else { return };
+    let ty = allocation.ty().unwrap_or(Type::bytes());
+    if let Some(site) = SiteId::passed(site).variant(|site| site.ty = ty) {
+        heap::record(allocation.start, allocation.size, site.get(), caller);
+    }
+}
+
+/// Comes before a deallocation, to give it a site. A block of a derived type lasts until its `free`, since
+/// a final procedure may still use it.
+pub unsafe fn release(descriptor: usize, site: u32) {
+    // SAFETY: the pass passes what the program passes to Flang's library.
+    if let Some(allocation) = unsafe { Allocation::of(descriptor) }.filter(|it| it.code != DERIVED) {
+        heap::forget(allocation.start, SiteId::from_low_bits(site.into()));
+    }
+}
+
+/// Whether both describe one COMMON block, and `whole` has the type of each variable of `part` in its place.
+/// Units may name the variables differently, and leave nameless gaps for those that they do not see.
+pub fn covers(whole: Entry, part: Entry) -> bool {
+    let variables = |entry: Entry| {
+        let ty = entry.site.site().ty;
+        ty.name().starts_with('/').then(|| ty.members.iter().filter(|member| !member.name.is_empty()))
+    };
+    let holds = |outer: &Member, inner: &Member| {
+        outer.ty().is(inner.ty())
+            && inner.offset.checked_sub(outer.offset).is_some_and(|offset| {
+                offset.is_multiple_of(outer.ty().size) && offset + inner.size() <= outer.size()
+            })
+    };
+    let (Some(outer), Some(mut inner)) = (variables(whole), variables(part)) else { return false };
+    whole.start == part.start
+        && whole.size >= part.size
+        && inner.all(|inner| outer.clone().any(|outer| holds(outer, inner)))
+}

@@ -1,0 +1,124 @@
+//! Finds the block that a claim is about, and carries out the ruling of `judge`.
+
+use super::clock::{clock, latest_since, recorded_since};
+use super::judge::{Age, Claim, Ruling};
+use super::records::{self, SmallRecord, find, note_caller, routine_site};
+use crate::index::Entry;
+use crate::memory::{Block, find_allocation, ranges};
+use crate::model::{Margins, Site, SiteId};
+use typeart_layout::Space;
+use typeart_layout::abi::{CLAIM_SIZES, EVIDENCE_SHIFT, Evidence};
+
+/// What instrumented code knows of the call that it makes a claim after.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Request {
+    /// The thread's clock before the call.
+    pub since: usize,
+    pub sizes: [usize; CLAIM_SIZES],
+}
+
+/// `passed` is the site's id below the evidence.
+#[inline(always)]
+fn claim_of(address: usize, site: &Site, passed: u32, request: &Request) -> Claim {
+    let evidence = Evidence::from_code(passed >> EVIDENCE_SHIFT);
+    Claim { address, ty: site.ty.actual(), evidence, sizes: request.sizes }
+}
+
+/// Whether a block of this site has nothing that another site would have to take over in a variant.
+#[inline(always)]
+fn is_plain(site: &Site) -> bool {
+    site.fills_block() && site.space == Space::Host && !site.has_ranges && !site.is_abutted
+}
+
+/// Gives `size` bytes at `address` the type of `site`. The record keeps its bounds, and what it says of its memory.
+pub fn type_part(entry: Entry, address: usize, size: usize, site: SiteId, caller: usize) {
+    let (Ok(before), Ok(after)) =
+        ((address - entry.start).try_into(), (entry.end() - address - size).try_into())
+    else {
+        return records::untype(entry);
+    };
+    let (old, margins) = (entry.site.site(), Margins { before, after });
+    note_caller(site, caller);
+    let variant = |site: &mut Site| {
+        (site.margins, site.space, site.has_ranges, site.is_abutted) =
+            (margins, old.space, old.has_ranges, old.is_abutted);
+    };
+    match if is_plain(old) && margins == Margins::NONE { Some(site) } else { site.variant(variant) } {
+        Some(site) => _ = records::retype(entry, site),
+        None => records::untype(entry),
+    }
+}
+
+/// Makes a heap block bytes, or every instance of a variable.
+#[cold]
+pub fn untype_any(entry: Entry) {
+    if Block::of(entry).is_on_heap() { records::untype(entry) } else { entry.site.mark_reused() }
+}
+
+#[inline(always)]
+pub fn claim(address: usize, passed: u32, request: &Request, caller: usize) {
+    if claim_exactly(address, passed, request).is_none() {
+        claim_any(address, passed, request, caller);
+    }
+}
+
+/// The usual case of [`claim_any`], which makes no call: the result is the last block that the call allocated, and the
+/// claim fits it exactly. `None` if this is not it.
+#[inline(always)]
+pub(super) fn claim_exactly(address: usize, passed: u32, request: &Request) -> Option<()> {
+    if latest_since(request.since) != Some(address) || ranges::are_in_use() {
+        return None;
+    }
+    let (site, record) = (routine_site(passed % (1 << EVIDENCE_SHIFT))?, SmallRecord::at(address)?);
+    let (claim, old) =
+        (claim_of(address, site.first_site()?, passed, request), record.entry().site.first_site()?);
+    (is_plain(old) && claim.fits_exactly(record.entry().size, old.ty)).then(|| record.retype(site))
+}
+
+#[inline(never)]
+pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Request, caller: usize) {
+    let site = SiteId::passed(passed);
+    let (claim, has_allocated) = (claim_of(address, site.site(), passed, request), clock() != request.since);
+    if address == 0 || (!has_allocated && claim.evidence == Evidence::Rest) {
+        return;
+    }
+    let ruling = |entry: Entry| {
+        let age = if recorded_since(entry.start, request.since) { Age::New } else { Age::Old };
+        claim.judge(&Block::of(entry), age)
+    };
+    if let Some(range) = ranges::find(address) {
+        if range.start == address && matches!(ruling(range), Ruling::Type { .. }) {
+            ranges::retype(range, site);
+        }
+        return;
+    }
+    // An empty block behind a header ends where it starts.
+    let empty = || {
+        find(address - 1).filter(|entry| entry.end() == address && recorded_since(entry.start, request.since))
+    };
+    // Only a `sizeof` is reason enough to look for a pool in a variable.
+    let variable = || (claim.evidence != Evidence::None).then(|| find_allocation(address))?;
+    let Some(entry) = find(address).or_else(empty).or_else(variable) else { return };
+    match ruling(entry) {
+        Ruling::Keep => {}
+        Ruling::Type { size } => type_part(entry, address, size, site, caller),
+        Ruling::Untype => untype_any(entry),
+    }
+}
+
+/// For a call that may have written a block's address to `slot`, or may have used the slot for anything else.
+///
+/// # Safety
+/// The program must have passed the slot as the address of a pointer.
+pub unsafe fn claim_through(slot: usize, passed: u32, request: &Request, caller: usize) {
+    // The callee may have freed the slot, or been given one that is not to be read.
+    if clock() == request.since || find_allocation(slot).is_none() {
+        return;
+    }
+    // SAFETY: the caller's promise, and the slot is in live memory.
+    let address = unsafe { (slot as *const usize).read_unaligned() };
+    if find(address).is_some_and(|entry| recorded_since(entry.start, request.since)) {
+        claim(address, passed, request, caller);
+    }
+}

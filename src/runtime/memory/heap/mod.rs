@@ -1,0 +1,38 @@
+//! The heap's records.
+//!
+//! A record is a block's start, its real size as the allocator gave it, and a site. `records` owns them, and the other
+//! modules here, like those outside, change one only through its transitions:
+//!
+//! | Transition | When |
+//! |---|---|
+//! | [`record`] | after the allocator has returned the block |
+//! | [`retype`] | a wrapper's caller or placement new says what it holds |
+//! | [`untype`] | it turns out to hold other types |
+//! | [`forget`] | before the allocator has it back; from then on its slot may be another thread's |
+//!
+//! Only the block's owner records and forgets. Any thread may retype or untype, which does nothing once the record has
+//! changed or gone.
+
+mod arena;
+mod claim;
+mod clock;
+mod judge;
+mod mapping;
+mod observers;
+mod placement;
+mod records;
+mod resize;
+#[cfg(test)]
+mod tests;
+
+pub use arena::own_block;
+pub use claim::{Request, claim, claim_through};
+pub use clock::{clock, latest_since, note_recent};
+pub use mapping::{record_mapping, unmap};
+pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
+pub use placement::{place, trim};
+pub use records::{
+    expect_spacing, find, find_inline, find_small, find_small_without_call, forget, forget_foreign,
+    forget_quietly, forget_small, record, record_unclaimed, retag, retype, starting_at, untype,
+};
+pub use resize::{Held, resize, resize_foreign};

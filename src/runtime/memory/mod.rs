@@ -1,0 +1,15 @@
+//! What the program's memory holds: one module for each kind of memory, and `block` to ask them all.
+
+mod block;
+pub mod device;
+pub mod fortran;
+pub mod globals;
+pub mod heap;
+pub mod memref;
+pub mod ranges;
+pub mod resolve;
+pub mod stack;
+mod thread;
+
+pub use block::{Block, find_allocation, leave_stack};
+pub use thread::thread;

@@ -1,0 +1,74 @@
+//! The translation units that are loaded. All that they bring is copied, so that blocks keep their types after
+//! `dlclose`.
+
+use super::{Origin, Registry, Site, SiteId};
+use crate::sys::log;
+use std::collections::BTreeMap;
+use std::slice;
+use std::sync::{Mutex, MutexGuard};
+use typeart_layout::{DecodeError, Record, Shape};
+
+pub struct Units {
+    pub types: Registry,
+    /// The sites of each record, so that loading a library again takes no more room.
+    sites: BTreeMap<Vec<u8>, Vec<(SiteId, usize)>>,
+}
+
+static UNITS: Mutex<Units> = Mutex::new(Units { types: Registry::new(), sites: BTreeMap::new() });
+
+pub fn lock() -> MutexGuard<'static, Units> {
+    UNITS.lock().unwrap()
+}
+
+/// # Safety
+/// `start` must be a record that the pass emitted.
+pub unsafe fn record_at<'a>(start: usize) -> Result<&'a [u8], DecodeError> {
+    // SAFETY: a record starts with its header, which gives its length.
+    unsafe { Ok(slice::from_raw_parts(start as *const u8, Record::length(&*(start as *const _))?)) }
+}
+
+impl Units {
+    /// Gives each site an id, which comes with its size.
+    pub fn add_sites(&self, unit: typeart_layout::Unit) -> Vec<(SiteId, usize)> {
+        let texts: &'static [String] = unit.texts.leak();
+        let add = |site: &typeart_layout::Site| {
+            let [file, function, name] =
+                [site.file, site.function, site.name].map(|t| texts[t.0 as usize].as_str());
+            let origin =
+                Origin { purpose: site.purpose, file, function, line: site.line, column: site.column, name };
+            let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
+            let signless = site.shape == Shape::Signless;
+            let shape = if signless { Shape::Array } else { site.shape };
+            let id = Site { shape, signless, header: site.header, ..plain }.add();
+            (id.unwrap_or(SiteId::UNTYPED), site.bytes.unwrap_or(0) as usize)
+        };
+        unit.sites.iter().map(add).collect()
+    }
+
+    /// The sites of a unit that has been loaded, by its encoded record.
+    pub fn sites_of(&self, record: &[u8]) -> Option<&[(SiteId, usize)]> {
+        self.sites.get(record).map(Vec::as_slice)
+    }
+
+    /// Takes in a unit's encoded record and those of its types. Returns each site's id and size.
+    pub fn load<'a>(
+        &mut self,
+        bytes: &[u8],
+        types: impl Iterator<Item = Result<&'a [u8], DecodeError>>,
+    ) -> Result<&[(SiteId, usize)], DecodeError> {
+        if !self.sites.contains_key(bytes) {
+            for record in types {
+                if let (Record::Type(ty), _) = Record::decode(record?)? {
+                    self.types.add(ty);
+                }
+            }
+            let (Record::Unit(unit), _) = Record::decode(bytes)? else {
+                return Err(DecodeError::Damaged("a unit's header points to another kind of record"));
+            };
+            log::trace(format_args!("unit {} with {} sites", unit.source.escape_debug(), unit.sites.len()));
+            let sites = self.add_sites(unit);
+            self.sites.insert(bytes.to_vec(), sites);
+        }
+        Ok(&self.sites[bytes])
+    }
+}

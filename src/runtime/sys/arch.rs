@@ -1,0 +1,190 @@
+//! What depends on x86-64 and on glibc's layout of things.
+
+use std::arch::asm;
+use std::sync::atomic::AtomicU32;
+
+/// Defines the exported thread-local `$symbol` and the function `$accessor` that returns the calling thread's instance.
+/// Its first word starts as the address of `$first`, and the rest as zeros. Stable Rust can neither export a
+/// thread-local nor ask for the initial-exec model, which is the one that never allocates.
+macro_rules! initial_exec_thread_local {
+    ($(#[$doc:meta])* $accessor:ident: $ty:ty = $symbol:literal, $first:path) => {
+        std::arch::global_asm!(
+            concat!(".pushsection .tdata.", $symbol, ",\"awT\",@progbits"),
+            concat!(".globl ", $symbol),
+            concat!(".type ", $symbol, ",@object"),
+            concat!(".size ", $symbol, ",{size}"),
+            ".balign 8",
+            concat!($symbol, ":"),
+            ".quad {first}",
+            ".zero {size} - 8",
+            ".popsection",
+            size = const size_of::<$ty>(),
+            first = sym $first,
+        );
+
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $accessor() -> &'static $ty {
+            let instance: *const $ty;
+            // SAFETY: this is the ABI's initial-exec sequence, and the symbol is initialised above.
+            unsafe {
+                std::arch::asm!(
+                    "mov {0}, qword ptr fs:[0]",
+                    concat!("add {0}, qword ptr [rip + ", $symbol, "@GOTTPOFF]"),
+                    out(reg) instance,
+                    options(nostack, pure, nomem),
+                );
+                &*instance
+            }
+        }
+    };
+}
+pub(crate) use initial_exec_thread_local;
+
+/// The calling thread's control block. Static thread-locals lie at fixed distances below it, and below
+/// those, in every thread but the first, lies the stack.
+pub fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: the ABI keeps the thread pointer in the first word of the control block.
+    unsafe { asm!("mov {}, qword ptr fs:[0]", out(reg) pointer, options(nostack, pure, nomem)) };
+    pointer
+}
+
+/// An entry of glibc's table of the calling thread's thread-local blocks. Entry -1 is the table's length,
+/// and entry 0 its generation.
+///
+/// # Safety
+/// The index must not be above the length.
+unsafe fn thread_vector(index: isize) -> usize {
+    // SAFETY: the second word of the control block points to entry 0, and an entry is two words.
+    unsafe { (thread_pointer() as *const *const [usize; 2]).add(1).read().offset(index).read()[0] }
+}
+
+/// Up to which load or unload of a library the calling thread's blocks are current.
+pub fn thread_local_generation() -> usize {
+    // SAFETY: entry 0 always exists.
+    unsafe { thread_vector(0) }
+}
+
+/// The calling thread's block for a library, if it has allocated one.
+pub fn thread_local_block(module: usize) -> Option<usize> {
+    // SAFETY: the index is checked against the length.
+    let block = unsafe { (module <= thread_vector(-1)).then(|| thread_vector(module as isize)) };
+    block.filter(|&block| block != 0 && block != usize::MAX)
+}
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: reads a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nostack, nomem, preserves_flags)) };
+    pointer
+}
+
+/// Brings the second cache line after this word's into the cache.
+#[inline(always)]
+pub fn fetch_ahead(word: &AtomicU32) {
+    // SAFETY: a prefetch never faults.
+    unsafe { asm!("prefetcht0 [{} + 128]", in(reg) word, options(nostack, readonly, preserves_flags)) };
+}
+
+pub const SCANNED_WORDS: usize = 32;
+
+/// Bit `i` is set if word `i` is not zero. A loop would mispredict its end, which costs more than the rest of
+/// a query.
+#[inline(always)]
+pub fn nonzero_words(words: &[AtomicU32; SCANNED_WORDS]) -> u32 {
+    let (low, high): (u32, u32);
+    macro_rules! zeros_of_sixteen {
+        ($mask:ident, $offset:literal) => {
+            // SAFETY: every x86-64 has SSE2. The loads stay within the array, and read each aligned word in one
+            // piece, as relaxed atomic loads would; Rust has no atomic vector load to say so with.
+            unsafe {
+                asm!(
+                    "movdqu {a}, [{words} + {offset}]",
+                    "movdqu {b}, [{words} + {offset} + 16]",
+                    "movdqu {c}, [{words} + {offset} + 32]",
+                    "movdqu {d}, [{words} + {offset} + 48]",
+                    // Packing saturates, so what is not zero stays so.
+                    "packssdw {a}, {b}",
+                    "packssdw {c}, {d}",
+                    "packsswb {a}, {c}",
+                    "pxor {b}, {b}",
+                    "pcmpeqb {a}, {b}",
+                    "pmovmskb {mask:e}, {a}",
+                    words = in(reg) words, offset = const $offset, mask = lateout(reg) $mask,
+                    a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
+                    options(nostack, readonly, preserves_flags),
+                )
+            }
+        };
+    }
+    zeros_of_sixteen!(low, 0);
+    zeros_of_sixteen!(high, 64);
+    !(low | high << 16)
+}
+
+/// The stack pointer that `longjmp` will restore.
+///
+/// # Safety
+/// `buffer` must have been filled by `setjmp`.
+pub unsafe fn jump_target(buffer: *const usize) -> usize {
+    let guard: usize;
+    // SAFETY: glibc keeps the stack pointer in word 6, xored with the guard at fs:0x30 and rotated.
+    unsafe {
+        asm!("mov {}, qword ptr fs:[0x30]", out(reg) guard, options(nostack, pure, nomem));
+        buffer.add(6).read().rotate_right(17) ^ guard
+    }
+}
+
+/// The register of the argument that follows these.
+macro_rules! next_register {
+    ($a:ident $b:ident) => {
+        "rdx"
+    };
+    ($a:ident $b:ident $c:ident) => {
+        "rcx"
+    };
+    ($a:ident $b:ident $c:ident $d:ident) => {
+        "r8"
+    };
+    ($a:ident $b:ident $c:ident $d:ident $e:ident) => {
+        "r9"
+    };
+}
+pub(crate) use next_register;
+
+/// Exports `$symbol`, which calls `$target` with its own arguments and then its return address.
+macro_rules! export_with_caller {
+    ($symbol:expr, ($($argument:ident: $ty:ty),*) $(-> $result:ty)? => $target:path) => {
+        const _: () = {
+            const _: unsafe extern "C" fn($($ty,)* usize) $(-> $result)? = $target;
+
+            #[unsafe(export_name = $symbol)]
+            #[unsafe(naked)]
+            extern "C" fn export($($argument: $ty),*) $(-> $result)? {
+                std::arch::naked_asm!(
+                    concat!("mov ", $crate::sys::arch::next_register!($($argument)*), ", [rsp]"),
+                    "jmp {}",
+                    sym $target
+                )
+            }
+        };
+    };
+}
+pub(crate) use export_with_caller;
+
+/// Calls a C function of up to eleven integers or pointers. The caller pops the stack, so the function may take
+/// fewer, or narrower ones.
+///
+/// # Safety
+/// The arguments must suit the function.
+#[inline(always)]
+pub unsafe fn invoke(function: usize, arguments: &[usize]) -> usize {
+    type W = usize;
+    type Widest = extern "C" fn(W, W, W, W, W, W, W, W, W, W, W) -> W;
+    let [a, b, c, d, e, f, g, h, i, j, k] =
+        std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
+    // SAFETY: the caller's.
+    unsafe { std::mem::transmute::<usize, Widest>(function)(a, b, c, d, e, f, g, h, i, j, k) }
+}

@@ -1,0 +1,212 @@
+//! Reads and redirects the dynamic symbols of loaded objects.
+//!
+//! Changing the value of a definition redirects every later lookup: lazy bindings, and libraries that are
+//! yet to be loaded. Rebinding changes the slots that already hold its address. `dlsym` cannot say where a
+//! function is defined, since it returns the program's PLT entry if the program takes the address.
+
+use crate::sys::PAGE;
+use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+use object::elf;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::slice;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// A loaded object. It is used only in constructors and destructors, while the loader keeps it loaded.
+pub struct Object {
+    base: usize,
+    segments: &'static [Elf64_Phdr],
+    /// The loader's number for its thread-locals, and the calling thread's block of them.
+    thread_locals: (usize, usize),
+}
+
+/// Calls `visit` on the objects in load order until it returns true.
+fn each_object<F: FnMut(Object) -> bool>(mut visit: F) {
+    unsafe extern "C" fn callback<F: FnMut(Object) -> bool>(
+        info: *mut dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes an object's description, and the closure below.
+        unsafe {
+            let segments = slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+            let thread_locals = ((*info).dlpi_tls_modid, (*info).dlpi_tls_data.addr());
+            (*visit.cast::<F>())(Object { base: (*info).dlpi_addr as usize, segments, thread_locals }).into()
+        }
+    }
+    // SAFETY: the closure outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(callback::<F>), (&raw mut visit).cast()) };
+}
+
+pub fn is_in_program(address: usize) -> bool {
+    let mut inside = false;
+    each_object(|program| {
+        inside = program.holds(address);
+        true
+    });
+    inside
+}
+
+/// For a thread-local of the calling thread: its object's position in load order, that object's number for
+/// thread-locals, and the start of its block.
+pub fn thread_local_block(address: usize) -> Option<(usize, usize, usize)> {
+    let (mut found, mut position) = (None, 0);
+    each_object(|object| {
+        let (module, start) = object.thread_locals;
+        let holds = |segment: &Elf64_Phdr| {
+            segment.p_type == elf::PT_TLS && (address.wrapping_sub(start) as u64) < segment.p_memsz
+        };
+        found = object.segments.iter().any(holds).then_some((position, module, start));
+        position += 1;
+        found.is_some()
+    });
+    found
+}
+
+/// The first definition of a function outside the runtime, or 0.
+pub fn first_address(name: &CStr) -> usize {
+    let mut address = 0;
+    each_object(|object| {
+        if !object.holds(first_address as fn(&CStr) -> usize as usize) {
+            address = object.definition(name).map_or(0, |symbol| object.address_of(symbol));
+        }
+        address != 0
+    });
+    address
+}
+
+impl Object {
+    pub fn all() -> Vec<Self> {
+        let mut objects = Vec::new();
+        each_object(|object| {
+            objects.push(object);
+            false
+        });
+        objects
+    }
+
+    fn segment(&self, kind: u32, address: usize) -> Option<&Elf64_Phdr> {
+        let holds = |segment: &Elf64_Phdr| {
+            (address.wrapping_sub(self.base) as u64).wrapping_sub(segment.p_vaddr) < segment.p_memsz
+        };
+        self.segments.iter().find(|segment| segment.p_type == kind && holds(segment))
+    }
+
+    pub fn holds(&self, address: usize) -> bool {
+        self.segment(elf::PT_LOAD, address).is_some()
+    }
+
+    fn dynamic(&self, tag: u32) -> Option<usize> {
+        let segment = self.segments.iter().find(|segment| segment.p_type == elf::PT_DYNAMIC)?;
+        let start = self.base.wrapping_add(segment.p_vaddr as usize) as *const [usize; 2];
+        // SAFETY: the segment is mapped, and is an array of tags and values.
+        let entries =
+            unsafe { slice::from_raw_parts(start, segment.p_memsz as usize / size_of::<[usize; 2]>()) };
+        entries
+            .iter()
+            .take_while(|[tag, _]| *tag != 0)
+            .find(|entry| entry[0] == tag as usize)
+            .map(|entry| entry[1])
+    }
+
+    /// The loader makes these addresses absolute only where the dynamic segment is writable.
+    fn table<T>(&self, tag: u32) -> Option<*const T> {
+        let value = self.dynamic(tag)?;
+        Some(if self.holds(value) { value } else { self.base.wrapping_add(value) } as *const T)
+    }
+
+    /// The name by which others link it.
+    pub fn name(&self) -> Option<&CStr> {
+        let name = self.table::<c_char>(elf::DT_STRTAB)?.wrapping_add(self.dynamic(elf::DT_SONAME)?);
+        // SAFETY: the entry is an offset into the object's string table.
+        Some(unsafe { CStr::from_ptr(name) })
+    }
+
+    fn symbol(&self, index: usize) -> Option<(*const Elf64_Sym, &CStr)> {
+        let (symbols, names) =
+            (self.table::<Elf64_Sym>(elf::DT_SYMTAB)?, self.table::<c_char>(elf::DT_STRTAB)?);
+        // SAFETY: the index comes from this object's own hash table or relocations.
+        unsafe {
+            Some((symbols.add(index), CStr::from_ptr(names.add((*symbols.add(index)).st_name as usize))))
+        }
+    }
+
+    /// The indices of the symbols that may have this name.
+    fn candidates(&self, name: &CStr) -> Option<std::ops::Range<usize>> {
+        // SAFETY: both kinds of hash table are arrays of words, whose lengths their headers give.
+        let word = |table: *const u32, index: usize| unsafe { table.add(index).read() } as usize;
+        let Some(table) = self.table(elf::DT_GNU_HASH) else {
+            return Some(0..word(self.table(elf::DT_HASH)?, 1));
+        };
+        let (bucket_count, first_hashed, buckets) = (word(table, 0), word(table, 1), 4 + 2 * word(table, 2));
+        let first =
+            word(table, buckets + (elf::gnu_hash(name.to_bytes()) as usize).checked_rem(bucket_count)?);
+        let ends_chain = |index: &usize| word(table, buckets + bucket_count + index - first_hashed) % 2 == 1;
+        (first != 0).then(|| Some(first..(first..).find(ends_chain)? + 1))?
+    }
+
+    pub fn definition(&self, name: &CStr) -> Option<*const Elf64_Sym> {
+        self.candidates(name)?.find_map(|index| {
+            let (symbol, _) = self.symbol(index).filter(|(_, found)| *found == name)?;
+            // SAFETY: the symbol is in this object's table.
+            let Elf64_Sym { st_info, st_shndx, .. } = unsafe { *symbol };
+            (st_shndx != elf::SHN_UNDEF && st_info & 0xf == elf::STT_FUNC).then_some(symbol)
+        })
+    }
+
+    pub fn address_of(&self, symbol: *const Elf64_Sym) -> usize {
+        // SAFETY: the symbol comes from `definition`.
+        self.base.wrapping_add(unsafe { (*symbol).st_value } as usize)
+    }
+
+    pub fn move_symbol(&self, symbol: *const Elf64_Sym, address: usize) -> bool {
+        self.write(symbol.addr() + std::mem::offset_of!(Elf64_Sym, st_value), address.wrapping_sub(self.base))
+    }
+
+    /// For each `(name, from, to)`, changes the slots that bind `name` to `from`. False if one is left.
+    pub fn rebind(&self, moves: &[(&CStr, usize, usize)]) -> bool {
+        let mut complete = true;
+        for (table, size) in [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)] {
+            let (Some(start), Some(bytes)) = (self.table::<[usize; 3]>(table), self.dynamic(size)) else {
+                continue;
+            };
+            // SAFETY: the table is mapped, and is an array of relocations with addends.
+            for &[offset, info, _] in unsafe { slice::from_raw_parts(start, bytes / size_of::<[usize; 3]>()) }
+            {
+                let slot = self.base.wrapping_add(offset);
+                let binds = matches!(
+                    info as u32,
+                    elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT | elf::R_X86_64_JUMP_SLOT
+                );
+                if !binds || !slot.is_multiple_of(size_of::<usize>()) {
+                    continue;
+                }
+                // SAFETY: the loader wrote this aligned word.
+                let bound = unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.load(Ordering::Relaxed);
+                let named = |name: &CStr| self.symbol(info >> 32).is_some_and(|(_, found)| found == name);
+                if let Some(&(_, _, to)) = moves.iter().find(|&&(name, from, _)| from == bound && named(name))
+                {
+                    complete &= self.write(slot, to);
+                }
+            }
+        }
+        complete
+    }
+
+    /// Writes an aligned word of this object, and leaves its page as protected as it was.
+    fn write(&self, address: usize, value: usize) -> bool {
+        let Some(segment) = self.segment(elf::PT_LOAD, address) else { return false };
+        let page = address - address % PAGE;
+        // The loader protects only those pages of the RELRO segment that it fills to their end.
+        let writable =
+            segment.p_flags & elf::PF_W != 0 && self.segment(elf::PT_GNU_RELRO, page + PAGE - 1).is_none();
+        let access = libc::PROT_READ | if segment.p_flags & elf::PF_X == 0 { 0 } else { libc::PROT_EXEC };
+        // SAFETY: the page belongs to this object, and loses no access that it had.
+        let protect = |access| writable || unsafe { libc::mprotect(page as *mut c_void, PAGE, access) } == 0;
+        if !protect(access | libc::PROT_WRITE) {
+            return false;
+        }
+        // SAFETY: the word is aligned and now writable. A thread that reads it gets either function.
+        unsafe { AtomicUsize::from_ptr(address as *mut usize) }.store(value, Ordering::Release);
+        protect(access)
+    }
+}

@@ -1,0 +1,15 @@
+//! The lowest layer: the processor, the kernel, glibc and the loader. It knows nothing of types or blocks.
+
+pub mod allocator;
+pub mod arch;
+pub mod elf;
+mod errno;
+pub mod log;
+mod options;
+pub mod pages;
+mod signals;
+
+pub use errno::KeepErrno;
+pub use options::OPTIONS;
+pub use pages::PAGE;
+pub use signals::{SignalsHeld, signal_stack};
