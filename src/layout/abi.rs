@@ -77,6 +77,8 @@ pub mod frame {
     pub const FORTRAN: u64 = 1 << 9;
     /// Each scratch word comes in with the variable that a buffer's address is computed from, or with 0.
     pub const ANCHORED: u64 = 1 << 10;
+    /// One word for each buffer of the function's row follows the arguments: a site of `Purpose::Argument`, or 0.
+    pub const WITNESSED: u64 = 1 << 11;
 }
 
 macro_rules! symbols {

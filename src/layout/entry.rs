@@ -95,6 +95,17 @@ macro_rules! run_time_entry_points {
             /// The block's elements end here, and `size` bytes of the C++ library's own follow.
             TRIM = trim(address: Pointer, size: Word);
 
+            /// The program has a pointer of the site's type to this address, and it now goes out of sight. `id` is where
+            /// the unit keeps the id of that `Purpose::View` site. The runtime clears it once the site has long told it
+            /// nothing, and code makes the call only while it is not 0.
+            VIEW = view(address: Pointer, id: Pointer);
+            /// The same for a pointer that is passed to a function. It is a witness in the checks that follow, up to
+            /// [`LENT`].
+            LEND = lend(address: Pointer, id: Pointer);
+            /// The function has returned. This must follow every [`LEND`] that was made, even if the id has been cleared
+            /// since. A null address stands for all, as after an exception.
+            LENT = lent(address: Pointer);
+
             /// The shadow stack seems to lack room for `count` entries. Returns a stack, and the first entry to use.
             STACK_ROOM = stack_room(count: Word) -> TwoPointers;
             /// Adds a variable-length array or the result of `alloca` to the innermost frame.

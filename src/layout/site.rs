@@ -20,6 +20,10 @@ pub enum Purpose {
     Free,
     /// A checked call of an API.
     Call,
+    /// A buffer of a checked call. Its type is what the pointer points to, before any cast in the call's arguments.
+    Argument,
+    /// A place where a pointer to the type goes out of sight, as when it becomes a `void*`.
+    View,
 }
 
 /// How a site's type fills the memory.
@@ -33,6 +37,8 @@ pub enum Shape {
     Flexible,
     /// As `Array`, but the source gives its integers no sign, so either sign matches.
     Signless,
+    /// As `Array`, but only a `sizeof` says so, which may be no more than a measure of room.
+    Sized,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -159,6 +159,8 @@ pub fn purpose_name(purpose: Purpose) -> &'static str {
         Purpose::ThreadLocal => "thread-local",
         Purpose::Free => "free",
         Purpose::Call => "call",
+        Purpose::Argument => "argument",
+        Purpose::View => "view",
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Call<'a, C: Checks> {
     /// Those of `frame`.
     pub flags: u64,
     pub arguments: &'a [usize],
+    /// One word for each buffer, if the frame is `WITNESSED`.
+    witnesses: *const usize,
     /// The pass may fill these, and they last from `enter` to `leave`.
     pub scratch: &'a [Cell<usize>; frame::SCRATCH_WORDS],
 }
@@ -92,6 +94,7 @@ impl<C: Checks> Call<'_, C> {
                 site,
                 flags: shape,
                 arguments: slice::from_raw_parts(words.add(frame::ARGUMENTS), count),
+                witnesses: words.add(frame::ARGUMENTS + count),
                 scratch: &*words.add(frame::SCRATCH).cast(),
             })
         }
@@ -105,6 +108,17 @@ impl<C: Checks> Call<'_, C> {
     #[inline(always)]
     pub fn argument(&self, index: Argument) -> usize {
         self.arguments.get(index).copied().unwrap_or(0)
+    }
+
+    /// The site that tells what the pointer for a buffer points to.
+    ///
+    /// # Safety
+    /// The function's row must have a buffer at this position.
+    #[inline(always)]
+    pub unsafe fn witness(&self, buffer: usize) -> Option<SiteId> {
+        // SAFETY: the caller's promise, and the flag's.
+        (self.flags & frame::WITNESSED != 0)
+            .then(|| SiteId::from_low_bits(unsafe { *self.witnesses.add(buffer) } as u64))?
     }
 
     /// What an argument points to. `None` if it is null.

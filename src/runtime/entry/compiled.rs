@@ -8,12 +8,14 @@ use crate::checks::gpu::{note_start as gpu_start, route as gpu_route, waited as 
 use crate::checks::opencl::route as opencl_route;
 use crate::checks::{self, call};
 use crate::index::Entry;
+use crate::matcher::witness;
 use crate::memory::fortran::{
     note_type as fortran_type, record as fortran_record, release as fortran_release, shape as fortran_shape,
 };
 use crate::memory::heap::{
     self, Held, Request, clock, own_block, place, record, record_mapping, retag, trim, unmap,
 };
+use crate::memory::lent::end as lent;
 use crate::memory::memref::{forget as forget_memref, record as record_memref};
 use crate::memory::ranges::{forget_pooled, record_pooled};
 use crate::memory::stack::{
@@ -22,6 +24,7 @@ use crate::memory::stack::{
 use crate::memory::{device, leave_stack as stack_switch};
 use crate::model::SiteId;
 use std::ffi::CStr;
+use std::sync::atomic::AtomicU32;
 use typeart_layout::Space;
 use typeart_layout::call::Api;
 
@@ -69,6 +72,18 @@ unsafe fn claim(address: usize, site: u32, request: usize, caller: usize) {
 unsafe fn claim_through(slot: usize, site: u32, request: usize, caller: usize) {
     // SAFETY: as above, and the program has passed the slot as the address of a pointer.
     unsafe { heap::claim_through(slot, site, &*(request as *const Request), caller) };
+}
+
+#[inline(always)]
+unsafe fn view(address: usize, id: usize) {
+    // SAFETY: here and below, this is an element of the unit's array of ids.
+    witness::view(address, unsafe { AtomicU32::from_ptr(id as *mut u32) });
+}
+
+#[inline(always)]
+unsafe fn lend(address: usize, id: usize) {
+    // SAFETY: as above.
+    witness::lend(address, unsafe { AtomicU32::from_ptr(id as *mut u32) });
 }
 
 fn stack_room(count: usize) -> TwoWords {

@@ -24,11 +24,8 @@ impl Key {
         let is_array = block.shape == Shape::Array && within(block.size) == 0;
         let place = if is_array { (within(offset), 0) } else { (offset, block.size) };
         let count = if is_array && run.stride == element as i64 { run.count.min(2) } else { run.count };
-        let is_weak = block.site.site().is_weak;
-        let modes = block.shape as u8
-            | u8::from(rules.strict) << 4
-            | u8::from(rules.puns) << 5
-            | u8::from(is_weak) << 6;
+        let flags = [rules.strict, rules.puns, rules.only_bounds, block.site.is_weak()];
+        let modes = flags.into_iter().fold(block.shape as u8, |modes, flag| modes << 1 | u8::from(flag));
         let ty = (block.ty.id as u64) << 8 | u64::from(modes);
         let pairs =
             [(ty, run.item.identity), (place.0 as u64, place.1 as u64), (count as u64, run.stride as u64)];

@@ -9,6 +9,7 @@ mod region;
 #[cfg(test)]
 mod tests;
 mod walk;
+pub mod witness;
 
 pub use layout::{Class, Cohesion, Layout, Part, Run, Scalar};
 pub use region::Held;
@@ -16,6 +17,7 @@ pub use walk::Clash;
 
 use crate::memory::{Block, find_allocation, ranges};
 use crate::model::SiteId;
+use crate::sys::OPTIONS;
 use crate::sys::PAGE;
 use crate::sys::allocator;
 use region::Region;
@@ -32,11 +34,21 @@ const MAX_PIECES: u32 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
-    /// Refuses characters over whole scalars of another type, and unsigned integers over pointers. Takes a
-    /// block of scalars that only a conversion has typed to hold nothing else.
+    /// Refuses characters over whole scalars of another type, and unsigned integers over pointers. Lets weak
+    /// evidence of a type count.
     pub strict: bool,
     /// Accepts any scalar of the right width.
     pub puns: bool,
+    /// Ignores the types of blocks.
+    pub only_bounds: bool,
+}
+
+impl Rules {
+    /// Those that the options ask for.
+    #[inline(always)]
+    pub fn chosen() -> Self {
+        Self { strict: OPTIONS.strict, ..Self::default() }
+    }
 }
 
 /// Offsets count from the start of the block.
@@ -123,24 +135,6 @@ pub fn strayed(anchor: usize, address: usize, run: Run) -> Option<Verdict> {
     let start = address.wrapping_add_signed(run.span().0 as isize);
     let run = Run { offset: run.offset.saturating_add(address as i64), ..run };
     (!variable.holds(start)).then(|| overflow(Block::of(variable), run))
-}
-
-/// Whether the run of a mismatch is narrower integers that fill the end of a floating-point block on the heap,
-/// as in a work array. A mere wrong type is unlikely, since so many of the block's own elements would not fit.
-pub fn is_integer_tail(verdict: &Verdict, address: usize, run: Run) -> bool {
-    let (Some(block), Some(Fault::Mismatch(Clash { wanted, .. }))) = (verdict.block, verdict.fault) else {
-        return false;
-    };
-    let Some(held) = Scalar::of(block.ty).filter(|held| held.class == Class::Float) else { return false };
-    let (low, high) = run.span();
-    let start = address.wrapping_sub(block.start) as i64 + low;
-    let (room, bytes) = (block.size as i64 - start, high - low);
-    block.is_on_heap()
-        && matches!(wanted.class, Class::Signed | Class::Unsigned)
-        && run.is_dense()
-        && (start > 0 && start % held.size == 0)
-        && (bytes..bytes + held.size).contains(&room)
-        && bytes / wanted.size > room / held.size
 }
 
 /// The run has an absolute offset.
@@ -277,7 +271,7 @@ impl Search {
 #[inline(never)]
 pub fn in_block(block: Block, run: Run, rules: Rules) -> Verdict {
     let run = Run { offset: run.offset - block.start as i64, ..run };
-    let (region, (low, high)) = (Region::of(&block, rules.strict), run.span());
+    let (region, (low, high)) = (Region::of(&block, rules), run.span());
     let mut walk = Walk::new(rules, run.item);
     let fault = if low >= region.start && high <= region.end {
         walk.run(&region, run).err().map(Fault::Mismatch).or(walk.sign.map(Fault::Sign))

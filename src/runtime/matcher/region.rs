@@ -1,5 +1,6 @@
 //! A block's memory as nested regions, each of which can say which of its parts holds a byte.
 
+use super::Rules;
 use super::layout::{Class, REACH, Scalar};
 use crate::memory::Block;
 use crate::model::{Form, Member, Type};
@@ -59,9 +60,9 @@ impl Region {
     /// All of a block's bounds. Weak evidence counts only if `strict`: that is all of a weak block's type, and that of a
     /// presumed block beyond its first element, since `(double*)malloc(bytes)` may be carved into several arrays.
     #[inline]
-    pub fn of(block: &Block, strict: bool) -> Self {
+    pub fn of(block: &Block, rules: Rules) -> Self {
         let (head, size, reach) = (block.ty, block.size as i64, block.reach());
-        if block.site.site().is_weak && !strict {
+        if rules.only_bounds || (block.site.is_weak() && !rules.strict) {
             return Self::new(reach.start, reach.end, Contents::Anything);
         }
         let whole = |ty: &Type, bytes: i64| bytes - bytes.checked_rem(ty.size as i64).unwrap_or(bytes);
@@ -70,7 +71,9 @@ impl Region {
                 let (split, tail) = (split as i64, tail.ty());
                 (split, tail, split + whole(tail, size - split))
             }
-            (Shape::Presumed, _) if head.is_record() || !strict => (0, head, size.min(head.size as i64)),
+            (Shape::Presumed, _) if head.is_record() || !rules.strict => {
+                (0, head, size.min(head.size as i64))
+            }
             _ => (0, head, whole(head, size)),
         };
         let plain = split == 0 && reach == (0..end);
@@ -147,6 +150,11 @@ impl Region {
         std::iter::successors(Some(self), move |region| region.part(byte))
     }
 
+    /// Whether the region says anything about this byte.
+    pub fn is_typed_at(self, byte: i64) -> bool {
+        !self.around(byte).any(|region| matches!(region.contents, Contents::Anything))
+    }
+
     pub fn splits_a_scalar(self, byte: i64) -> bool {
         let splits = |region: Self| matches!(region.contents, Contents::Scalar(_)) && region.start != byte;
         byte < self.end && self.around(byte).any(splits)
@@ -169,7 +177,7 @@ impl Held {
     pub fn at(block: &Block, byte: i64) -> Self {
         let offset = if block.shape == Shape::Flexible { byte } else { byte % block.ty.size as i64 };
         let mut held = Self { ty: block.ty.name(), offset, ..Self::default() };
-        for region in Region::of(block, true).around(byte) {
+        for region in Region::of(block, Rules { strict: true, ..Rules::default() }).around(byte) {
             if let Some(member) = region.member {
                 held.ty = member.ty().name();
                 if member.role != Role::Base && !member.name.is_empty() {

@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use std::sync::Arc;
 use typeart_layout::{self as described, Builtin, Kind, Purpose, Shape, TypeRef};
 
-const STRICT: Rules = Rules { strict: true, puns: false };
+const STRICT: Rules = Rules { strict: true, puns: false, only_bounds: false };
 const INT: Scalar = Scalar { class: Class::Signed, size: 4, name: "int" };
 const FLOAT: Scalar = Scalar { class: Class::Float, size: 4, name: "float" };
 const DOUBLE: Scalar = Scalar { class: Class::Float, size: 8, name: "double" };
@@ -142,7 +142,10 @@ fn signs_enums_unions_and_puns() {
     let unsigned = array(of(Builtin::UInt32), 2);
     assert_eq!(fault(unsigned, many(0, 2, INT)), Some(Fault::Sign(Clash { offset: 0, wanted: INT })));
     assert_eq!(fault(unsigned, many(0, 2, FLOAT)), mismatch(0, FLOAT));
-    assert_eq!(check(unsigned, many(0, 2, FLOAT).run(0), Rules { strict: false, puns: true }).fault, None);
+    assert_eq!(
+        check(unsigned, many(0, 2, FLOAT).run(0), Rules { puns: true, ..Rules::default() }).fault,
+        None
+    );
     let colour = named(Kind::Enum, 4, &[("", 0, of(Builtin::UInt32), 1)]);
     assert_eq!(fault(array(colour, 2), many(0, 2, INT)), None);
     let members = [
@@ -206,7 +209,7 @@ fn a_remembered_match_is_one_that_the_walk_would_find() {
         let address = block_of(site, 40 * random.usize(1..3)) + 4 * random.usize(..10);
         let (part, rules) = (
             many(0, random.i64(1..6), random.choice([INT, DOUBLE, CHAR]).unwrap()),
-            Rules { strict: random.bool(), puns: false },
+            Rules { strict: random.bool(), ..Rules::default() },
         );
         let walked = in_block(Block::find(address).unwrap(), part.run(address as i64), rules).fault;
         if known_match(address, part.run(0), rules).is_some() {

@@ -171,7 +171,7 @@ impl Walk {
             Contents::Scalar(held) if region.start == offset => self.scalar(clash, held),
             // Raw storage may come in pieces smaller than the scalar.
             Contents::Array(_) | Contents::Struct(_) | Contents::Block { .. } if item.high > 1 => {
-                let mut exact = Self { rules: Rules { strict: true, puns: false }, ..*self };
+                let mut exact = Self { rules: Rules { strict: true, ..Rules::default() }, ..*self };
                 let result = exact.run(region, Run { offset, count: item.high, stride: 1, item: &CHAR });
                 self.steps = exact.steps;
                 result.or(Err(clash))

@@ -99,11 +99,27 @@ impl Block {
         matches!(self.origin().purpose, Purpose::Heap | Purpose::Wrapper)
     }
 
+    /// Whether this is no memory, but what a pointer's type says of the memory around it.
+    pub fn stands_for_pointer(&self) -> bool {
+        matches!(self.origin().purpose, Purpose::Argument | Purpose::View)
+    }
+
     /// Writes a line of the trace.
     pub fn trace(&self, event: &str) {
         let (Self { start, ty, .. }, Origin { file, line, .. }) = (self, self.origin());
         let (count, name, file) = (self.count(), ty.name(), file.escape_debug());
         log::trace(format_args!("{event} {start:#x}: {count} x {name} from {file}:{line}"));
+    }
+}
+
+/// Makes the type of the memory at this address weak evidence, since the program keeps another there.
+pub fn weaken(address: usize) {
+    let weak = |site: SiteId| site.variant(|site| site.is_weak = true).unwrap_or(SiteId::UNTYPED);
+    match (ranges::find(address), find_allocation(address)) {
+        (Some(range), _) => ranges::retype(range, weak(range.site)),
+        (_, Some(entry)) if Block::of(entry).is_on_heap() => _ = heap::retype(entry, weak(entry.site)),
+        (_, Some(variable)) => variable.site.mark_mixed(),
+        _ => {}
     }
 }
 

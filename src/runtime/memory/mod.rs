@@ -5,11 +5,12 @@ pub mod device;
 pub mod fortran;
 pub mod globals;
 pub mod heap;
+pub mod lent;
 pub mod memref;
 pub mod ranges;
 pub mod resolve;
 pub mod stack;
 mod thread;
 
-pub use block::{Block, find_allocation, leave_stack};
+pub use block::{Block, find_allocation, leave_stack, weaken};
 pub use thread::thread;

@@ -283,6 +283,7 @@ pub fn close(height: usize) {
 
 /// Pops the frames that are gone once the stack pointer is `pointer` again.
 pub fn unwind(pointer: usize) {
+    super::lent::end(0);
     let stack = own();
     // A signal handler's stack may lie above the frame that is jumped to, even in the same stack.
     let handlers = if arch::stack_pointer() > pointer { signal_stack() } else { 0..0 };

@@ -1,5 +1,6 @@
 //! The runtime's state for one thread.
 
+use super::lent::Lent;
 use super::stack::{DETACHED, Stack};
 use crate::sys::arch::initial_exec_thread_local;
 use std::cell::Cell;
@@ -16,6 +17,7 @@ pub struct Thread {
     pub releasing: Cell<usize>,
     /// The start of the block recorded at time `t` is at `t % RECENT_BLOCKS`.
     pub recent: [Cell<usize>; RECENT_BLOCKS],
+    pub lent: Lent,
 }
 
 const _: () = assert!(std::mem::offset_of!(Thread, clock) as u64 == typeart_layout::abi::CLOCK_OFFSET);

@@ -147,11 +147,19 @@ impl Site {
     }
 }
 
+/// After so many calls in a row that tell the runtime nothing, a site is muted.
+const PATIENCE: u32 = 1024;
+const ALWAYS_HEARD: u32 = u32::MAX;
+
 struct Slot {
     site: UnsafeCell<MaybeUninit<Site>>,
     ready: AtomicBool,
     /// Set once the site's variable has been seen to hold other types than its own.
     reused: AtomicBool,
+    /// Set once the program has kept a pointer of another type into the site's variable.
+    mixed: AtomicBool,
+    /// For a site that may be muted: how often in a row it has told the runtime nothing, or [`ALWAYS_HEARD`].
+    idle: AtomicU32,
     /// Set once the site's variable has been seen to hold a stack.
     hidden: AtomicBool,
     return_address: AtomicUsize,
@@ -244,6 +252,42 @@ impl SiteId {
     /// Makes every instance of a local or global variable bytes.
     pub fn mark_reused(self) {
         self.slot().inspect(|slot| slot.reused.store(true, Relaxed));
+    }
+
+    /// Makes the type of every instance of a local or global variable weak evidence.
+    pub fn mark_mixed(self) {
+        self.slot().inspect(|slot| slot.mixed.store(true, Relaxed));
+    }
+
+    /// Whether the site's type is only weak evidence of what its memory holds.
+    #[inline(always)]
+    pub fn is_weak(self) -> bool {
+        self.slot()
+            .is_some_and(|slot| slot.mixed.load(Relaxed) || slot.site().is_some_and(|site| site.is_weak))
+    }
+
+    /// Counts a call from this site, and returns whether the site has long been of no use and may be muted.
+    #[inline]
+    pub fn tires(self, was_useful: bool) -> bool {
+        let Some(idle) = self.slot().map(|slot| &slot.idle) else { return true };
+        match idle.load(Relaxed) {
+            ALWAYS_HEARD => false,
+            count => {
+                let next = if was_useful { 0 } else { count + 1 };
+                // A needless store would take the line away from other threads.
+                next != count
+                    && idle.compare_exchange(count, next, Relaxed, Relaxed).is_ok()
+                    && next >= PATIENCE
+            }
+        }
+    }
+
+    /// From now on the site never [`Self::tires`].
+    #[inline]
+    pub fn keep_hearing(self) {
+        if let Some(slot) = self.slot().filter(|slot| slot.idle.load(Relaxed) != ALWAYS_HEARD) {
+            slot.idle.store(ALWAYS_HEARD, Relaxed);
+        }
     }
 
     /// Makes every instance of a local or global variable unknown.

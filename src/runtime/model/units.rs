@@ -37,9 +37,9 @@ impl Units {
             let origin =
                 Origin { purpose: site.purpose, file, function, line: site.line, column: site.column, name };
             let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
-            let signless = site.shape == Shape::Signless;
-            let shape = if signless { Shape::Array } else { site.shape };
-            let id = Site { shape, signless, header: site.header, ..plain }.add();
+            let (signless, is_weak) = (site.shape == Shape::Signless, site.shape == Shape::Sized);
+            let shape = if signless || is_weak { Shape::Array } else { site.shape };
+            let id = Site { shape, signless, is_weak, header: site.header, ..plain }.add();
             (id.unwrap_or(SiteId::UNTYPED), site.bytes.unwrap_or(0) as usize)
         };
         unit.sites.iter().map(add).collect()

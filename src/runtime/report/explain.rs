@@ -12,6 +12,10 @@ use typeart_layout::{Purpose, Shape, Space};
 /// Says what a block is and where it comes from.
 pub fn allocation(block: &Block) -> Note {
     let origin = block.origin();
+    if block.stands_for_pointer() {
+        let name = if origin.name.is_empty() { "the pointer".into() } else { format!("'{}'", origin.name) };
+        return note(origin, format!("{name} is passed here as a pointer to {}", block.ty.name()));
+    }
     let name = if origin.name.is_empty() { "the buffer".into() } else { format!("'{}'", origin.name) };
     let contents = match block.shape {
         _ if block.ty.is_bytes() => format!("{} bytes", block.size),

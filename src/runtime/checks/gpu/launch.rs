@@ -87,7 +87,7 @@ impl Pointer {
         let layout =
             self.layout.get_or_init(|| Layout::of_type(pointee).filter(|_| !pointee.is_raw_storage()));
         let Some(layout) = layout else { return Verdict::default() };
-        let rules = Rules { strict: OPTIONS.strict, puns: !OPTIONS.strict };
+        let rules = Rules { puns: !OPTIONS.strict, ..Rules::chosen() };
         let verdict = matcher::check(address, Run::once(0, layout), rules);
         let fault = verdict.fault.filter(|fault| match fault {
             Fault::Mismatch(_) | Fault::Shift(_) => true,

@@ -212,7 +212,7 @@ impl Movement {
             stride: ty.size as i64,
             item: &Layout::of_type(ty)?,
         };
-        let verdict = matcher::check(to.address, run, Rules { strict: true, puns: false });
+        let verdict = matcher::check(to.address, run, Rules { strict: true, ..Rules::default() });
         if matches!(verdict.fault?, Fault::Mismatch(_) | Fault::Sign(_)) && is_current(&source) {
             report::fault(call.origin(), &verdict, || {
                 format!("{} writes {count} x {}", call.origin().name, ty.name())

@@ -5,8 +5,10 @@ use super::abi::{MESSAGE_NO_PROC, NO_OP};
 use super::communicator::{Communicator, Peers};
 use super::datatype::{self, Datatype};
 use super::library::{Handle, integer_at};
+use crate::matcher::witness::Pointer;
 use crate::matcher::{self, Cohesion, Fault, Layout, Part, Rules, Run, Verdict};
 use crate::memory::Block;
+use crate::model::SiteId;
 use crate::report;
 use crate::sys::OPTIONS;
 use std::borrow::Cow;
@@ -22,6 +24,7 @@ struct Use<'a, 'frame> {
     buffer: &'a Buffer,
     /// The variable that the address was computed from, or 0.
     anchor: usize,
+    witness: Option<SiteId>,
 }
 
 /// The start of a block on the heap. Whole blocks are too slow to hand up through the calls here.
@@ -32,14 +35,10 @@ fn on_heap(block: Block) -> Option<HeapBlock> {
     block.is_on_heap().then(|| NonZeroUsize::new(block.allocation_start()))?
 }
 
-fn rules() -> Rules {
-    Rules { strict: OPTIONS.strict, puns: false }
-}
-
 /// Returns the block that the buffer lies in.
 #[inline]
-pub fn check(call: &Call, buffer: &Buffer, anchor: usize) -> Option<HeapBlock> {
-    let it = Use { call, buffer, anchor };
+pub fn check(call: &Call, buffer: &Buffer, anchor: usize, witness: Option<SiteId>) -> Option<HeapBlock> {
+    let it = Use { call, buffer, anchor, witness };
     let (address, abi) = (call.buffer(buffer.address), call.library.abi);
     if address == abi.in_place || address == abi.buffer_automatic || !it.matters()? {
         return None;
@@ -254,20 +253,29 @@ impl Use<'_, '_> {
         if run.is_empty() {
             return None;
         }
-        let address = self.call.buffer(self.buffer.address) as usize;
+        let (address, rules) = (self.address(), Rules::chosen());
         let strayed = (self.anchor != 0).then(|| matcher::strayed(self.anchor, address, run)).flatten();
-        let verdict = strayed.unwrap_or_else(|| matcher::check(address, run, rules()));
-        let is_meant = !OPTIONS.strict && matcher::is_integer_tail(&verdict, address, run);
-        Some(Verdict { fault: verdict.fault.filter(|_| !is_meant), ..verdict })
+        let by_allocation = |rules| matcher::check(address, run, rules);
+        Some(strayed.unwrap_or_else(|| match Pointer::passed(address, self.witness) {
+            Some(pointer) => pointer.weigh(run, rules, by_allocation),
+            None => by_allocation(rules),
+        }))
     }
 
-    /// What [`Self::judge`] returns, if that takes no more than a question that has been answered before.
+    #[inline(always)]
+    fn address(&self) -> usize {
+        self.call.buffer(self.buffer.address) as usize
+    }
+
+    /// What [`Self::judge`] returns, if that takes no more than questions that have been answered before.
     #[inline(always)]
     fn known_match(&self, run: Option<Run>) -> Option<Option<HeapBlock>> {
-        let run = run.filter(|run| !run.is_empty() && !OPTIONS.stats)?;
-        let block = matcher::known_match(self.call.buffer(self.buffer.address) as usize, run, rules())?;
+        let (run, rules) = (run.filter(|run| !run.is_empty() && !OPTIONS.stats)?, Rules::chosen());
+        let block = matcher::known_match(self.address(), run, rules)?;
         let is_anchored = self.anchor == 0 || self.anchor == block.start;
-        is_anchored.then(|| self.call.row.function.request.and_then(|_| on_heap(block)))
+        let is_accepted =
+            || Pointer::passed(self.address(), self.witness).is_none_or(|it| it.accepts(&block, run, rules));
+        (is_anchored && is_accepted()).then(|| self.call.row.function.request.and_then(|_| on_heap(block)))
     }
 
     #[inline(always)]
@@ -280,16 +288,19 @@ impl Use<'_, '_> {
 
     #[inline(never)]
     fn report(&self, verdict: Verdict, amount: impl FnOnce() -> String) -> Option<HeapBlock> {
-        report::count(&verdict);
-        report::fault(self.call.origin(), &verdict, || {
+        let is_by_pointer = verdict.block.is_some_and(|block| block.stands_for_pointer());
+        let memory = if is_by_pointer { Block::around(self.address()) } else { verdict.block };
+        report::count(&Verdict { block: memory, ..verdict });
+        report::fault_in("the buffer", self.call.origin(), &verdict, || {
             let verb = match self.buffer.access {
                 Access::Read => "reads",
                 Access::Write => "writes",
                 Access::Use => "uses",
             };
             self.call.learn_rank();
-            format!("{} {verb} {}", self.call.origin().name, amount())
+            let notes = memory.iter().filter(|_| is_by_pointer).map(report::allocation).collect();
+            (format!("{} {verb} {}", self.call.origin().name, amount()), notes)
         });
-        on_heap(verdict.block?)
+        on_heap(memory?)
     }
 }

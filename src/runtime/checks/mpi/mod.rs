@@ -185,7 +185,8 @@ impl Call<'_> {
         let anchors = if self.flags & frame::ANCHORED != 0 { passed } else { [0; _] };
         for (index, buffer) in buffers.iter().enumerate() {
             let anchor = anchors.get(index).copied().unwrap_or(0);
-            let block = buffer::check(self, buffer, anchor);
+            // SAFETY: these are the row's buffers.
+            let block = buffer::check(self, buffer, anchor, unsafe { self.witness(index) });
             if let Some(word) = self.scratch.get(index) {
                 word.set(block.map_or(0, usize::from));
             }

@@ -4,14 +4,13 @@ use super::buffer::{Contents, Place};
 use super::kernel::Element;
 use crate::matcher::{self, Fault, Layout, Rules, Run, Verdict};
 use crate::model::{Form, Type};
-use crate::sys::OPTIONS;
 use typeart_layout::{Kind, Shape};
 
 pub static BYTE: Layout = Layout::bytes(1);
 
 /// Programs pass `int` for `uint` as a matter of course, and `cl_half` is an integer on the host.
 pub fn leniently(check: impl Fn(Rules) -> Verdict) -> Verdict {
-    let rules = Rules { strict: OPTIONS.strict, puns: false };
+    let rules = Rules::chosen();
     let mut verdict = check(rules);
     if matches!(verdict.fault, Some(Fault::Mismatch(clash)) if clash.wanted.size == 2) {
         verdict = check(Rules { puns: true, ..rules });

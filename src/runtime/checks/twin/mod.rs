@@ -95,7 +95,7 @@ fn declared(site: SiteId, size: usize, space: Space) -> Block {
 fn is_alike(host: &'static Type, device: &'static Type) -> bool {
     let block = Block { start: 0, size: host.size, ty: host, shape: Shape::Array, site: SiteId::UNTYPED };
     let agrees = |layout: Layout| {
-        let rules = Rules { strict: false, puns: false };
+        let rules = Rules::default();
         matches!(matcher::in_block(block, Run::once(0, &layout), rules).fault, None | Some(Fault::Sign(_)))
     };
     host.size == device.size && Layout::of_type(device).is_some_and(agrees)
