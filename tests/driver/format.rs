@@ -27,17 +27,9 @@ fn a_program_runs_on_with_an_object_of_a_newer_version() {
 }
 
 #[test]
-fn the_documented_entry_points_are_those_of_the_runtime() {
-    let page = include_str!("../../docs/format.md");
-    let (_, table) = page.split_once("## Entry points").unwrap();
-    let documented: BTreeSet<_> = table.split('`').filter(|word| word.starts_with("__typeart_")).collect();
+fn the_runtime_has_every_symbol_that_a_stored_object_may_use() {
     let symbols = project().run("nm -D --defined-only -j $(typeart config --libdir)/libtypeartRuntime.so");
-    let headers = project().run("cat $(typeart config --includedir)/*.h");
-    let is_entry_point = |name: &&str| {
-        name.starts_with("__typeart_")
-            && !name.starts_with("__typeart_export_")
-            && *name != "__typeart_thread"
-            && !headers.contains(&format!("{name}("))
-    };
-    assert_eq!(documented, symbols.lines().filter(is_entry_point).collect());
+    let released: BTreeSet<_> = include_str!("format/1.symbols").lines().collect();
+    let exported: BTreeSet<_> = symbols.lines().collect();
+    assert_eq!(released.difference(&exported).collect::<Vec<_>>(), [] as [&&str; 0]);
 }
