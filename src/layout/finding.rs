@@ -55,6 +55,35 @@ pub struct Location {
     pub line: u32,
     pub column: u32,
     pub function: String,
+    /// The compile directory, which a relative `file` starts from.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub directory: String,
+}
+
+/// What tells one location from another: the path, the line, the column, and the function where there is no
+/// line. So all instances of a template are one.
+pub type Position = (String, u32, u32, String);
+
+impl Location {
+    /// The file, resolved against the directory, without `.` and with `..` only at its start.
+    pub fn path(&self) -> String {
+        let is_complete = self.file.is_empty() || self.file.starts_with('/') || self.directory.is_empty();
+        let whole = if is_complete { self.file.clone() } else { format!("{}/{}", self.directory, self.file) };
+        let mut parts = Vec::new();
+        for part in whole.split('/') {
+            match part {
+                "" | "." => {}
+                ".." if parts.last().is_some_and(|&last| last != "..") => _ = parts.pop(),
+                _ => parts.push(part),
+            }
+        }
+        format!("{}{}", if whole.starts_with('/') { "/" } else { "" }, parts.join("/"))
+    }
+
+    pub fn position(&self) -> Position {
+        let function = if self.line == 0 { self.function.clone() } else { String::new() };
+        (self.path(), self.line, self.column, function)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,10 +103,26 @@ pub struct Finding {
     pub message: String,
     #[serde(default)]
     pub notes: Vec<Note>,
+    /// The API call and then its callers, already folded to what helps. A frame without debug information has
+    /// only a function. Empty if unknown. The callers are also in `notes`, as "called from NAME".
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<Location>,
+    /// Where the buffer was allocated or declared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Location>,
     /// In `MPI_COMM_WORLD`.
     pub rank: Option<u32>,
     /// How often it happened since this process last wrote it.
     pub count: u64,
+}
+
+/// Findings with the same identity are one. They sort by their first line.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Identity {
+    location: Position,
+    kind: String,
+    stack: Vec<Position>,
+    origin: Option<Position>,
 }
 
 /// Whether a terminal or a parser may act on a character: a control, a line separator, a change of writing
@@ -128,6 +173,20 @@ pub fn line(location: &Location, severity: Option<Severity>, message: &str, colo
 }
 
 impl Finding {
+    /// The API call. `location` is the report's first line, which is a caller if the call is in a system header.
+    pub fn call(&self) -> &Location {
+        self.stack.first().unwrap_or(&self.location)
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity {
+            location: self.location.position(),
+            kind: self.kind.clone(),
+            stack: self.stack.iter().map(Location::position).collect(),
+            origin: self.origin.as_ref().map(Location::position),
+        }
+    }
+
     pub fn headline(&self, colour: bool) -> String {
         line(
             &self.location,

@@ -15,6 +15,7 @@ mod record;
 mod site;
 mod space;
 pub mod spirv;
+pub mod suppressions;
 pub mod target;
 pub mod track;
 mod types;

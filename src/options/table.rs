@@ -135,6 +135,8 @@ options! {
     Run "suppressions" suppressions: Option<PathBuf> = "";
     /// Also write the reports as JSON Lines, one file for each process.
     Run "report" report: Option<PathBuf> = "";
+    /// Set by `typeart run`: a folder that takes the reports. One that reaches it is not printed and leaves the status alone.
+    Run "collect" collect: Option<PathBuf> = "";
 
     /// Print counts: of the sites when compiling, and of the checked buffers and the reports when a program ends.
     Everywhere "stats" stats: bool = "off";

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use typeart_layout::finding::{Finding, VERSION};
+use typeart_layout::finding::{Finding, Identity, VERSION};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 /// A file with so many bad lines is not a report file.
@@ -19,8 +19,7 @@ pub struct Site {
 
 #[derive(Default)]
 pub struct Merged {
-    /// By file, line, column and kind.
-    sites: BTreeMap<(String, u32, u32, String), Site>,
+    sites: BTreeMap<Identity, Site>,
     pub files: usize,
 }
 
@@ -83,9 +82,7 @@ impl Merged {
     }
 
     fn add(&mut self, finding: Finding) {
-        let at = &finding.location;
-        let site = self.sites.entry((at.file.clone(), at.line, at.column, finding.kind.clone()));
-        let site = site.or_insert_with(|| Site {
+        let site = self.sites.entry(finding.identity()).or_insert_with(|| Site {
             finding: Finding { count: 0, ..finding.clone() },
             ranks: BTreeSet::new(),
         });

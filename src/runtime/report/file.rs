@@ -1,7 +1,7 @@
 //! This process's JSON Lines file. Each line is one `write` to a file that is opened for it, so the file is
 //! whole whenever the process is killed, and the program never meets a descriptor of ours.
 
-use crate::sys::log;
+use crate::sys::{OPTIONS, log};
 use std::ffi::{CStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -9,29 +9,48 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 use typeart_layout::finding::Finding;
 
-pub struct ReportFile {
+/// The files that the options `report` and `collect` ask for.
+pub struct Files {
+    report: Option<ReportFile>,
+    collected: Option<ReportFile>,
+}
+
+impl Files {
+    pub const NONE: Self = Self { report: None, collected: None };
+
+    /// The folder of `collect` is never made: where it is missing, `typeart run` would not see it.
+    pub fn create() -> Self {
+        Self {
+            report: OPTIONS.report.as_deref().map(|path| ReportFile::create(path, true)),
+            collected: OPTIONS.collect.as_deref().map(|folder| ReportFile::create(&folder.join(""), false)),
+        }
+    }
+
+    /// Starts the finding's count anew. Says whether `typeart run` has the finding, and so will tell the user.
+    pub fn append(&mut self, finding: &mut Finding) -> bool {
+        let Ok(mut line) = serde_json::to_vec(finding) else { return false };
+        line.push(b'\n');
+        finding.count = 0;
+        self.report.iter_mut().for_each(|file| _ = file.write(&line));
+        self.collected.as_mut().is_some_and(|file| file.write(&line))
+    }
+}
+
+struct ReportFile {
     /// Absolute, since the program may change its directory.
     stem: PathBuf,
+    makes_folders: bool,
     warned: bool,
 }
 
 impl ReportFile {
     /// An empty file tells a clean run from one that was not checked.
-    pub fn create(path: &Path) -> Self {
+    fn create(path: &Path, makes_folders: bool) -> Self {
         let is_folder = path.as_os_str().as_bytes().ends_with(b"/") || path.is_dir();
         let stem = if is_folder { path.join("typeart") } else { path.into() };
-        let mut file = Self { stem: path::absolute(&stem).unwrap_or(stem), warned: false };
+        let mut file = Self { stem: path::absolute(&stem).unwrap_or(stem), makes_folders, warned: false };
         file.write(b"");
         file
-    }
-
-    /// Starts the finding's count anew.
-    pub fn append(&mut self, finding: &mut Finding) {
-        if let Ok(mut line) = serde_json::to_vec(finding) {
-            line.push(b'\n');
-            self.write(&line);
-            finding.count = 0;
-        }
     }
 
     fn path(&self) -> PathBuf {
@@ -44,16 +63,18 @@ impl ReportFile {
         path.into()
     }
 
-    fn write(&mut self, bytes: &[u8]) {
+    fn write(&mut self, bytes: &[u8]) -> bool {
         let path = self.path();
         let write = || -> io::Result<()> {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            path.parent().filter(|_| self.makes_folders).map_or(Ok(()), fs::create_dir_all)?;
             File::options().append(true).create(true).open(&path)?.write_all(bytes)
         };
-        if let Err(error) = write()
+        let written = write();
+        if let Err(error) = &written
             && !std::mem::replace(&mut self.warned, true)
         {
             log::warn(format_args!("cannot write the report file {path:?}: {error}"));
         }
+        written.is_ok()
     }
 }

@@ -4,20 +4,22 @@
 mod explain;
 mod file;
 mod stats;
-mod suppressions;
 
 pub use explain::{allocation, fault, fault_in};
 pub use stats::count;
 
 use crate::model::Origin;
 use crate::sys::{KeepErrno, OPTIONS, SignalsHeld, log};
+use file::Files;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
+use std::fs::File;
 use std::io::IsTerminal;
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
-use suppressions::Suppressions;
 use typeart_layout::finding::{self, Finding, Kind, Location, Note, Severity};
+use typeart_layout::suppressions::Suppressions;
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
@@ -34,11 +36,17 @@ pub struct Reports {
     /// `None` for a suppressed site. A finding's count is what the file does not have yet.
     seen: BTreeMap<Key, Option<Finding>>,
     suppressions: Suppressions,
-    file: Option<file::ReportFile>,
+    files: Files,
+    /// Whether an error was printed, and not left to `typeart run`.
+    has_failed: bool,
 }
 
-static REPORTS: Mutex<Reports> =
-    Mutex::new(Reports { seen: BTreeMap::new(), suppressions: Suppressions::NONE, file: None });
+static REPORTS: Mutex<Reports> = Mutex::new(Reports {
+    seen: BTreeMap::new(),
+    suppressions: Suppressions::NONE,
+    files: Files::NONE,
+    has_failed: false,
+});
 
 /// Its holder calls neither `free` nor the program.
 pub struct Lock {
@@ -51,20 +59,31 @@ pub fn lock() -> Lock {
     Lock { reports: REPORTS.lock().unwrap(), _signals }
 }
 
+/// What cannot be read is named in a warning, and suppresses nothing.
+fn read_suppressions(path: &Path) -> Suppressions {
+    let warn = |problem| log::warn(format_args!("{problem}"));
+    File::open(path).and_then(|file| Suppressions::read(file, &format!("{path:?}"), warn)).unwrap_or_else(
+        |error| {
+            warn(format!("cannot read the suppressions file {path:?}: {error}"));
+            Suppressions::NONE
+        },
+    )
+}
+
 pub fn start() {
     if !OPTIONS.check {
         return;
     }
-    let suppressions = OPTIONS.suppressions.as_deref().map_or(Suppressions::NONE, Suppressions::read);
-    let file = OPTIONS.report.as_deref().map(file::ReportFile::create);
-    *lock().reports = Reports { seen: BTreeMap::new(), suppressions, file };
+    let suppressions = OPTIONS.suppressions.as_deref().map_or(Suppressions::NONE, read_suppressions);
+    let files = Files::create();
+    *lock().reports = Reports { seen: BTreeMap::new(), suppressions, files, has_failed: false };
     // SAFETY: the handler stays loaded. Registered this early, it runs after the program's own.
     unsafe { on_exit(exiting, std::ptr::null_mut()) };
 }
 
 extern "C" fn exiting(status: c_int, _: *mut c_void) {
     flush();
-    if status as u8 == 0 && OPTIONS.exit_code != 0 && lock().reports.sites(Some(Severity::Error)) != 0 {
+    if status as u8 == 0 && OPTIONS.exit_code != 0 && lock().reports.has_failed {
         // SAFETY: glibc lets a handler call `exit`: it runs the remaining ones and takes the new status.
         unsafe { libc::exit(OPTIONS.exit_code.into()) };
     }
@@ -73,6 +92,7 @@ extern "C" fn exiting(status: c_int, _: *mut c_void) {
 /// A child of `fork` answers only for what it does itself.
 pub fn forget_parent() {
     lock().reports.seen.clear();
+    lock().reports.has_failed = false;
     stats::reset();
 }
 
@@ -89,9 +109,12 @@ pub fn rank() -> Option<u32> {
 pub fn flush() {
     let _errno = KeepErrno::new();
     let reports = &mut *lock().reports;
-    if let Some(file) = &mut reports.file {
-        reports.seen.values_mut().flatten().filter(|it| it.count != 0).for_each(|it| file.append(it));
-    }
+    reports
+        .seen
+        .values_mut()
+        .flatten()
+        .filter(|it| it.count != 0)
+        .for_each(|it| _ = reports.files.append(it));
     if OPTIONS.stats {
         stats::print(reports);
     }
@@ -106,7 +129,7 @@ impl Reports {
 
 fn location(origin: &Origin) -> Location {
     let &Origin { file, line, column, function, .. } = origin;
-    Location { file: file.into(), line, column, function: function.into() }
+    Location { file: file.into(), line, column, function: function.into(), directory: String::new() }
 }
 
 pub fn note(origin: &Origin, message: String) -> Note {
@@ -139,6 +162,8 @@ pub fn emit(
         location: location(at),
         message,
         notes,
+        stack: Vec::new(),
+        origin: None,
         rank: rank(),
         count: 1,
     };
@@ -147,15 +172,19 @@ pub fn emit(
     if repeats(reports) {
         return;
     }
-    if reports.suppressions.cover(kind, at) {
+    if reports.suppressions.cover(&finding) {
         reports.seen.insert(key, None);
         return;
     }
-    let colour = finding::wants_colour(std::io::stderr().is_terminal(), |name| std::env::var_os(name));
-    let remark = finding.rank.map(|rank| format!("rank {rank}"));
-    // One write, so that the lines of several ranks do not mix.
-    log::write_error((finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour)).as_bytes());
-    reports.file.iter_mut().for_each(|file| file.append(&mut finding));
+    if !reports.files.append(&mut finding) {
+        let colour = finding::wants_colour(std::io::stderr().is_terminal(), |name| std::env::var_os(name));
+        let remark = finding.rank.map(|rank| format!("rank {rank}"));
+        // One write, so that the lines of several ranks do not mix.
+        log::write_error(
+            (finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour)).as_bytes(),
+        );
+        reports.has_failed |= severity == Severity::Error;
+    }
     reports.seen.insert(key, Some(finding));
     drop(locked);
     if severity == Severity::Error && OPTIONS.halt_on_error {

@@ -161,7 +161,7 @@ impl Kernel {
         let parameters = described.parameters.iter().enumerate();
         let parameters = parameters.map(|(index, parameter)| Parameter::recorded(index, parameter)).collect();
         let location =
-            Location { file: described.file, line: described.line, column: 1, function: String::new() };
+            Location { file: described.file, line: described.line, column: 1, ..Location::default() };
         (described.symbol, Arc::new(Self { name: described.name, location, parameters, twin }))
     }
 
