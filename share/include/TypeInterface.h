@@ -35,12 +35,14 @@ typedef enum typeart_builtin_type_t {
   TYPEART_FLOAT_16 = 22,
   TYPEART_FLOAT_32 = 23,
   TYPEART_FLOAT_64 = 24,
-  TYPEART_FLOAT_128 = 25, /* long double and __float128 */
+  TYPEART_FLOAT_128 = 25, /* long double */
   TYPEART_COMPLEX_64 = 26,
   TYPEART_COMPLEX_128 = 27,
   TYPEART_COMPLEX_256 = 28,
   TYPEART_WCHAR = 29,
   TYPEART_BFLOAT_16 = 30,
+  TYPEART_QUAD = 31, /* __float128, and Fortran's real(16) */
+  TYPEART_COMPLEX_QUAD = 32,
   TYPEART_NUM_VALID_IDS, /* may grow in a later release */
   TYPEART_NUM_RESERVED_IDS = 256
 } typeart_builtin_type;

@@ -50,12 +50,17 @@ builtins! {
     Float16 "float16_t" 2,
     Float32 "float" 4,
     Float64 "double" 8,
+    /// x87's extended format. Stored objects have it for [`Self::Quad`] too, so it must pass for either.
     Float128 "long double" 16,
     Complex64 "float complex" 8,
     Complex128 "double complex" 16,
+    /// Also C's complex `__float128`, which has the same debug information.
     Complex256 "long double complex" 32,
     WChar "wchar_t" 4,
     BFloat16 "bfloat16_t" 2,
+    /// IEEE's binary128.
+    Quad "__float128" 16,
+    ComplexQuad "__float128 complex" 32,
 }
 
 impl Builtin {

@@ -138,6 +138,18 @@ pub struct TypeTable {
     pub words: Vec<u64>,
 }
 
+/// The built-ins that every module's table has, however old the module is.
+const BUILTINS: usize = Builtin::BFloat16 as usize + 1;
+
+/// A built-in's number in the table. Devices know one format of float for each size.
+pub fn number_of(builtin: Builtin) -> u64 {
+    match builtin {
+        Builtin::Quad => Builtin::Float128 as u64,
+        Builtin::ComplexQuad => Builtin::Complex256 as u64,
+        _ => builtin as u64,
+    }
+}
+
 fn class_of(builtin: Builtin) -> u64 {
     use Builtin::*;
     match builtin {
@@ -152,8 +164,9 @@ fn class_of(builtin: Builtin) -> u64 {
 impl TypeTable {
     /// The front, with the built-ins.
     pub fn of_module() -> Self {
-        let builtins = Builtin::ALL.iter().map(|&builtin| builtin.size() << TYPE_SIZE | class_of(builtin));
-        Self { start: 0, words: std::iter::once(1 + Builtin::ALL.len() as u64).chain(builtins).collect() }
+        let builtins =
+            Builtin::ALL[..BUILTINS].iter().map(|&builtin| builtin.size() << TYPE_SIZE | class_of(builtin));
+        Self { start: 0, words: std::iter::once(1 + BUILTINS as u64).chain(builtins).collect() }
     }
 
     pub fn of_launch(tracking: &Tracking) -> Self {
@@ -177,5 +190,22 @@ impl TypeTable {
             self.words[0] = self.words.len() as u64;
         }
         number
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_builtin_has_a_row_of_its_size() {
+        let table = TypeTable::of_module();
+        for &builtin in Builtin::ALL {
+            assert_eq!(
+                table.words[1 + number_of(builtin) as usize] >> TYPE_SIZE,
+                builtin.size(),
+                "{builtin:?}"
+            );
+        }
     }
 }

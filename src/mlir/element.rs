@@ -46,7 +46,7 @@ fn scalar(ty: Type) -> Option<Element> {
         Some(integer) if integer.is_unsigned() => &[UInt8, UInt16, UInt32, UInt64, UInt128],
         _ if ty.is_bf16() => &[BFloat16],
         _ if ty.is_float() && bits == 80 => return Some(Element::builtin(Float128, false)),
-        _ if ty.is_float() => &[Float8, Float16, Float32, Float64, Float128],
+        _ if ty.is_float() => &[Float8, Float16, Float32, Float64, Quad],
         _ => &[Int8, Int16, Int32, Int64, Int128],
     };
     let is_signless = ty.is_index() || integer.is_some_and(|integer| integer.is_signless());
@@ -90,6 +90,7 @@ impl Types {
             Builtin::Float32 => Element::builtin(Builtin::Complex64, false),
             Builtin::Float64 => Element::builtin(Builtin::Complex128, false),
             Builtin::Float128 => Element::builtin(Builtin::Complex256, false),
+            Builtin::Quad => Element::builtin(Builtin::ComplexQuad, false),
             _ => {
                 let members = vec![member("real", 0), member("imag", part.size)];
                 self.named(ty.to_string(), Kind::Struct, 2 * part.size, members, part)

@@ -29,7 +29,12 @@ pub enum Class {
     /// An integer that may hold an address.
     Address,
     Pointer,
+    /// A float in whichever format has its size.
     Float,
+    /// A float of 16 bytes that is certainly in x87's extended format.
+    Extended,
+    /// One that is certainly IEEE's binary128.
+    Quad,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,8 +69,9 @@ impl Scalar {
             Pointer | VtablePointer | Void | NullPointer => Class::Pointer,
             Float8 | Float16 | BFloat16 | Float32 | Float64 | Float128 => Class::Float,
             Complex64 | Complex128 | Complex256 => Class::Float,
+            Quad | ComplexQuad => Class::Quad,
         };
-        let halves = matches!(builtin, Complex64 | Complex128 | Complex256);
+        let halves = matches!(builtin, Complex64 | Complex128 | Complex256 | ComplexQuad);
         Some(Self { class, size: ty.size as i64 >> u8::from(halves), name: builtin.name() })
     }
 }

@@ -58,6 +58,11 @@ impl Walk {
                 true
             }
             (Signed | Unsigned | Integer | Address, Signed | Unsigned | Integer) | (Address, Pointer) => true,
+            (Extended | Quad, Float) | (Float, Quad) => true,
+            // Few APIs have a type for 16-bit floats, and hosts keep them as `cl_half` or `unsigned short`.
+            (Signed | Unsigned | Integer, Float) | (Float, Signed | Unsigned | Integer) if held.size == 2 => {
+                true
+            }
             (Unsigned, Pointer) if !self.rules.strict => true,
             (wanted, held) => wanted == held || self.rules.puns,
         };

@@ -84,9 +84,11 @@ impl Allocation {
         let family: &[Builtin] = match self.code {
             // Logicals wider than a byte have codes of integers.
             1..=24 => &[Int8, Int16, Int32, Int64, Int128],
-            25 | 27..=31 => &[Float16, Float32, Float64, Float128],
+            25 | 27..=30 => &[Float16, Float32, Float64, Float128],
             26 => &[BFloat16],
-            34..=38 => &[Complex64, Complex128, Complex256],
+            31 => &[Quad],
+            34..=37 => &[Complex64, Complex128, Complex256],
+            38 => &[ComplexQuad],
             39 => &[Bool],
             40 => return Some(Type::builtin(Char)),
             45..=49 => &[UInt8, UInt16, UInt32, UInt64, UInt128],

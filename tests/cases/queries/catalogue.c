@@ -43,6 +43,7 @@ int main(void) {
   THREE(_Float16, "float16_t");
   THREE(__bf16, "bfloat16_t");
   THREE(long double, "long double");
+  THREE(__float128, "__float128");
   THREE(float _Complex, "float complex");
   THREE(double _Complex, "double complex");
   THREE(long double _Complex, "long double complex");

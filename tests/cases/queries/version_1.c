@@ -33,6 +33,11 @@ int main(void) {
   REQUIRE(strcmp(typeart_get_type_name(TYPEART_INT64), "int64") == 0 && typeart_get_type_size(TYPEART_HALF) == 2);
   REQUIRE(typeart_is_builtin_type(TYPEART_INT8) && typeart_is_valid_type(sample) && !typeart_is_valid_type(TYPEART_UNKNOWN_TYPE));
 
+  __float128 quad;
+  long double extended;
+  REQUIRE(typeart_get_type(&quad, &id, &count) == TYPEART_OK && id == TYPEART_FP128);
+  REQUIRE(typeart_get_type(&extended, &id, &count) == TYPEART_OK && id == TYPEART_X86_FP80);
+
   __typeart_alloc((void*)64, TYPEART_FLOAT, 2);
   REQUIRE(typeart_get_type((void*)68, &id, &count) == TYPEART_OK && id == TYPEART_FLOAT && count == 1);
   puts("checks passed");

@@ -93,7 +93,11 @@ impl<'a> Code<'a> {
             return known;
         }
         let Some(described) = self.unit.types.get(ty).cloned() else {
-            return if let TypeRef::Builtin(builtin) = ty { builtin as u64 } else { 0 };
+            return if let TypeRef::Builtin(builtin) = ty {
+                typeart_layout::track::number_of(builtin)
+            } else {
+                0
+            };
         };
         let members = described
             .members

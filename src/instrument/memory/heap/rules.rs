@@ -36,7 +36,8 @@ impl Types {
         while let Some(ty) = pending.pop() {
             let is_real_part =
                 |(complex, real)| (TypeRef::Builtin(complex), TypeRef::Builtin(real)) == (ty, inner);
-            let complex = [(Complex64, Float32), (Complex128, Float64), (Complex256, Float128)];
+            let complex =
+                [(Complex64, Float32), (Complex128, Float64), (Complex256, Float128), (ComplexQuad, Quad)];
             if ty == inner || complex.into_iter().any(is_real_part) {
                 return true;
             }

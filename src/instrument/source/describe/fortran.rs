@@ -13,6 +13,8 @@ fn intrinsic(facts: &Facts) -> Builtin {
         (dwarf::FLOAT, 16) if facts.name.get().contains('3') => Builtin::BFloat16,
         (dwarf::FLOAT, 80) => Builtin::Float128,
         (dwarf::COMPLEX_FLOAT, 160) => Builtin::Complex256,
+        (dwarf::FLOAT, 128) => Builtin::Quad,
+        (dwarf::COMPLEX_FLOAT, 256) => Builtin::ComplexQuad,
         _ => scalar(facts),
     }
 }

@@ -63,6 +63,7 @@ fn scalar(facts: &Facts) -> Builtin {
     let family: &[Builtin] = match (facts.encoding, &*facts.name.get()) {
         (_, "wchar_t") => &[WChar, Char16],
         (_, "__bf16") => &[BFloat16],
+        (_, "__float128") => &[Quad],
         (dwarf::BOOLEAN, _) => &[Bool, UInt16, UInt32, UInt64],
         (dwarf::SIGNED_CHAR, _) => &[Char],
         (dwarf::UNSIGNED_CHAR, "char") => &[Char],

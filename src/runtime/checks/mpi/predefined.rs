@@ -17,18 +17,19 @@ const SINGLE: &[(Class, &str)] = &[
     (Unsigned, "MPI_UINT16_T MPI_UINT32_T MPI_UINT64_T"),
     (Integer, "MPI_WCHAR MPI_OFFSET MPI_COUNT MPI_LOGICAL MPI_LOGICAL2 MPI_LOGICAL4 MPI_LOGICAL8"),
     (Address, "MPI_AINT"),
-    (
-        Float,
-        "MPI_FLOAT MPI_DOUBLE MPI_LONG_DOUBLE MPI_REAL MPI_DOUBLE_PRECISION MPI_REAL4 MPI_REAL8 MPI_REAL16",
-    ),
+    (Float, "MPI_FLOAT MPI_DOUBLE MPI_REAL MPI_DOUBLE_PRECISION MPI_REAL4 MPI_REAL8"),
+    (Extended, "MPI_LONG_DOUBLE"),
+    (Quad, "MPI_REAL16"),
 ];
 
 /// Two scalars alike.
 const DOUBLED: &[(Class, &str)] = &[
     (Signed, "MPI_2INT MPI_2INTEGER"),
-    (Float, "MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX MPI_C_DOUBLE_COMPLEX MPI_C_LONG_DOUBLE_COMPLEX"),
-    (Float, "MPI_CXX_COMPLEX MPI_CXX_FLOAT_COMPLEX MPI_CXX_DOUBLE_COMPLEX MPI_CXX_LONG_DOUBLE_COMPLEX"),
-    (Float, "MPI_COMPLEX MPI_DOUBLE_COMPLEX MPI_COMPLEX8 MPI_COMPLEX16 MPI_COMPLEX32"),
+    (Float, "MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX MPI_C_DOUBLE_COMPLEX"),
+    (Float, "MPI_CXX_COMPLEX MPI_CXX_FLOAT_COMPLEX MPI_CXX_DOUBLE_COMPLEX"),
+    (Float, "MPI_COMPLEX MPI_DOUBLE_COMPLEX MPI_COMPLEX8 MPI_COMPLEX16"),
+    (Extended, "MPI_C_LONG_DOUBLE_COMPLEX MPI_CXX_LONG_DOUBLE_COMPLEX"),
+    (Quad, "MPI_COMPLEX32"),
     (Float, "MPI_2REAL MPI_2DOUBLE_PRECISION"),
 ];
 
@@ -40,7 +41,7 @@ const PAIRS: &[(&str, Scalar)] = &[
     ("MPI_LONG_INT", Scalar { class: Signed, size: 8, name: "MPI_LONG" }),
     ("MPI_FLOAT_INT", Scalar { class: Float, size: 4, name: "MPI_FLOAT" }),
     ("MPI_DOUBLE_INT", Scalar { class: Float, size: 8, name: "MPI_DOUBLE" }),
-    ("MPI_LONG_DOUBLE_INT", Scalar { class: Float, size: 16, name: "MPI_LONG_DOUBLE" }),
+    ("MPI_LONG_DOUBLE_INT", Scalar { class: Extended, size: 16, name: "MPI_LONG_DOUBLE" }),
 ];
 
 /// `count` scalars that share `size` bytes.

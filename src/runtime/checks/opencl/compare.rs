@@ -8,13 +8,10 @@ use typeart_layout::{Kind, Shape};
 
 pub static BYTE: Layout = Layout::bytes(1);
 
-/// Programs pass `int` for `uint` as a matter of course, and `cl_half` is an integer on the host.
+/// Programs pass `int` for `uint` as a matter of course.
 pub fn leniently(check: impl Fn(Rules) -> Verdict) -> Verdict {
     let rules = Rules::chosen();
     let mut verdict = check(rules);
-    if matches!(verdict.fault, Some(Fault::Mismatch(clash)) if clash.wanted.size == 2) {
-        verdict = check(Rules { puns: true, ..rules });
-    }
     verdict.fault = verdict.fault.filter(|fault| rules.strict || !matches!(fault, Fault::Sign(_)));
     verdict
 }

@@ -117,7 +117,10 @@ impl Launch {
     /// OpenCL's host and device each declare a type for themselves. So a struct takes the number of the
     /// device's namesake, or else of the struct that it is passed as, if their layouts agree.
     fn number_of(&mut self, ty: &'static Type, declared: Option<&Type>) -> u64 {
-        let Form::Named(kind) = ty.form else { return ty.id as u64 };
+        let kind = match ty.form {
+            Form::Builtin(builtin) => return track::number_of(builtin),
+            Form::Named(kind) => kind,
+        };
         let known = |fits: &dyn Fn(&'static Type) -> bool| {
             self.module.types.iter().find(|it| fits(it.0)).map(|it| it.1)
         };

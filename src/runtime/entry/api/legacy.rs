@@ -17,12 +17,11 @@ const TYPES: [(&CStr, &[Builtin]); 11] = [
     (c"half", &[Float16]),
     (c"float", &[Float32]),
     (c"double", &[Float64]),
-    (c"float128", &[Float128]),
+    (c"float128", &[Quad]),
     (c"x86_float80", &[Float128]),
     (c"ppc_float128", &[Float128]),
     (c"pointer", &[Pointer, VtablePointer, Void, NullPointer]),
 ];
-const X86_FLOAT80: i32 = 8;
 const UNKNOWN: i32 = 255;
 
 pub(super) fn builtin_of(id: i32) -> Option<Builtin> {
@@ -35,7 +34,7 @@ pub(super) fn run_of(builtin: Builtin, count: usize) -> (i32, usize) {
         Complex64 => run_of(Float32, 2 * count),
         Complex128 => run_of(Float64, 2 * count),
         Complex256 => run_of(Float128, 2 * count),
-        Float128 => (X86_FLOAT80, count),
+        ComplexQuad => run_of(Quad, 2 * count),
         _ => {
             (TYPES.iter().position(|(_, all)| all.contains(&builtin)).map_or(UNKNOWN, |id| id as i32), count)
         }
