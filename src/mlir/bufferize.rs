@@ -4,8 +4,9 @@
 //! the caller's. So it runs only on the functions that had tensors, with their own allocations set aside, and
 //! only if each memref that they return is a new one, and they get none from a call.
 
+use crate::failure::Result;
 use crate::ir::{self, Op, Operations};
-use crate::source::{Result, Source};
+use crate::source::Source;
 use melior::ir::operation::OperationLike;
 use melior::ir::{TypeLike, ValueLike};
 

@@ -1,7 +1,8 @@
 //! Rewrites what MLIR's bufferization and lowering passes do not take into operations that they do.
 
+use crate::failure::{Failed, Result};
 use crate::ir::{self, Op, Operations, Snippet};
-use crate::source::{Failed, Result, Source};
+use crate::source::Source;
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use melior::ir::{TypeLike, ValueLike};
 

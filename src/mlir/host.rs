@@ -1,9 +1,10 @@
 //! Lowers the host's code to LLVM IR.
 
+use crate::failure::Result;
 use crate::ir::{self, Op, Operations, Snippet, Value};
 use crate::memory_space;
 use crate::request::Request;
-use crate::source::{Result, Source};
+use crate::source::Source;
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use melior::ir::{TypeLike, ValueLike};
 use typeart_layout::frontend::{MARKER_PREFIX, MARKER_UNIT};

@@ -3,7 +3,7 @@
 //! The context and the modules live until the process ends, so references to them are `'static`. An
 //! operation still dies when it is erased or when passes run over it, and no caller keeps one across that.
 
-use crate::source::{Failed, Result, fail};
+use crate::failure::{Failed, Result, fail};
 use melior::dialect::DialectRegistry;
 use melior::ir::attribute::{ArrayAttribute, DenseI32ArrayAttribute, StringAttribute};
 use melior::ir::operation::{OperationLike, OperationMutLike, OperationPrintingFlags, OperationRefMut};

@@ -10,6 +10,7 @@ mod bufferize;
 mod decompose;
 mod device;
 mod element;
+mod failure;
 mod host;
 mod instrument;
 mod ir;
@@ -19,9 +20,10 @@ mod runtime;
 mod source;
 mod unit;
 
+use failure::{Failed, Result};
 use ir::{Op, Operations};
 use request::{Product, Request};
-use source::{Failed, Result, Source};
+use source::Source;
 use std::ffi::c_int;
 use std::io::Write;
 use typeart_options::Options;
@@ -35,7 +37,7 @@ fn write(request: &Request, bytes: &[u8]) -> Result<()> {
         true => std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()),
         false => std::fs::write(&request.output, bytes),
     };
-    written.map_err(|error| source::fail(format!("cannot write {}: {error}", request.output.display())))
+    written.map_err(|error| failure::fail(format!("cannot write {}: {error}", request.output.display())))
 }
 
 fn prepare(mut module: Op, source: &Source) -> Result<Op> {
@@ -81,6 +83,6 @@ fn run() -> Result<()> {
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
-    let finished = thread.map_err(|error| source::fail(format!("cannot start a thread: {error}")));
+    let finished = thread.map_err(|error| failure::fail(format!("cannot start a thread: {error}")));
     c_int::from(finished.and_then(|thread| thread.join().unwrap_or(Err(Failed))).is_err())
 }

@@ -1,7 +1,7 @@
 //! What the driver asks for: `mlir INPUT OUTPUT NAME[=VALUE]...`. Both come from one build, so this is no
 //! interface for users.
 
-use crate::source::{Result, fail};
+use crate::failure::{Result, fail};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;

@@ -1,31 +1,18 @@
 //! The input file: parsing it, positions in it, and diagnostics about it.
 
+use crate::failure::{Failed, Result, fail, say};
 use crate::ir::{self, Op, Operations};
 use melior::diagnostic::{Diagnostic, DiagnosticSeverity};
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use melior::ir::{Location, ValueLike};
 use std::fmt::{Display, Write as _};
-use std::io::{Read, Write as _};
+use std::io::Read;
 use std::path::Path;
 
 /// What MLIR calls a file that it has parsed from memory.
 const UNNAMED: &str = "-";
 /// A longer line is not shown under a diagnostic.
 const MAX_SHOWN_BYTES: usize = 400;
-
-/// The reason has been printed.
-pub struct Failed;
-pub type Result<T> = std::result::Result<T, Failed>;
-
-fn say(text: &str) {
-    // A closed standard error must not stop a build.
-    let _ = std::io::stderr().write_all(text.as_bytes());
-}
-
-pub fn fail(message: impl Display) -> Failed {
-    say(&format!("typeart: error: {message}\n"));
-    Failed
-}
 
 pub struct Position {
     pub file: String,

@@ -1,9 +1,10 @@
 //! The module's sites and types, and the constructor that hands them to the runtime.
 
 use crate::element::{Element, Types};
+use crate::failure::Result;
 use crate::ir::{self, Op, Operations};
 use crate::runtime;
-use crate::source::{Result, Source};
+use crate::source::Source;
 use melior::ir::operation::OperationLike;
 use std::collections::HashMap;
 use typeart_layout::abi::{MLIR_UNIT, UNIT_PRIORITY};

@@ -6,9 +6,10 @@ mod spirv;
 mod target;
 mod toolkit;
 
+use crate::failure::Result;
 use crate::ir::{self, Op, Operations};
 use crate::request::{Product, Request};
-use crate::source::{Result, Source};
+use crate::source::Source;
 use crate::{host, memory_space};
 use melior::ir::BlockLike;
 use melior::ir::operation::{OperationLike, OperationMutLike};
@@ -152,7 +153,7 @@ pub fn compile_alone(host: Op, source: &'static Source, request: &Request) -> Re
     }
     // Two of them may have had one name.
     if !first.verify() {
-        return Err(crate::source::Failed);
+        return Err(crate::failure::Failed);
     }
     let module = Module::new(first, source, request)?;
     let as_assembly = request.product == Product::DeviceAssembly;

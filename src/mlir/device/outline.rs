@@ -1,8 +1,9 @@
 //! Turns each `gpu.launch` into a kernel that keeps the names of its memory.
 
 use super::describe;
+use crate::failure::Result;
 use crate::ir::{self, Op, Operations, Value};
-use crate::source::{Result, Source};
+use crate::source::Source;
 use melior::ir::operation::OperationLike;
 use melior::ir::{Location, ValueLike};
 

@@ -2,9 +2,10 @@
 
 use super::describe;
 use super::target::Target;
+use crate::failure::Result;
 use crate::ir::{self, Op, Operations, Snippet};
 use crate::memory_space;
-use crate::source::{Result, Source};
+use crate::source::Source;
 use melior::ir::ValueLike;
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use typeart_layout::Space;

@@ -1,7 +1,8 @@
 //! Which device a `gpu.module` is for.
 
+use crate::failure::{Result, fail};
 use crate::ir::{self, Attribute, Op, Operations};
-use crate::source::{Result, Source, fail};
+use crate::source::Source;
 use melior::ir::operation::OperationLike;
 
 /// MLIR declares in a module only the capabilities that it uses.

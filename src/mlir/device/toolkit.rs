@@ -1,8 +1,8 @@
 //! Shows MLIR the vendors' files. It reads their folders from the environment, in each vendor's own layout.
 
 use super::target::{Family, Target};
+use crate::failure::{Result, fail};
 use crate::request::Request;
-use crate::source::{Result, fail};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
