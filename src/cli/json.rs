@@ -34,6 +34,11 @@ pub fn write(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> 
     writeln!(out)
 }
 
+pub fn line(value: &serde_json::Value) -> String {
+    let json = serde_json::to_string(value).expect("a value is JSON");
+    if json.contains(is_active) { escaped(&json) } else { json }
+}
+
 pub fn string(text: &str) -> String {
-    escaped(&serde_json::Value::from(text).to_string())
+    line(&text.into())
 }

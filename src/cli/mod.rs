@@ -6,6 +6,7 @@ mod inspect;
 mod json;
 mod options;
 mod report;
+mod run;
 
 use crate::driver::install::{self, Install, Payload};
 use crate::driver::messages::{say, start_log};
@@ -22,7 +23,9 @@ use typeart_options::Options;
 enum Command {
     /// List the types and sites in objects, archives, libraries and programs.
     Inspect(inspect::Arguments),
-    /// Merge the report files of a run into one finding for each site, as text or SARIF.
+    /// Run a job or a test suite, and print each finding of its processes once.
+    Run(run::Arguments),
+    /// Merge report files, and write each finding once: as text, as SARIF or as a suppression.
     Report(report::Arguments),
     /// Say which toolchains were found, and what each missing one needs.
     Doctor,
@@ -59,6 +62,7 @@ fn run(command: Command, payload: Payload) -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     match command {
         Command::Inspect(arguments) => inspect::run(&arguments, &mut out)?,
+        Command::Run(arguments) => status = run::run(&arguments),
         Command::Report(arguments) => status = report::run(&arguments, &mut out)?,
         Command::Doctor => status = doctor::run(payload, &mut out)?,
         Command::Options(arguments) => options::run(&arguments, &mut out)?,

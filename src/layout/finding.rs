@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Write};
 pub const VERSION: u32 = 1;
 
 macro_rules! kinds {
-    ($($variant:ident $name:literal $summary:literal,)*) => {
+    ($($variant:ident $name:literal $summary:literal $advice:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Kind { $($variant,)* }
 
@@ -21,17 +21,28 @@ macro_rules! kinds {
             pub const fn summary(self) -> &'static str {
                 match self { $(Kind::$variant => $summary,)* }
             }
+
+            /// How to mend it.
+            pub const fn advice(self) -> &'static str {
+                match self { $(Kind::$variant => $advice,)* }
+            }
         }
     };
 }
 
 kinds! {
-    TypeMismatch "type-mismatch" "A buffer holds another type than the call says",
-    BufferOverflow "buffer-overflow" "A call reaches outside its buffer",
-    BufferInUse "buffer-in-use" "A buffer is freed while an operation on it is pending",
-    AddressSpace "address-space" "A buffer lies in memory that the call cannot use",
-    LaunchBounds "launch-bounds" "A launch exceeds the limits of its kernel",
-    Signedness "signedness" "A buffer's integers differ from the call's in their sign alone",
+    TypeMismatch "type-mismatch" "A buffer holds another type than the call says"
+        "Make the type that the call names agree with that of the buffer. Behind a wrapper, look at its caller first.",
+    BufferOverflow "buffer-overflow" "A call reaches outside its buffer"
+        "Compare the count and the offset of the call with the size of the allocation. One may count bytes, and the other elements.",
+    BufferInUse "buffer-in-use" "A buffer is freed while an operation on it is pending"
+        "Wait for the operation to complete before the buffer is freed or reallocated.",
+    AddressSpace "address-space" "A buffer lies in memory that the call cannot use"
+        "Allocate the buffer where the call can reach it, or correct the direction of the copy.",
+    LaunchBounds "launch-bounds" "A launch exceeds the limits of its kernel"
+        "Launch with fewer threads, or change the bounds that the kernel declares.",
+    Signedness "signedness" "A buffer's integers differ from the call's in their sign alone"
+        "Name the type with the sign of the buffer. Comparisons, such as a minimum or a maximum, depend on it.",
 }
 
 impl Kind {

@@ -1,4 +1,4 @@
-//! The file of findings to leave out, as the runtime and `typeart` read it. docs/suppressions.md is the format.
+//! The file of findings to leave out, as the runtime and `typeart` read it. docs/reports.md has the format.
 //!
 //! A plain line, `KIND:GLOB`, is about the API call. A line with places, `KIND@stack:GLOB @origin:"NAME"`, says
 //! where each of its patterns must match. The places follow the kind because any text after the first colon
@@ -13,8 +13,6 @@ const MAX_BYTES: u64 = 16 << 20;
 const MAX_COMPLAINTS: usize = 5;
 const VERSION: &str = "1";
 const BLANKS: [char; 2] = [' ', '\t'];
-/// A program's entry in C, C++ and Fortran. It calls too much for its name to stand for one misuse.
-const ENTRIES: [&str; 3] = ["main", "MAIN__", "_QQmain"];
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -53,6 +51,13 @@ impl Pattern {
     }
 }
 
+/// A program's entry calls too much for its name to stand for one misuse. In Fortran, only a main program's
+/// name is in capitals.
+fn is_entry(at: &Location) -> bool {
+    let is_fortran = at.file.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(['f', 'F']));
+    matches!(&*at.function, "main" | "_QQmain") || is_fortran && !at.function.contains(char::is_lowercase)
+}
+
 enum Test {
     Plain(Pattern),
     /// All must hold.
@@ -74,12 +79,13 @@ impl Rule {
         if self.kind.is_some_and(|kind| kind.name() != finding.kind) {
             return false;
         }
-        let is_caller = |name: &str| finding.stack.get(1).is_some_and(|caller| caller.function == name);
+        let is_caller =
+            |name: &str| finding.stack.get(1).is_some_and(|at| at.function == name && !is_entry(at));
         match &self.test {
             // A plain line never sees the compile directory: `src/*` would match all of /home/me/src.
             Test::Plain(pattern) => {
                 pattern.matches_as_written(finding.call())
-                    || matches!(pattern, Pattern::Exact(name) if is_caller(name) && !ENTRIES.contains(&&**name))
+                    || matches!(pattern, Pattern::Exact(name) if is_caller(name))
             }
             Test::Placed(tests) => tests.iter().all(|(place, pattern)| {
                 let matches = |at| pattern.matches_resolved(at);
@@ -298,6 +304,7 @@ mod tests {
         }
         let from_main = finding(&[at("comm.c", "share"), at("main.c", "main")]);
         assert!(!parse("*:main\n*:app/*").cover(&from_main));
+        assert!(!parse("*:HEAT").cover(&finding(&[at("comm.f90", "share"), at("heat.F90", "HEAT")])));
         assert!(parse("*:main").cover(&finding(&[at("main.c", "main")])));
     }
 

@@ -5,11 +5,13 @@
 //! Only the driver sees flags; it hands them on as [`variables`].
 
 mod allocator;
+mod launcher;
 mod setting;
 mod table;
 mod value;
 
 pub use allocator::Allocator;
+pub use launcher::{launcher_variables, with_launcher_variables};
 pub use setting::{FLAG_PREFIX, Setting, misspellings, variables};
 pub use table::{Form, Options, Scope, Spec, TABLE};
 pub use value::{DeviceCompiler, DeviceMode, Emit};

@@ -47,7 +47,7 @@ fn sarif_has_the_same_findings() {
         json!(["type-mismatch", "error", 12, [0, 1, 2, 7]])
     );
     assert_eq!(place["artifactLocation"]["uri"], "my%20dir/a.c");
-    assert_eq!(place["region"], json!({"startLine": 2, "startColumn": 3}));
+    assert_eq!(place["region"], json!({"startLine": 2, "startColumn": 3, "endLine": 2, "endColumn": 4}));
 }
 
 #[test]
@@ -92,12 +92,13 @@ fn text_from_a_file_stays_text() {
 #[test]
 fn quoted_sources_take_bounded_memory() {
     let source = format!("{}{}\nsend();\n{}", "\n".repeat(40_000), "x".repeat(5_000), "y".repeat(8 << 20));
-    let at = |spelling: usize, number: u32| {
-        let line = line(0, 1).replace("my dir/", &"./".repeat(spelling));
+    let at = |copy: usize, number: u32| {
+        let line = line(0, 1).replace("my dir/a.c", &format!("{copy}.c"));
         line.replace(r#""line":2,"#, &format!(r#""line":{number},"#))
     };
-    let findings: String = (0..40).map(|spelling| at(spelling, 40_001) + &at(spelling, 40_002)).collect();
+    let findings: String = (0..40).map(|copy| at(copy, 40_001) + &at(copy, 40_002)).collect();
     let folder = Folder::with(&[("a.c", &source), ("found", &findings)]);
-    let shown = folder.run("ulimit -d 200000; exits 1 typeart report found");
+    let shown =
+        folder.run("for n in {0..39}; do ln a.c $n.c; done; ulimit -d 200000; exits 1 typeart report found");
     assert_eq!((shown.matches("40002 | send();").count(), shown.contains("xxx")), (40, false));
 }

@@ -3,18 +3,23 @@
 use anyhow::{Context, Error, Result, anyhow, bail};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 use typeart_layout::finding::{Finding, Identity, VERSION};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 /// A file with so many bad lines is not a report file.
 const MAX_BAD_LINES: usize = 5;
+/// What the name of a folder of `typeart run` starts with, after a dot if it is hidden.
+pub const RUN_PREFIX: &str = "typeart-run.";
 
+/// One finding of all processes.
 pub struct Site {
     /// The gravest one from the lowest rank, with the count of all.
     pub finding: Finding,
     pub ranks: BTreeSet<u32>,
+    pub fingerprint: String,
+    pub is_in_baseline: bool,
 }
 
 #[derive(Default)]
@@ -24,6 +29,10 @@ pub struct Merged {
 }
 
 fn parse(line: &str) -> Result<Finding> {
+    if let Ok(finding @ Finding { version: ..=VERSION, .. }) = serde_json::from_str(line) {
+        return Ok(finding);
+    }
+    // Read again, to say what is wrong.
     let value: serde_json::Value = serde_json::from_str(line).context("this is not a line of JSON")?;
     if let Some(version) = value["version"].as_u64().filter(|&version| version > VERSION.into()) {
         bail!("the report has version {version}, and this typeart reads up to {VERSION}: upgrade typeart");
@@ -31,20 +40,31 @@ fn parse(line: &str) -> Result<Finding> {
     serde_json::from_value(value).context("this is not a typeart report")
 }
 
+/// The `.jsonl` files in a folder, and in the folders that `typeart run` made in it.
+pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let (path, entry) = entry.map(|entry| (entry.path(), entry))?;
+        if path.extension().is_some_and(|it| it == "jsonl") {
+            files.push(path);
+        } else if entry.file_name().to_string_lossy().trim_start_matches('.').starts_with(RUN_PREFIX)
+            && entry.file_type()?.is_dir()
+        {
+            files.extend(files_in(&path)?);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
 impl Merged {
-    pub fn sites(&self) -> impl Iterator<Item = &Site> {
-        self.sites.values()
+    pub fn into_sites(self) -> Vec<Site> {
+        self.sites.into_values().collect()
     }
 
-    /// Reads a file, or the `.jsonl` files in a folder.
+    /// Reads a file, or those in a folder.
     pub fn read(&mut self, path: &Path, complain: &mut impl FnMut(Error)) {
-        let files = match fs::read_dir(path) {
-            Ok(entries) => {
-                let paths = entries.flatten().map(|entry| entry.path());
-                paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).collect()
-            }
-            Err(_) => BTreeSet::from([path.to_owned()]),
-        };
+        let files = files_in(path).unwrap_or_else(|_| vec![path.into()]);
         if files.is_empty() {
             complain(anyhow!("the folder {path:?} has no .jsonl files"));
         }
@@ -85,6 +105,8 @@ impl Merged {
         let site = self.sites.entry(finding.identity()).or_insert_with(|| Site {
             finding: Finding { count: 0, ..finding.clone() },
             ranks: BTreeSet::new(),
+            fingerprint: String::new(),
+            is_in_baseline: false,
         });
         site.ranks.extend(finding.rank);
         let count = site.finding.count.saturating_add(finding.count);

@@ -1,60 +1,13 @@
 //! Findings as a compiler would print them, each with its line of source.
 
-use super::merge::{Merged, plural};
-use std::collections::HashMap;
-use std::fs;
+use super::Findings;
+use super::merge::{Site, plural};
+use super::sources::Sources;
 use std::io::{self, Write};
-use std::path::Path;
 use typeart_layout::finding::{Location, Plain, Severity};
 
-const MAX_SOURCE_BYTES: u64 = 64 << 20;
-/// Any number of findings may quote one line.
-const MAX_QUOTED_BYTES: usize = 4096;
-/// A line is found by counting on from the last multiple of this.
-const LINES_PER_MARK: usize = 16;
-
-struct Source {
-    text: String,
-    /// Where every [`LINES_PER_MARK`]th line starts.
-    marks: Vec<usize>,
-}
-
-/// The source files that were last read. One that is missing has no lines.
-pub struct Sources<'a> {
-    root: &'a Path,
-    files: HashMap<String, Source>,
-    bytes: u64,
-}
-
-/// A file of the kernel's gives its size as 0, and may never end.
-fn source(path: &Path) -> Option<Vec<u8>> {
-    let facts = path.metadata().ok()?;
-    (facts.is_file() && (1..=MAX_SOURCE_BYTES).contains(&facts.len())).then(|| fs::read(path).ok())?
-}
-
-impl<'a> Sources<'a> {
-    pub fn new(root: &'a Path) -> Self {
-        Self { root, files: HashMap::new(), bytes: 0 }
-    }
-
-    pub fn line(&mut self, at: &Location) -> Option<&str> {
-        if self.bytes > MAX_SOURCE_BYTES && !self.files.contains_key(&at.file) {
-            *self = Self::new(self.root);
-        }
-        let Source { text, marks } = self.files.entry(at.file.clone()).or_insert_with(|| {
-            let bytes = source(&self.root.join(&at.file)).unwrap_or_default();
-            self.bytes += bytes.len() as u64;
-            let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
-            let starts = [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1));
-            Source { marks: starts.step_by(LINES_PER_MARK).collect(), text }
-        });
-        let index = (at.line as usize).checked_sub(1)?;
-        let line = text[*marks.get(index / LINES_PER_MARK)?..].lines().nth(index % LINES_PER_MARK)?;
-        (line.len() <= MAX_QUOTED_BYTES).then_some(line)
-    }
-}
-
-fn excerpt(at: &Location, line: &str, out: &mut impl Write) -> io::Result<()> {
+fn excerpt(at: &Location, sources: &mut Sources, out: &mut impl Write) -> io::Result<()> {
+    let Some(line) = sources.line(at) else { return Ok(()) };
     let show = |text: &str| Plain(&text.replace('\t', "    ")).to_string();
     let number = format!("{:5}", at.line);
     writeln!(out, "{number} | {}", show(line.trim_end()))?;
@@ -67,17 +20,50 @@ fn excerpt(at: &Location, line: &str, out: &mut impl Write) -> io::Result<()> {
     }
 }
 
-pub fn write(merged: &Merged, sources: &mut Sources, colour: bool, out: &mut impl Write) -> io::Result<()> {
-    for site in merged.sites() {
-        let finding = &site.finding;
-        write!(out, "{}", finding.headline(colour))?;
-        if let Some(line) = sources.line(&finding.location) {
-            excerpt(&finding.location, line, out)?;
+fn finding(site: &Site, sources: &mut Sources, colour: bool, out: &mut impl Write) -> io::Result<()> {
+    let (finding, mut shown) = (&site.finding, site.finding.clone());
+    // The `comm.c` of a compiler that ran in mesh/ is the reader's `mesh/comm.c`.
+    for at in shown.notes.iter_mut().map(|note| &mut note.location).chain([&mut shown.location]) {
+        if !at.directory.is_empty() && !at.file.starts_with('/') {
+            at.file = sources.name(at).to_string();
         }
-        writeln!(out, "{}", finding.note_lines(Some(&site.occurrences()), colour))?;
     }
-    let count = |severity| merged.sites().filter(|site| site.finding.severity == severity).count() as u64;
-    let (errors, warnings) =
-        (plural(count(Severity::Error), "error"), plural(count(Severity::Warning), "warning"));
-    writeln!(out, "{errors} and {warnings} in {}", plural(merged.files as u64, "file"))
+    write!(out, "{}", shown.headline(colour))?;
+    excerpt(&finding.location, sources, out)?;
+    // Behind a wrapper, the line to fix is most often its caller's.
+    let mut frames = finding.stack.iter().map(Location::position);
+    let mut caller = frames.find(|frame| *frame == finding.location.position()).and(frames.next());
+    for (index, line) in shown.note_lines(Some(&site.occurrences()), colour).lines().enumerate() {
+        writeln!(out, "{line}")?;
+        if let Some(note) = finding.notes.get(index)
+            && caller.take_if(|caller| *caller == note.location.position()).is_some()
+        {
+            excerpt(&note.location, sources, out)?;
+        }
+    }
+    writeln!(out)
+}
+
+impl Findings {
+    /// Those in the baseline are left out.
+    pub fn write_text(&mut self, colour: bool, out: &mut impl Write) -> io::Result<()> {
+        let mut fresh = self.sites.iter().filter(|site| !site.is_in_baseline);
+        fresh.try_for_each(|site| finding(site, &mut self.sources, colour, out))
+    }
+
+    /// As in `1 error and 0 warnings in 4 files (2 more in the baseline)`.
+    pub fn summary(&self) -> String {
+        let count = |severity| self.fresh().filter(|site| site.finding.severity == severity).count();
+        let known = self.sites.len() - self.fresh().count();
+        let others = [(known, "in the baseline"), (self.suppressed, "suppressed")];
+        let others: Vec<_> =
+            others.iter().filter(|it| it.0 != 0).map(|(count, why)| format!("{count} more {why}")).collect();
+        format!(
+            "{} and {} in {}{}",
+            plural(count(Severity::Error) as u64, "error"),
+            plural(count(Severity::Warning) as u64, "warning"),
+            plural(self.files as u64, "file"),
+            if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) }
+        )
+    }
 }

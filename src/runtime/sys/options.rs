@@ -2,10 +2,10 @@
 
 use super::log::warn;
 use std::sync::LazyLock;
-use typeart_options::{Options, Scope};
+use typeart_options::{Options, Scope, with_launcher_variables};
 
 pub static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
-    let (options, errors) = Options::from_env_lenient(|name| std::env::var_os(name));
+    let (options, errors) = Options::from_env_lenient(with_launcher_variables(|name| std::env::var_os(name)));
     errors.iter().for_each(|error| warn(format_args!("{error}")));
     let names = std::env::vars_os().map(|(name, _)| name);
     typeart_options::misspellings(names, |spec| matches!(spec.scope, Scope::Run | Scope::Everywhere))
