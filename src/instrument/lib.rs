@@ -19,5 +19,6 @@ mod llvm;
 mod memory;
 mod pipeline;
 mod source;
+mod witness;
 
 llvm::export_passes!(pipeline::before_optimiser, pipeline::after_optimiser);

@@ -16,6 +16,7 @@ use crate::source::marker::{self, Markers};
 use crate::source::stats;
 use crate::source::tag::{self, Tags};
 use crate::source::unit::Unit;
+use crate::witness::{self, Witnesses};
 use crate::{calls, device};
 use std::cell::RefCell;
 use std::io::Write;
@@ -36,6 +37,7 @@ struct Host {
     options: Options,
     unit: Unit,
     tags: Tags,
+    witnesses: Witnesses,
     globals: global::Candidates,
     fortran: fortran::Tables,
 }
@@ -75,9 +77,10 @@ fn guarded(module: Module, run: fn(Module, &mut Option<Host>, &mut Progress)) ->
         module.source_file().escape_debug(),
         progress.stage
     ));
-    let repairs: [&dyn Fn(); 4] = [
+    let repairs: [&dyn Fn(); 5] = [
         &|| module.delete_unfinished_functions(),
         &|| host.iter().for_each(|host| host.unit.abandon()),
+        &|| witness::erase(module),
         &|| tag::erase(module),
         &|| erase_source_facts(module),
     ];
@@ -149,7 +152,7 @@ fn first_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
             read_host(
                 module,
                 &markers,
-                host.insert(Host { options, unit, tags, globals, fortran }),
+                host.insert(Host { options, unit, tags, witnesses: Witnesses::default(), globals, fortran }),
                 progress,
             );
         }
@@ -162,13 +165,17 @@ fn first_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
 }
 
 fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut Progress) {
-    let Host { options, unit, tags, globals, fortran } = host;
+    let Host { options, unit, tags, witnesses, globals, fortran } = host;
     let is_fortran = fortran::is_fortran(module);
     unit.types.is_fortran = is_fortran;
     let functions: Vec<_> = module.definitions().into_iter().filter(|&it| !marker::is_marker(it)).collect();
 
+    progress.enter("read-witnesses");
+    let (arguments, loans) = witnesses.read(markers);
     progress.enter("plan-calls");
-    let calls = calls::plan(module, markers, options, unit);
+    let calls = calls::plan(module, markers, &arguments, options, unit);
+    progress.enter("tag-loans");
+    witnesses.lend(&loans, &calls.calls(), markers, unit);
     progress.enter("export-types");
     unit.export_definitions(&functions);
     progress.enter("tag-heap");
@@ -194,7 +201,7 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
 }
 
 fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
-    let Some(Host { options, unit, tags, globals, fortran }) = host else {
+    let Some(Host { options, unit, tags, witnesses, globals, fortran }) = host else {
         if device::printf::is_at_risk(module) {
             progress.enter("gather-printf");
             device::printf::gather(module);
@@ -218,6 +225,9 @@ fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) 
     fortran.list(module, unit);
     progress.enter("erase-tags");
     tag::erase(module);
+    progress.enter("emit-witnesses");
+    witnesses.emit(module, unit);
+    witness::erase(module);
     progress.enter("emit-unit");
     if options.stats {
         say(&stats::summary(unit));

@@ -31,6 +31,9 @@ names! {
         MARKER_COUNT = "count";
         MARKER_END = "end";
         MARKER_TEMPORARY = "temporary";
+        MARKER_ARGUMENT = "argument";
+        MARKER_LEND = "lend";
+        MARKER_VIEW = "view";
         MARKER_BASES = "bases";
         MARKER_DYNAMIC = "dynamic";
         MARKER_UNIT = "unit";
@@ -42,6 +45,8 @@ names! {
         KERNEL_CHECK = "__typeart_kernel_check";
         KERNEL_ID = "__typeart_kernel_id";
 
+        MPI_PREFIX = "MPI_";
+        MPI_DATATYPE = "MPI_Datatype";
         /// A CUDA or HIP function allocates if it has one of [`GPU_PREFIXES`] and this, in any case.
         GPU_ALLOCATOR_PART = "alloc";
         /// `__builtin_alloca_with_align` has one of [`ALLOCATING_BUILTIN_PARTS`], but needs a constant argument.
@@ -58,6 +63,12 @@ names! {
         PASS_THROUGH_BUILTINS = [
             "memset", "memcpy", "memmove",
             "__builtin_memset", "__builtin_memcpy", "__builtin_memmove", "__builtin_assume_aligned",
+        ];
+        STD_NAMESPACES = ["std", "__gnu_cxx"];
+        /// The C library's headers whose functions take a `void*`. None of those passes it on to a check.
+        C_LIBRARY_HEADERS = [
+            "dlfcn.h", "malloc.h", "mman.h", "pthread.h", "search.h", "socket.h", "stdio.h", "stdlib.h",
+            "string.h", "strings.h", "unistd.h",
         ];
         GPU_PREFIXES = ["cuda", "cuMem", "hip"];
         /// Their first argument is the width in bytes of a block from `cudaMalloc3D`.

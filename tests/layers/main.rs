@@ -13,7 +13,7 @@ const LAYERED: &[(&str, &[&str])] = &[
         "src/runtime/lib.rs",
         &["lifecycle", "entry", "checks", "report", "matcher", "memory", "model", "index", "sys"],
     ),
-    ("src/instrument/lib.rs", &["pipeline", "device", "calls", "memory", "source", "llvm"]),
+    ("src/instrument/lib.rs", &["pipeline", "device", "calls", "witness", "memory", "source", "llvm"]),
     ("src/lib.rs", &["cli", "driver"]),
 ];
 

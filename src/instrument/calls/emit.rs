@@ -49,9 +49,10 @@ fn symbol_table(module: Module, library: Library) -> Value {
 /// A function's calls of one library share a frame, which has room for the longest call in the module.
 fn emit_library(library: Library, checks: &[&Check], unit: &mut Unit) {
     let module = checks[0].call.function().module();
-    let longest = checks.iter().map(|check| check.call.arguments().count()).fold(0, usize::max);
-    let (table, frame_type) =
-        (symbol_table(module, library), module.int(64).array(frame::ARGUMENTS + longest));
+    let arguments = checks.iter().map(|check| frame::ARGUMENTS + check.call.arguments().count());
+    let others = checks.iter().flat_map(|check| &check.words).map(|(index, _)| index + 1);
+    let longest = arguments.chain(others).fold(0, usize::max);
+    let (table, frame_type) = (symbol_table(module, library), module.int(64).array(longest));
     let mut frames = HashMap::new();
     for check in checks {
         let before = Builder::before(check.call);

@@ -5,7 +5,7 @@
 //! instrumenting adds uses. [`emit`] then writes the same code around every call, whatever its API:
 //!
 //! ```c
-//! frame = {library, site, shape, scratch words, arguments...};
+//! frame = {library, site, shape, scratch words, arguments..., witnesses...};
 //! __typeart_call_enter(frame);
 //! result = function(arguments...);
 //! __typeart_call_leave(frame, result);
@@ -25,13 +25,20 @@ pub use emit::emit;
 use crate::llvm::Module;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
+use crate::witness::Arguments;
 use plan::{Plan, Planner};
 use typeart_options::Options;
 
 const APIS: &[fn(&mut Planner)] = &[mpi::plan, opencl::plan, gpu::plan];
 
-pub fn plan(module: Module, markers: &Markers, options: &Options, unit: &mut Unit) -> Plan {
-    let mut planner = Planner { module, markers, options, unit, plan: Plan::default() };
+pub fn plan(
+    module: Module,
+    markers: &Markers,
+    witnesses: &Arguments,
+    options: &Options,
+    unit: &mut Unit,
+) -> Plan {
+    let mut planner = Planner { module, markers, witnesses, options, unit, plan: Plan::default() };
     APIS.iter().for_each(|plan_api| plan_api(&mut planner));
     planner.plan
 }

@@ -10,7 +10,10 @@ use super::plan::{Check, Library, Operand, Planner, calls_with_prefix, takes_wor
 use crate::llvm::{Opcode, Value};
 use crate::memory::fortran;
 use crate::source::marker::Markers;
+use crate::source::unit::Unit;
+use crate::witness::Arguments;
 use std::collections::{HashMap, HashSet};
+use typeart_layout::Purpose;
 use typeart_layout::abi::frame;
 use typeart_layout::call::Api;
 use typeart_layout::mpi::{Buffer, Function, SYMBOLS};
@@ -113,7 +116,21 @@ fn anchor_words(call: Value, function: Function, markers: &Markers) -> Vec<(usiz
     (frame::SCRATCH..).zip(anchors.into_iter().map(|anchor| Operand::Value(anchor.unwrap_or(none)))).collect()
 }
 
-pub fn plan(Planner { module, markers, unit, plan, .. }: &mut Planner) {
+/// The sites that tell what the pointers to a call's buffers point to. Empty if none has one.
+fn witness_words(call: Value, function: Function, witnesses: &Arguments, unit: &mut Unit) -> Vec<Operand> {
+    let found: Vec<_> =
+        function.buffers().iter().map(|buffer| witnesses.get(&(call, buffer.address))).collect();
+    if found.iter().all(Option::is_none) {
+        return Vec::new();
+    }
+    let none = || Operand::Value(call.function().module().word(0));
+    found
+        .into_iter()
+        .map(|it| it.map_or_else(none, |it| Operand::Site(it.site(Purpose::Argument, unit))))
+        .collect()
+}
+
+pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner) {
     let (is_fortran, mut private) = (fortran::is_fortran(*module), HashMap::new());
     for call in calls_with_prefix(*module, if is_fortran { "mpi_" } else { "MPI_" }) {
         let can_leave = |callee: &Callee| !callee.function.needs_leave() || !call.must_be_tail_call();
@@ -123,11 +140,14 @@ pub fn plan(Planner { module, markers, unit, plan, .. }: &mut Planner) {
             .filter(|&local| local.is_alloca() && (!is_fortran || holds_handles(local)))
             .is_some_and(|local| *private.entry(local).or_insert_with(|| is_private(local, markers)));
         // Under EQUIVALENCE or COMMON, an address may rightly lie outside the variable that it comes from.
-        let words = if is_fortran { Vec::new() } else { anchor_words(call, function, markers) };
+        let anchors = if is_fortran { Vec::new() } else { anchor_words(call, function, markers) };
+        let sites = witness_words(call, function, witnesses, unit);
         let flag = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
         let flags = flag(has_private_request, frame::PRIVATE_REQUEST)
             | flag(is_fortran, frame::FORTRAN)
-            | flag(!words.is_empty(), frame::ANCHORED);
+            | flag(!anchors.is_empty(), frame::ANCHORED)
+            | flag(!sites.is_empty(), frame::WITNESSED);
+        let words = anchors.into_iter().chain((frame::ARGUMENTS + arguments..).zip(sites)).collect();
         let status =
             || if is_fortran { Operand::IntAt(call.operand(arguments)) } else { Operand::Value(call) };
         let result = function.needs_leave().then(status);

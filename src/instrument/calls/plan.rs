@@ -3,6 +3,7 @@
 use crate::llvm::{Module, Value};
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
+use crate::witness::Arguments;
 use std::collections::HashSet;
 use typeart_layout::call::Api;
 use typeart_layout::entry::EntryPoint;
@@ -98,10 +99,18 @@ pub struct Plan {
     pub handled: HashSet<Value>,
 }
 
+impl Plan {
+    /// The calls that get a check, or need none.
+    pub fn calls(&self) -> HashSet<Value> {
+        self.checks.iter().map(|check| check.call).chain(self.handled.iter().copied()).collect()
+    }
+}
+
 /// What an API reads, and the plan that it adds to.
 pub struct Planner<'a> {
     pub module: Module,
     pub markers: &'a Markers,
+    pub witnesses: &'a Arguments,
     pub options: &'a Options,
     pub unit: &'a mut Unit,
     pub plan: Plan,

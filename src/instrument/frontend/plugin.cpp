@@ -71,7 +71,7 @@ private:
       deferred.push_back(function);
     } else if (auto* variable = dyn_cast<VarDecl>(declaration)) {
       if (variable->isThisDeclarationADefinition() != VarDecl::DeclarationOnly || variable->hasAttr<CUDASharedAttr>())
-        withRewriter([&](Rewriter& rewriter) { rewriter.rewriteVariable(variable); });
+        withRewriter(variable, [&](Rewriter& rewriter) { rewriter.rewriteVariable(variable); });
     } else if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration)) {
       for (Decl* inner : cast<DeclContext>(declaration)->noload_decls())
         consider(inner);
@@ -80,12 +80,12 @@ private:
 
   // Clang never shows a consumer implicit members, or the functions of precompiled headers and modules. They are
   // found by following the references in the code that is rewritten.
-  void withRewriter(llvm::function_ref<void(Rewriter&)> work) {
+  void withRewriter(const Decl* owner, llvm::function_ref<void(Rewriter&)> work) {
     const auto reach = [&](FunctionDecl* function) {
       if (function && !Markers::isMarker(function) && reached.insert(function).second)
         deferred.push_back(function);
     };
-    Rewriter rewriter(compiler.getASTContext(), markers(), reach);
+    Rewriter rewriter(compiler.getASTContext(), markers(), owner, reach);
     work(rewriter);
   }
 
@@ -93,12 +93,12 @@ private:
     FunctionDecl* function = declared->getDefinition();
     if (!function || function->isTemplated() || function->isConsteval() || !rewritten.insert(function).second)
       return;
-    withRewriter([&](Rewriter& rewriter) {
+    withRewriter(function, [&](Rewriter& rewriter) {
       for (const ParmVarDecl* parameter : function->parameters())
         markers().stateVirtualBases(parameter->getType());
       if (auto* constructor = dyn_cast<CXXConstructorDecl>(function)) {
-        for (const CXXCtorInitializer* initialiser : constructor->inits())
-          rewriter.rewrite(initialiser->getInit());
+        for (CXXCtorInitializer*& initialiser : constructor->inits())
+          rewriter.rewriteInitialiser(initialiser);
         // Other files may hold this class by a declaration.
         markers().stateVirtualBases(constructor->getFunctionObjectParameterType());
         for (CXXMethodDecl* method : constructor->getParent()->methods())

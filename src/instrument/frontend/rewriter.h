@@ -8,10 +8,13 @@
 //   count      that count, where it has effects                     none
 //   end        where make_shared ends an array, for its own data    none
 //   temporary  the address of a temporary or compound literal       its own
+//
+// witnesses.h has three more.
 #pragma once
 
 #include "markers.h"
 #include "sizes.h"
+#include "witnesses.h"
 
 #include "clang/AST/StmtCXX.h"
 #include "clang/Basic/Builtins.h"
@@ -21,9 +24,9 @@ namespace typeart {
 
 class Rewriter {
 public:
-  // `reach` is shown the functions that the code refers to.
-  Rewriter(ASTContext& context, Markers& markers, llvm::function_ref<void(FunctionDecl*)> reach)
-      : context(context), markers(markers), reach(reach) {}
+  // `owner` is the function or the variable. `reach` is shown the functions that the code refers to.
+  Rewriter(ASTContext& context, Markers& markers, const Decl* owner, llvm::function_ref<void(FunctionDecl*)> reach)
+      : context(context), markers(markers), reach(reach), witnesses(context, markers, owner) {}
 
   void rewrite(Stmt* statement) {
     if (!statement || isa<UnaryExprOrTypeTraitExpr, ConstantExpr, CXXNoexceptExpr, RequiresExpr>(statement))
@@ -39,6 +42,21 @@ public:
     else
       rewriteChildren(statement);
     sizes.follow(statement);
+    witnesses.mark(statement);
+  }
+
+  void rewriteInitialiser(CXXCtorInitializer*& initialiser) {
+    Stmt* value = initialiser->getInit();
+    rewrite(value);
+    if (!initialiser->isMemberInitializer())
+      return;
+    witnesses.markKept(value);
+    if (value == initialiser->getInit())
+      return;
+    // An initialiser has no way to change its expression.
+    initialiser =
+        new (context) CXXCtorInitializer(context, initialiser->getMember(), initialiser->getMemberLocation(),
+                                         initialiser->getLParenLoc(), cast<Expr>(value), initialiser->getRParenLoc());
   }
 
   void rewriteBody(const FunctionDecl* function) {
@@ -58,6 +76,9 @@ public:
     if (!variable->hasInit() || isConstant)
       return;
     rewrite(variable->getInit());
+    // C lets a static variable's initialiser read a constant one.
+    if (!variable->getType().isConstQualified() || !variable->getInit()->isConstantInitializer(context, false))
+      witnesses.markKept(*variable->getInitAddress());
     if (variable->hasLocalStorage() && variable->getType()->isReferenceType())
       markTemporary(*variable->getInitAddress());
     if (auto* decomposition = dyn_cast<DecompositionDecl>(variable); decomposition && variable->hasLocalStorage())
@@ -398,6 +419,7 @@ private:
   Markers& markers;
   llvm::function_ref<void(FunctionDecl*)> reach;
   Sizes sizes;
+  Witnesses witnesses;
   llvm::DenseSet<const Expr*> marked;
   QualType handedOut;
   bool marksTemporaries = true;

@@ -10,7 +10,7 @@ use std::ffi::c_char;
 const UNNAMED: *const c_char = c"".as_ptr();
 
 pub struct Builder {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     pub module: Module,
 }
 
@@ -214,24 +214,7 @@ impl Builder {
 
     /// `llvm.assume(true) ["separate_storage"(a, b)]`.
     pub fn assume_separate(&self, a: Value, b: Value) {
-        const BUNDLE: &str = "separate_storage";
-        let ty = self.module.void().function(&[self.module.int(1)]);
-        let (assume, mut truth) =
-            (self.module.declare_function("llvm.assume", ty), self.module.int(1).constant(1).raw());
-        llvm!({
-            let mut bundle = LLVMCreateOperandBundle(BUNDLE.as_ptr().cast(), BUNDLE.len(), array(&[a, b]), 2);
-            LLVMBuildCallWithOperandBundles(
-                self.raw,
-                ty.0,
-                assume.raw(),
-                &mut truth,
-                1,
-                &mut bundle,
-                1,
-                UNNAMED,
-            );
-            LLVMDisposeOperandBundle(bundle);
-        });
+        self.assume("separate_storage", &[a, b]);
     }
 
     pub fn finish(&self, result: Option<Value>) {

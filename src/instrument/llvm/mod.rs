@@ -39,6 +39,7 @@ mod debug;
 mod facts;
 pub mod fault;
 mod handle;
+mod mention;
 mod module;
 mod plugin;
 mod repair;

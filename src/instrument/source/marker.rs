@@ -8,6 +8,17 @@ use crate::llvm::{Emission, Module, Node, Value};
 use std::collections::HashMap;
 use typeart_layout::frontend as names;
 
+/// Where a pointer loses its type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    /// In an argument of an MPI call.
+    Argument,
+    /// In an argument of another call.
+    Lend,
+    /// Anywhere else, or where its type may be a mere placeholder.
+    View,
+}
+
 #[derive(Clone, PartialEq, Eq)]
 pub enum Fact {
     /// The value is converted to a pointer to the type.
@@ -26,6 +37,8 @@ pub enum Fact {
     End(u64),
     /// The value is the address of an unnamed object of the type.
     Temporary,
+    /// The value was a pointer to the type, with this name if that is not empty.
+    Witness(Sight, String),
     /// The offsets, in the first type, of its virtual bases, which are the others.
     Bases(Vec<u64>),
     /// The array of shared memory with this name, which the launch sizes, is declared with the type.
@@ -47,6 +60,9 @@ impl Fact {
             (names::MARKER_COUNT, _) => Self::Count,
             (names::MARKER_END, size) => Self::End(size.parse().ok()?),
             (names::MARKER_TEMPORARY, _) => Self::Temporary,
+            (names::MARKER_ARGUMENT, name) => Self::Witness(Sight::Argument, name.into()),
+            (names::MARKER_LEND, name) => Self::Witness(Sight::Lend, name.into()),
+            (names::MARKER_VIEW, name) => Self::Witness(Sight::View, name.into()),
             (names::MARKER_BASES, offsets) => {
                 Self::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
             }

@@ -107,8 +107,12 @@ impl Unit {
 
     /// Loads the 32-bit id that the runtime has given to the site.
     pub fn id(&mut self, builder: &Builder, site: &Site) -> Value {
+        builder.load(self.module.int(32), self.id_address(builder, site))
+    }
+
+    pub fn id_address(&mut self, builder: &Builder, site: &Site) -> Value {
         let ids = self.module.declare_global(IDS, self.module.int(32).array(0));
-        builder.load(self.module.int(32), builder.offset(ids, 4 * self.add(site).0 as u64))
+        builder.offset(ids, 4 * self.add(site).0 as u64)
     }
 
     /// `address` is the variable, or for a thread-local a function that locates it.

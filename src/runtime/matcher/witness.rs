@@ -160,6 +160,11 @@ impl Pointer {
 #[inline]
 pub fn view(address: usize, id: &AtomicU32) -> Option<SiteId> {
     let site = SiteId::from_low_bits(id.load(Relaxed).into())?;
+    // A function that was lent a work array may keep another type in it.
+    let supersedes = lent::site_of(address).is_some_and(|earlier| !earlier.site().ty.is(site.site().ty));
+    if supersedes && !site.site().ty.is_raw_storage() {
+        lent::end(address);
+    }
     let contradicts = Pointer::new(address, site).is_some_and(|pointer| {
         !pointer.ty.is_raw_storage()
             && pointer.allocation(Block::find(address), Rules::default()) == Allocation::Contradicts
@@ -167,7 +172,7 @@ pub fn view(address: usize, id: &AtomicU32) -> Option<SiteId> {
     if contradicts {
         memory::weaken(address);
     }
-    if site.tires(contradicts) {
+    if site.tires(contradicts || supersedes) {
         id.store(0, Relaxed);
         return None;
     }

@@ -38,13 +38,22 @@ pub fn end(address: usize) {
     }
 }
 
+#[inline(always)]
+fn loans() -> impl Iterator<Item = (usize, SiteId)> {
+    let Lent { addresses, sites } = &thread().lent;
+    addresses.iter().zip(sites).filter_map(|(lent, site)| Some((lent.get(), site.get()?)))
+}
+
+/// The site of the latest loan of this address.
+pub fn site_of(address: usize) -> Option<SiteId> {
+    loans().find(|&(lent, _)| lent == address).map(|(_, site)| site)
+}
+
 /// For a check of the buffer at `address`: the site that has lent just that. Every site with a loan has now led to a
 /// check, and is never muted.
 #[inline(always)]
 pub fn witness(address: usize) -> Option<SiteId> {
-    let Lent { addresses, sites } = &thread().lent;
-    let loans = addresses.iter().zip(sites).filter_map(|(lent, site)| Some((lent.get(), site.get()?)));
-    loans
+    loans()
         .inspect(|(_, site)| site.keep_hearing())
         .fold(None, |found, (lent, site)| found.or((lent == address).then_some(site)))
 }

@@ -111,7 +111,8 @@ impl<'a> Code<'a> {
     /// The word that gives a range its type, site and space. The device runtime knows only arrays, so a
     /// struct of another shape is bytes.
     pub fn info(&mut self, site: &Site, space: Space) -> u64 {
-        let is_array = site.shape == Shape::Array || !self.unit.types.is_record(site.ty);
+        let is_array =
+            matches!(site.shape, Shape::Array | Shape::Sized) || !self.unit.types.is_record(site.ty);
         let site =
             if is_array { site } else { &Site { ty: TypeRef::BYTES, shape: Shape::Array, ..site.clone() } };
         track::info(self.type_number(site.ty), self.unit.position(site), space)

@@ -3,7 +3,7 @@
 use super::allocating::Allocating;
 use super::flow::Pointee;
 use super::record::note;
-use super::rules::Verdict;
+use super::rules::{Verdict, decide_for_handle};
 use super::stage::Stage;
 use crate::llvm::{Builder, Node, Opcode, Value};
 use crate::source::marker::Markers;
@@ -54,9 +54,12 @@ impl Stage<'_> {
                 (Pointee::Untyped, width_of(call.operand(1)).and_then(|width| self.size(width)))
             }
         };
+        // `cuMemAlloc` gives an integer, and `cudaMalloc3D` a struct.
+        let is_handle = pointee == Pointee::Untyped && self.markers.of(slot).is_none();
         let slot = self.markers.look_through(slot);
         let verdict: Verdict = match self.recycles(call.function(), slot) {
             true => Err("its function also hands out older blocks"),
+            false if is_handle => decide_for_handle(size.as_ref(), &self.unit.types),
             false => self.verdict(pointee, size.as_ref()),
         };
         self.site(Purpose::Heap, call, self.flow.name_at(slot), verdict)

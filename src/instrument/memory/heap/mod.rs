@@ -43,7 +43,7 @@ use allocating::Allocating;
 use allocators::Row;
 use flow::{Flow, Pointee};
 use pool::Pool;
-use rules::decide;
+use rules::decide_for_handle;
 use stage::{Stage, size_of};
 use std::collections::{HashMap, HashSet};
 use typeart_layout::frontend::ID_OF;
@@ -100,9 +100,14 @@ pub fn tag(
     }
 }
 
+/// Whether this is a direct call of a function that is known to allocate or to free.
+pub fn is_allocator(call: Value) -> bool {
+    Row::of(call).is_some()
+}
+
 /// The type that a size alone names, as in `clCreateBuffer(context, flags, n * sizeof(float), ...)`.
 pub fn type_of_size(size: Value, markers: &Markers, types: &mut Types) -> Option<(TypeRef, Shape)> {
-    decide(None, size_of(size, markers, types).as_ref(), types).ok()
+    decide_for_handle(size_of(size, markers, types).as_ref(), types).ok()
 }
 
 /// The type that a call's result is converted to a pointer to.

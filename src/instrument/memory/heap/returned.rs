@@ -52,14 +52,14 @@ impl Stage<'_> {
         self.sources(function.returns().flat_map(Value::operands).collect()).0
     }
 
-    /// Whether the function returns `void*`, and steps over the start of this block to get it.
+    /// Whether the function returns this block as a `void*`, or an address inside it.
     pub(super) fn hands_out_part(&self, block: Value) -> bool {
         let headers = self.headers.get_or_init(|| {
             let function = block.function();
             let results =
                 if declared_pointee(function).is_none() { self.results(function) } else { Vec::new() };
-            let steps = results.into_iter().filter(|result| result.is(Opcode::LLVMGetElementPtr));
-            self.sources(steps.map(|step| step.operand(0)).collect()).0.into_iter().collect()
+            let start = |it: Value| if it.is(Opcode::LLVMGetElementPtr) { it.operand(0) } else { it };
+            self.sources(results.into_iter().map(start).collect()).0.into_iter().collect()
         });
         headers.contains(&block)
     }

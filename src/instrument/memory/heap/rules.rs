@@ -3,7 +3,8 @@
 //! | Source | Block |
 //! |---|---|
 //! | `(char*)malloc(anything)` | characters, which may hold any type |
-//! | `malloc(n * sizeof(T))` | an array of T |
+//! | `(T*)malloc(n * sizeof(T))` | an array of T |
+//! | `malloc(n * sizeof(T))`, kept as a `void*` | the same, as weak evidence |
 //! | `(T*)malloc(size)` | presumably T |
 //! | `(Base*)malloc(sizeof(Derived))` | Derived, if it starts with a Base |
 //! | `(double*)malloc(n * sizeof(double) + 64)` | an array of double |
@@ -61,6 +62,16 @@ impl Types {
 
 /// `size` is `None` if its formula was too long to spell.
 pub fn decide(pointee: Option<TypeRef>, size: Option<&Size>, types: &Types) -> Verdict {
+    let (ty, shape) = weigh(pointee, size, types)?;
+    Ok((ty, if pointee.is_none() && shape == Shape::Array { Shape::Sized } else { shape }))
+}
+
+/// For memory that the program holds by a handle. With no pointer to convert, a `sizeof` is all that it can say.
+pub fn decide_for_handle(size: Option<&Size>, types: &Types) -> Verdict {
+    weigh(None, size, types)
+}
+
+fn weigh(pointee: Option<TypeRef>, size: Option<&Size>, types: &Types) -> Verdict {
     if let Some(raw) = pointee.filter(|&ty| types.is_raw_storage(ty)) {
         return Ok((raw, Shape::Array));
     }

@@ -1,0 +1,69 @@
+//! Ways to tie a note to a pointer that the optimiser neither acts on nor pays for.
+
+use super::builder::Builder;
+use super::handle::{Value, array, text};
+use llvm_sys::core::*;
+
+/// The bundle of an `llvm.assume` must have an attribute's name. No pass draws a conclusion from this one.
+const BUNDLE: &str = "inreg";
+
+impl Builder {
+    /// An `llvm.assume` that says nothing about the pointer, and follows it with its offset.
+    pub fn mention(&self, pointer: Value) -> Value {
+        self.assume(BUNDLE, &[pointer])
+    }
+
+    /// `llvm.assume(true) [bundle(operands)]`.
+    pub(super) fn assume(&self, bundle: &str, operands: &[Value]) -> Value {
+        let ty = self.module.void().function(&[self.module.int(1)]);
+        let (assume, mut truth) =
+            (self.module.declare_function("llvm.assume", ty), self.module.int(1).constant(1).raw());
+        let count = operands.len() as u32;
+        let mut bundle =
+            llvm!(LLVMCreateOperandBundle(bundle.as_ptr().cast(), bundle.len(), array(operands), count));
+        let call = llvm!(LLVMBuildCallWithOperandBundles(
+            self.raw,
+            ty.0,
+            assume.raw(),
+            &mut truth,
+            1,
+            &mut bundle,
+            1,
+            c"".as_ptr()
+        ));
+        llvm!(LLVMDisposeOperandBundle(bundle));
+        Value::must(call)
+    }
+}
+
+/// Calls and invokes.
+impl Value {
+    /// The pointer of a [`Builder::mention`], unless the optimiser has dropped it.
+    pub fn mentioned(self) -> Option<Self> {
+        let pointer = self.calls("llvm.assume").then(|| self.operands().nth(1))??;
+        (pointer != self.called_value() && llvm!(LLVMIsUndef(pointer.raw())) == 0).then_some(pointer)
+    }
+
+    /// Attaches text to an argument. It stays with that if the optimiser removes others.
+    pub fn set_argument_note(self, argument: usize, key: &str, note: &str) {
+        let (context, start) = (llvm!(LLVMGetValueContext(self.raw())), note.as_ptr().cast());
+        let note = llvm!(LLVMCreateStringAttribute(
+            context,
+            key.as_ptr().cast(),
+            key.len() as u32,
+            start,
+            note.len() as u32
+        ));
+        llvm!(LLVMAddCallSiteAttribute(self.raw(), argument as u32 + 1, note));
+    }
+
+    pub fn take_argument_note(self, argument: usize, key: &str) -> Option<String> {
+        let (index, start, mut length) = (argument as u32 + 1, key.as_ptr().cast(), 0);
+        let note = llvm!(LLVMGetCallSiteStringAttribute(self.raw(), index, start, key.len() as u32));
+        if note.is_null() {
+            return None;
+        }
+        llvm!(LLVMRemoveCallSiteStringAttribute(self.raw(), index, start, key.len() as u32));
+        Some(text(llvm!(LLVMGetStringAttributeValue(note, &mut length)), length as usize).into())
+    }
+}
