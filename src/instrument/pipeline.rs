@@ -171,7 +171,8 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
     let functions: Vec<_> = module.definitions().into_iter().filter(|&it| !marker::is_marker(it)).collect();
 
     progress.enter("read-witnesses");
-    let (arguments, loans) = witnesses.read(markers);
+    let (arguments, loans) =
+        if is_fortran { (witnesses.read_fortran(module, unit), Vec::new()) } else { witnesses.read(markers) };
     progress.enter("plan-calls");
     let calls = calls::plan(module, markers, &arguments, options, unit);
     progress.enter("tag-loans");

@@ -68,6 +68,25 @@ impl Builtin {
         self as i32
     }
 
+    /// For the code and the element size in an array descriptor, as in `ISO_Fortran_binding.h` of Flang 22.
+    pub fn of_fortran(code: i8, size: u64) -> Option<Self> {
+        use Builtin::*;
+        let family: &[Self] = match code {
+            // Logicals wider than a byte have codes of integers.
+            1..=24 => &[Int8, Int16, Int32, Int64, Int128],
+            25 | 27..=30 => &[Float16, Float32, Float64, Float128],
+            26 => &[BFloat16],
+            31 => &[Quad],
+            34..=37 => &[Complex64, Complex128, Complex256],
+            38 => &[ComplexQuad],
+            39 => &[Bool],
+            40 => return Some(Char),
+            45..=49 => &[UInt8, UInt16, UInt32, UInt64, UInt128],
+            _ => &[],
+        };
+        family.iter().copied().find(|it| it.size() == size)
+    }
+
     /// Whether the languages let memory of this type hold objects of any other.
     pub const fn is_raw_storage(self) -> bool {
         matches!(self, Self::Unknown | Self::Char | Self::UChar | Self::Int8 | Self::UInt8)

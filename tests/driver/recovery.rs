@@ -107,7 +107,9 @@ fn check_host(compiler: &str, level: &str, source: (&str, &str), stages: &[&str]
 fn check_c(level: &str) {
     let stages = [
         "read-markers",
+        "read-witnesses",
         "plan-calls",
+        "tag-loans",
         "export-types",
         "tag-heap",
         "tag-stack",
@@ -120,6 +122,7 @@ fn check_c(level: &str) {
         "emit-stack",
         "list-globals",
         "erase-tags",
+        "emit-witnesses",
         "emit-unit",
     ];
     check_host(

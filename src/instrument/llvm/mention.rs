@@ -2,46 +2,61 @@
 
 use super::builder::Builder;
 use super::handle::{Value, array, text};
+use llvm_sys::LLVMTypeKind::LLVMArrayTypeKind;
 use llvm_sys::core::*;
 
 /// The bundle of an `llvm.assume` must have an attribute's name. No pass draws a conclusion from this one.
 const BUNDLE: &str = "inreg";
 
 impl Builder {
-    /// An `llvm.assume` that says nothing about the pointer, and follows it with its offset.
+    /// An `llvm.assume` that says nothing about the pointer, and follows it with its offset. The optimiser drops that
+    /// bundle if the pointer becomes a constant offset into a global. The second, which loses any offset, then stays.
     pub fn mention(&self, pointer: Value) -> Value {
-        self.assume(BUNDLE, &[pointer])
+        self.assume(&[(BUNDLE, &[pointer]), ("separate_storage", &[pointer, pointer.ty().zero()])])
     }
 
-    /// `llvm.assume(true) [bundle(operands)]`.
-    pub(super) fn assume(&self, bundle: &str, operands: &[Value]) -> Value {
+    /// `llvm.assume(true) [name(operands)...]`.
+    pub(super) fn assume(&self, bundles: &[(&str, &[Value])]) -> Value {
         let ty = self.module.void().function(&[self.module.int(1)]);
         let (assume, mut truth) =
             (self.module.declare_function("llvm.assume", ty), self.module.int(1).constant(1).raw());
-        let count = operands.len() as u32;
-        let mut bundle =
-            llvm!(LLVMCreateOperandBundle(bundle.as_ptr().cast(), bundle.len(), array(operands), count));
+        let create = |&(name, operands): &(&str, &[Value])| {
+            llvm!(LLVMCreateOperandBundle(
+                name.as_ptr().cast(),
+                name.len(),
+                array(operands),
+                operands.len() as u32
+            ))
+        };
+        let mut bundles: Vec<_> = bundles.iter().map(create).collect();
+        let (start, count) = (bundles.as_mut_ptr(), bundles.len() as u32);
         let call = llvm!(LLVMBuildCallWithOperandBundles(
             self.raw,
             ty.0,
             assume.raw(),
             &mut truth,
             1,
-            &mut bundle,
-            1,
+            start,
+            count,
             c"".as_ptr()
         ));
-        llvm!(LLVMDisposeOperandBundle(bundle));
+        bundles.into_iter().for_each(|bundle| llvm!(LLVMDisposeOperandBundle(bundle)));
         Value::must(call)
     }
 }
 
 /// Calls and invokes.
 impl Value {
-    /// The pointer of a [`Builder::mention`], unless the optimiser has dropped it.
+    /// The pointer of a [`Builder::mention`], or the start of the global array that it leads into. `None` if the
+    /// optimiser has dropped it.
     pub fn mentioned(self) -> Option<Self> {
-        let pointer = self.calls("llvm.assume").then(|| self.operands().nth(1))??;
-        (pointer != self.called_value() && llvm!(LLVMIsUndef(pointer.raw())) == 0).then_some(pointer)
+        let is_array = |global: Self| llvm!(LLVMGetTypeKind(global.value_type().0)) == LLVMArrayTypeKind;
+        let pointer = match self.calls("llvm.assume").then(|| self.operands().collect::<Vec<_>>())?[..] {
+            [_, pointer, _] | [_, pointer, _, _, _] => pointer,
+            [_, whole, _, _] if whole.is_global_variable() && is_array(whole) => whole,
+            _ => return None,
+        };
+        (llvm!(LLVMIsUndef(pointer.raw())) == 0).then_some(pointer)
     }
 
     /// Attaches text to an argument. It stays with that if the optimiser removes others.

@@ -17,6 +17,7 @@
 //! | a loan to any other function here | a view, or nothing | no check can follow (`reach`) |
 
 mod emit;
+mod fortran;
 mod reach;
 mod tail;
 
@@ -25,7 +26,7 @@ use crate::source::marker::{Fact, Markers, Sight};
 use crate::source::unit::Unit;
 use reach::{Reach, Reaches};
 use std::collections::{HashMap, HashSet};
-use typeart_layout::{Purpose, Site};
+use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 
 /// The attribute, of a call or of an argument, that has a witness's number.
 const NOTE: &str = "typeart-witness";
@@ -33,17 +34,25 @@ const NOTE: &str = "typeart-witness";
 const BEGIN_LOAN: &str = "__typeart_begin_loan";
 const END_LOAN: &str = "__typeart_end_loan";
 
+enum Pointee {
+    Described(Option<Node>),
+    Builtin(Builtin),
+}
+
 /// A pointer's type at one place. Many are optimised away, so it is described only when code needs its site.
-#[derive(Clone)]
 pub struct Witness {
-    pub location: Option<Node>,
-    pub ty: Option<Node>,
-    pub name: String,
+    location: Option<Node>,
+    ty: Pointee,
+    name: String,
 }
 
 impl Witness {
     pub fn site(&self, purpose: Purpose, unit: &mut Unit) -> Site {
-        Site { ty: unit.types.layout(self.ty).element, ..unit.site(purpose, self.location, &self.name) }
+        let ty = match self.ty {
+            Pointee::Described(node) => unit.types.layout(node).element,
+            Pointee::Builtin(builtin) => TypeRef::Builtin(builtin),
+        };
+        Site { ty, ..unit.site(purpose, self.location, &self.name) }
     }
 }
 
@@ -68,8 +77,11 @@ impl Witnesses {
         for (function, marker) in markers.all() {
             let Fact::Witness(sight, name) = &marker.fact else { continue };
             for marked in function.direct_calls().collect::<Vec<_>>() {
-                let witness =
-                    Witness { location: marked.location(), ty: marker.first_type(), name: name.clone() };
+                let witness = Witness {
+                    location: marked.location(),
+                    ty: Pointee::Described(marker.first_type()),
+                    name: name.clone(),
+                };
                 let place = marked.users().find(|&user| user.is_call() && markers.of(user).is_none());
                 let place =
                     place.and_then(|call| Some((call, call.arguments().position(|it| it == marked)?)));
@@ -94,7 +106,7 @@ impl Witnesses {
     }
 
     /// Says that the program has a pointer of the witness's type here.
-    pub fn view(&mut self, builder: &Builder, pointer: Value, witness: Witness) {
+    fn view(&mut self, builder: &Builder, pointer: Value, witness: Witness) {
         tag_view(builder, pointer, self.add(witness));
     }
 

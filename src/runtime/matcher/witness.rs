@@ -150,7 +150,9 @@ impl Pointer {
             return by_allocation(rules);
         }
         let own = self.verdict(run, rules);
-        let rest = by_allocation(Rules { only_bounds: allocation == Allocation::Contradicts, ..rules });
+        // Characters that start in a struct's own array of them must not run on into other members.
+        let only_bounds = allocation == Allocation::Contradicts || !self.ty.is_raw_storage();
+        let rest = by_allocation(Rules { only_bounds, ..rules });
         // A wrong type is the likelier cause of an overflow than a wrong count.
         if own.is_error() || (own.fault.is_some() && !rest.is_error()) { own } else { rest }
     }
@@ -171,6 +173,8 @@ pub fn view(address: usize, id: &AtomicU32) -> Option<SiteId> {
     });
     if contradicts {
         memory::weaken(address);
+        // It may do the same to another block, however much later.
+        site.keep_hearing();
     }
     if site.tires(contradicts || supersedes) {
         id.store(0, Relaxed);

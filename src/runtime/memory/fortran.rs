@@ -80,25 +80,10 @@ impl Allocation {
     }
 
     fn ty(&self) -> Option<&'static Type> {
-        use Builtin::*;
-        let family: &[Builtin] = match self.code {
-            // Logicals wider than a byte have codes of integers.
-            1..=24 => &[Int8, Int16, Int32, Int64, Int128],
-            25 | 27..=30 => &[Float16, Float32, Float64, Float128],
-            26 => &[BFloat16],
-            31 => &[Quad],
-            34..=37 => &[Complex64, Complex128, Complex256],
-            38 => &[ComplexQuad],
-            39 => &[Bool],
-            40 => return Some(Type::builtin(Char)),
-            45..=49 => &[UInt8, UInt16, UInt32, UInt64, UInt128],
-            _ => {
-                let site =
-                    SiteId::from_low_bits(DERIVED_TYPES.get(self.derived / GRANULE)?.load(Relaxed).into());
-                return Some(site?.site().ty).filter(|ty| ty.size == self.element_size);
-            }
-        };
-        family.iter().find(|it| it.size() == self.element_size as u64).map(|&it| Type::builtin(it))
+        Builtin::of_fortran(self.code, self.element_size as u64).map(Type::builtin).or_else(|| {
+            let site = SiteId::from_low_bits(DERIVED_TYPES.get(self.derived / GRANULE)?.load(Relaxed).into());
+            Some(site?.site().ty).filter(|ty| ty.size == self.element_size)
+        })
     }
 }
 

@@ -20,7 +20,7 @@ pub fn kept(module: Module, symbol: &str) -> Option<Value> {
 pub struct DerivedTypes(Vec<(String, TypeRef)>);
 
 /// The derived types that the module's variables lead to, by name.
-fn described_types(module: Module) -> HashMap<String, Vec<Node>> {
+pub fn described_types(module: Module) -> HashMap<String, Vec<Node>> {
     let globals = module.globals().flat_map(Value::variables_within).map(|(variable, _)| variable);
     let locals = module.definitions().into_iter().flat_map(Value::local_variables).map(|it| it.node);
     let (mut pending, mut seen): (Vec<_>, _) = (globals.chain(locals).collect(), HashSet::new());

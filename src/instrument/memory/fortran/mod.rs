@@ -5,6 +5,8 @@
 mod derived;
 mod heap;
 
+pub use derived::described_types;
+
 use crate::llvm::{Builder, Module, Node, Opcode, Value, dwarf};
 use crate::memory::escape::is_plain_variable;
 use crate::memory::global::Candidates;

@@ -1,0 +1,108 @@
+//! Witnesses in a module from Flang, which has no markers. Both kinds show in what is done with array descriptors.
+//!
+//! - `c_f_pointer` fills a descriptor with an address that was an integer, and a Cray pointer has Flang's library do
+//!   so. Each is a view.
+//! - A buffer whose address comes from a variable's descriptor has that variable as its witness. A dummy argument is
+//!   none, since old programs declare it with any type.
+
+use super::{Arguments, Pointee, Witness, Witnesses};
+use crate::llvm::{Builder, Module, Node, Opcode, Value};
+use crate::memory::fortran::described_types;
+use crate::source::unit::Unit;
+use std::cell::LazyCell;
+use std::collections::HashMap;
+use typeart_layout::{Builtin, TypeRef};
+
+/// The positions in a descriptor of the element's size and of the type's code.
+const ELEMENT_SIZE: usize = 1;
+const TYPE_CODE: usize = 4;
+/// How many copies of a descriptor are followed back.
+const COPIES: u32 = 4;
+
+/// For an `insertvalue` that gives a descriptor its address: the constant that has the descriptor's type.
+fn template_of(mut descriptor: Value) -> Option<Vec<Value>> {
+    while descriptor.is(Opcode::LLVMInsertValue) {
+        descriptor = descriptor.operand(0);
+    }
+    descriptor.is_constant().then(|| descriptor.operands().collect())
+}
+
+fn element_of(template: &[Value], derived: impl FnOnce(&str) -> Option<Node>) -> Option<Pointee> {
+    let (size, code) = (template.get(ELEMENT_SIZE)?.integer()?, template.get(TYPE_CODE)?.integer()?);
+    if let Some(builtin) = Builtin::of_fortran(code as i8, size) {
+        return Some(Pointee::Builtin(builtin));
+    }
+    let symbol = template.iter().find(|field| field.is_global())?.name();
+    Some(Pointee::Described(Some(derived(symbol.split_once("EXdtX")?.1)?)))
+}
+
+/// The variable that a descriptor is, or is a copy of.
+fn variable_of(descriptor: Value, variables: &HashMap<Value, Node>, copies: u32) -> Option<Node> {
+    let further = |source| variable_of(source, variables, copies.checked_sub(1)?);
+    if descriptor.is_global_variable() {
+        return descriptor.described();
+    }
+    // An array that is not contiguous is passed as a copy, of the same type.
+    if descriptor.is(Opcode::LLVMPHI) {
+        return descriptor.operands().find_map(further);
+    }
+    variables.get(&descriptor).copied().or_else(|| {
+        let fills = |user: &Value| user.calls("llvm.memcpy.") && user.operand(0) == descriptor;
+        let [copy] = descriptor.users().filter(fills).collect::<Vec<_>>()[..] else { return None };
+        further(copy.operand(1))
+    })
+}
+
+fn witness_of(
+    call: Value,
+    mut buffer: Value,
+    variables: &HashMap<Value, Node>,
+    unit: &mut Unit,
+) -> Option<Witness> {
+    while buffer.is(Opcode::LLVMGetElementPtr) {
+        buffer = buffer.operand(0);
+    }
+    let mut descriptor = buffer.is(Opcode::LLVMLoad).then(|| buffer.operand(0))?;
+    if descriptor.is(Opcode::LLVMGetElementPtr)
+        && descriptor.operands().skip(1).all(|it| it.integer() == Some(0))
+    {
+        descriptor = descriptor.operand(0);
+    }
+    let variable = variable_of(descriptor, variables, COPIES)?.facts();
+    // In a derived type, the descriptor or the buffer may be that of a component.
+    let TypeRef::Builtin(builtin) = unit.types.layout(variable.base).element else { return None };
+    let witness = Witness {
+        location: call.location(),
+        ty: Pointee::Builtin(builtin),
+        name: variable.name.get().into(),
+    };
+    (variable.argument == 0).then_some(witness)
+}
+
+impl Witnesses {
+    pub fn read_fortran(&mut self, module: Module, unit: &mut Unit) -> Arguments {
+        let (mut arguments, types) = (Arguments::new(), LazyCell::new(|| described_types(module)));
+        for function in module.definitions() {
+            let variables: LazyCell<HashMap<_, _>, _> =
+                LazyCell::new(|| function.local_variables().iter().map(|it| (it.address, it.node)).collect());
+            for at in function.instructions().collect::<Vec<_>>() {
+                let ty = if at.is(Opcode::LLVMInsertValue) && at.operand(1).is(Opcode::LLVMIntToPtr) {
+                    template_of(at).and_then(|it| element_of(&it, |name| types.get(name)?.first().copied()))
+                } else if at.calls("_FortranAPointerAssociateScalar") {
+                    variable_of(at.operand(0), &variables, 0).map(|it| Pointee::Described(it.facts().base))
+                } else {
+                    None
+                };
+                if let Some(ty) = ty {
+                    let witness = Witness { location: at.location(), ty, name: String::new() };
+                    self.view(&Builder::before(at), at.operand(1), witness);
+                } else if at.calls("mpi_") {
+                    let found =
+                        |(index, buffer)| Some(((at, index), witness_of(at, buffer, &variables, unit)?));
+                    arguments.extend(at.arguments().enumerate().filter_map(found));
+                }
+            }
+        }
+        arguments
+    }
+}
