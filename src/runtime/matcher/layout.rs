@@ -130,7 +130,7 @@ impl Run<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cohesion {
     Rigid,
-    /// They may lie in several heap blocks from one site, as the rows of a matrix do.
+    /// They may lie in several known blocks, as the rows of a matrix do.
     Rows,
     /// Their offsets may be differences between the addresses of unrelated objects.
     Loose,

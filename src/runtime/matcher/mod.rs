@@ -16,7 +16,6 @@ pub use region::Held;
 pub use walk::Clash;
 
 use crate::memory::{Block, find_allocation, ranges};
-use crate::model::SiteId;
 use crate::sys::OPTIONS;
 use crate::sys::PAGE;
 use crate::sys::allocator;
@@ -148,7 +147,7 @@ fn search(address: usize, run: Run, rules: Rules) -> Verdict {
     let address = (address as i64).clamp(-layout::REACH, layout::REACH);
     let run = Run { offset: run.offset.clamp(-layout::REACH, layout::REACH) + address, ..run };
     let loose = run.item.cohesion == Cohesion::Loose;
-    let mut search = Search { address, rules, loose, rows: None, pieces: 0 };
+    let mut search = Search { address, rules, loose, as_rows: false, pieces: 0 };
     search.pieces(run, &mut Vec::new())
 }
 
@@ -186,8 +185,8 @@ struct Search {
     address: i64,
     rules: Rules,
     loose: bool,
-    /// While a layout is tried as rows: the site that they must come from.
-    rows: Option<SiteId>,
+    /// While a layout is tried as rows, each piece must fit a known block.
+    as_rows: bool,
     pieces: u32,
 }
 
@@ -203,13 +202,13 @@ impl Search {
         if lowest == highest || home.is_some_and(|home| holds(&home, lowest) && holds(&home, highest)) {
             return self.repeated(run, outer, home);
         }
-        if run.item.cohesion != Cohesion::Rows || self.rows.is_some() {
+        if run.item.cohesion != Cohesion::Rows || self.as_rows {
             return self.parts(run, outer);
         }
         // Unless every piece fits a row, the likelier meaning is a single block that the run overflows.
-        self.rows = home.filter(Block::is_on_heap).map(|home| home.site);
-        let as_rows = self.rows.map(|_| self.parts(run, outer)).filter(|verdict| !verdict.is_error());
-        self.rows = None;
+        self.as_rows = true;
+        let as_rows = Some(self.parts(run, outer)).filter(|verdict| !verdict.is_error());
+        self.as_rows = false;
         as_rows.unwrap_or_else(|| self.repeated(run, outer, home))
     }
 
@@ -244,10 +243,10 @@ impl Search {
     fn piece(&self, run: Run, home: Option<Block>) -> Verdict {
         let start = run.offset.saturating_add(run.item.first.0);
         let verdict = home.map_or(Verdict::default(), |home| in_block(home, run, self.rules));
-        if let Some(site) = self.rows {
+        if self.as_rows {
             // Any error will do, since it only ends the attempt.
             let no_row = Verdict { block: None, fault: Some(Fault::Null) };
-            return if home.is_some_and(|home| home.site == site) { verdict } else { no_row };
+            return if home.is_some() { verdict } else { no_row };
         }
         let is_anchor = |block: Block| block.bounds().contains(&(self.address as usize));
         if home.is_some_and(|home| is_anchor(home) || !verdict.is_error()) {

@@ -131,8 +131,8 @@ pub fn layout(abi: &Abi, combiner: Combiner, numbers: &[i64], olds: &[Datatype])
         (Dup | Resized, _) => old.layout.clone(),
         (Contiguous, &[count, ..]) => single(old.part(0, count)?),
         // The stride of a pair may be the distance between two arrays.
-        (HVector, [2, length, stride, ..]) => {
-            blocks(repeat(length).zip([&0, stride]).zip(repeat(old)), 1, Loose)
+        (Vector | HVector, [2, length, stride, ..]) => {
+            blocks(repeat(length).zip([&0, stride]).zip(repeat(old)), unit, cohesion)
         }
         (Vector | HVector, &[count, length, stride, ..]) => single(Part {
             offset: 0,

@@ -78,8 +78,12 @@ void rows(void) {
   MPI_Type_create_indexed_block(3, 1, at, MPI_DOUBLE, &column);
   MPI_Type_create_resized(column, 0, sizeof(double), &type);
   USE(row[0], OR(5, 4), ready(type)); // expect: buffer-overflow
-  MPI_Type_indexed(2, lengths, (int[]){0, OR(stranger, row[1]) - row[0]}, MPI_DOUBLE, &type);
-  USE(row[0], 1, ready(type)); // expect: buffer-overflow
+  MPI_Type_indexed(2, lengths, (int[]){0, stranger - row[0]}, MPI_DOUBLE, &type);
+  USE(row[0] + OR(4, 3), 1, ready(type)); // expect: buffer-overflow
+  static double left[4], right[4];
+  MPI_Type_vector(2, OR(5, 4), right - left, MPI_DOUBLE, &type);
+  USE(left, 1, ready(type)); // expect: buffer-overflow
+  MPI_Allgatherv(stranger, 2, MPI_DOUBLE, left + 1, (int[]){2, 2}, (int[]){0, right - left}, MPI_DOUBLE, WORLD);
   MPI_Allgatherv(stranger, 2, MPI_DOUBLE, row[0] + OR(3, 2), (int[]){2, 2}, at, MPI_DOUBLE, WORLD); // expect: buffer-overflow
   MPI_Type_free(&column);
   MPI_Type_free(&last);
