@@ -23,6 +23,5 @@ mod sys;
 #[cfg(test)]
 mod tests;
 
-/// The program's allocator may be instrumented, not yet initialised, or watched by a leak checker.
 #[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+static ALLOCATOR: sys::own_heap::OwnHeap = sys::own_heap::OwnHeap;

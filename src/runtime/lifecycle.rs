@@ -1,14 +1,12 @@
-//! The runtime's life in a process: start-up, the loading of units, and `fork`. This is the top layer, and the only one
-//! that starts the others.
+//! The runtime's life in a process: start-up, the loading of units, `fork` and exit. This is the top layer, and the
+//! only one that starts the others.
 
 use crate::checks::{self, gpu};
 use crate::entry::{export, interpose, unit};
 use crate::memory::{heap, stack};
-use crate::model::units;
 use crate::report;
-use crate::sys::{KeepErrno, OPTIONS, SignalsHeld, allocator, log};
-use std::cell::RefCell;
-use std::sync::MutexGuard;
+use crate::sys::{KeepErrno, OPTIONS, allocator, lock, log};
+use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Runs before the constructors of whatever links the shared runtime. In a static link, and in a cycle of
@@ -31,37 +29,35 @@ extern "C" fn start() {
     interpose::start();
     stack::start();
     checks::start();
-    survive_fork();
     report::start();
+    // SAFETY: the handlers stay loaded. Registered this early, they run after the program's own at exit and before a
+    // fork, and ahead of those in the child.
+    unsafe {
+        libc::pthread_atfork(Some(lock::before_fork), Some(lock::after_fork), Some(in_child));
+        if OPTIONS.check {
+            on_exit(exiting, std::ptr::null_mut());
+        }
+    }
 }
 
-/// Holds the runtime's locks across `fork`, so that the child finds them free.
-fn survive_fork() {
-    type Locks = (MutexGuard<'static, units::Units>, checks::Locks, report::Lock);
-    thread_local!(static HELD: RefCell<std::mem::ManuallyDrop<Option<(Locks, SignalsHeld)>>> =
-        const { RefCell::new(std::mem::ManuallyDrop::new(None)) });
-    extern "C" fn before() {
-        let signals = SignalsHeld::new();
-        let locks = (units::lock(), checks::lock_all(), report::lock());
-        HELD.with_borrow_mut(|held| **held = Some((locks, signals)));
-    }
-    fn unlock() -> Option<SignalsHeld> {
-        HELD.with_borrow_mut(|held| held.take()).map(|(_locks, signals)| signals)
-    }
-    extern "C" fn after() {
-        unlock();
-    }
-    extern "C" fn in_child() {
-        let _signals = unlock();
-        stack::forget_other_threads();
-        checks::forget_parent();
-        report::forget_parent();
-    }
-    // SAFETY: the handlers stay loaded. Those registered later run first, so locks are taken in the order
-    // in which they nest.
-    unsafe {
-        dlmalloc::enable_alloc_after_fork();
-        libc::pthread_atfork(Some(before), Some(after), Some(in_child));
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+extern "C" fn in_child() {
+    lock::after_fork_in_child();
+    stack::forget_other_threads();
+    checks::forget_parent();
+    report::forget_parent();
+}
+
+extern "C" fn exiting(status: c_int, _: *mut c_void) {
+    report::flush();
+    let fails = status as u8 == 0 && OPTIONS.exit_code != 0 && report::has_failed();
+    // Until MPI has ended here, other ranks may depend on this one, and only the launcher can end them.
+    if fails && (!checks::mpi::has_ended() || report::wait_for_other_ranks()) {
+        // SAFETY: glibc lets a handler call `exit`: it runs the remaining ones and takes the new status.
+        unsafe { libc::exit(OPTIONS.exit_code.into()) };
     }
 }
 

@@ -3,13 +3,12 @@
 
 pub mod call;
 pub mod gpu;
-mod mpi;
+pub mod mpi;
 pub mod opencl;
 mod symbols;
 mod twin;
 
 use call::{Call, Checks};
-use std::sync::MutexGuard;
 use typeart_layout::call::Api;
 
 /// Calls a generic function for the checks of an API.
@@ -51,15 +50,9 @@ pub fn start() {
     mpi::start();
 }
 
-pub type Locks = (gpu::Locks, mpi::Locks, MutexGuard<'static, opencl::State>);
-
-pub fn lock_all() -> Locks {
-    (gpu::lock_all(), mpi::lock_all(), opencl::state())
-}
-
 /// A child of `fork` answers only for what it does itself.
 pub fn forget_parent() {
     gpu::forget_parent();
-    mpi::forget_requests();
+    mpi::forget_parent();
     opencl::forget_parent();
 }

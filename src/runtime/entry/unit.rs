@@ -37,6 +37,10 @@ fn locator(variable: &Entry) -> Option<Locator> {
 /// Gives the unit's sites their ids, and records its variables.
 pub unsafe fn register(header: &Header) {
     let mut units = units::lock();
+    // It would give out the ids of other types.
+    if units.is_stand_in() {
+        return;
+    }
     // SAFETY: the header points to records, and gives the lengths of its arrays.
     let (record, types, ids) = unsafe {
         (

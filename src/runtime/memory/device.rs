@@ -4,8 +4,8 @@
 use super::{Block, heap};
 use crate::index::{Entry, Index};
 use crate::model::SiteId;
+use crate::sys::lock::{Guard, Level, Lock};
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard};
 use typeart_layout::Space;
 
 /// A vendor's way to tell allocations apart that have had one address.
@@ -26,9 +26,9 @@ pub type Allocations = BTreeMap<usize, Allocation>;
 /// The host's own memory, while it is registered with a vendor.
 static PINNED: Index = Index::new();
 
-pub fn allocations() -> MutexGuard<'static, Allocations> {
-    static ALLOCATIONS: Mutex<Allocations> = Mutex::new(BTreeMap::new());
-    ALLOCATIONS.lock().unwrap()
+pub fn allocations() -> Guard<'static, Allocations> {
+    static ALLOCATIONS: Lock<Allocations> = Lock::new(Level::DeviceBlocks, BTreeMap::new());
+    ALLOCATIONS.lock()
 }
 
 fn block_at(start: usize) -> Option<Entry> {

@@ -2,10 +2,10 @@
 //! `dlclose`.
 
 use super::{Origin, Registry, Site, SiteId};
+use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::log;
 use std::collections::BTreeMap;
 use std::slice;
-use std::sync::{Mutex, MutexGuard};
 use typeart_layout::{DecodeError, Record, Shape};
 
 pub struct Units {
@@ -14,10 +14,17 @@ pub struct Units {
     sites: BTreeMap<Vec<u8>, Vec<(SiteId, usize)>>,
 }
 
-static UNITS: Mutex<Units> = Mutex::new(Units { types: Registry::new(), sites: BTreeMap::new() });
+const NO_UNITS: Units = Units { types: Registry::new(), sites: BTreeMap::new() };
+static UNITS: Lock<Units> = Lock::new(Level::Units, NO_UNITS);
 
-pub fn lock() -> MutexGuard<'static, Units> {
-    UNITS.lock().unwrap()
+impl Default for Units {
+    fn default() -> Self {
+        NO_UNITS
+    }
+}
+
+pub fn lock() -> Guard<'static, Units> {
+    UNITS.lock()
 }
 
 /// # Safety

@@ -3,26 +3,26 @@
 
 mod explain;
 mod file;
+mod job;
 mod stats;
 
 pub use explain::{allocation, fault, fault_in};
+pub use job::wait_for_other_ranks;
 pub use stats::count;
 
 use crate::model::Origin;
+use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::{KeepErrno, OPTIONS, SignalsHeld, log};
 use file::Files;
 use std::collections::BTreeMap;
-use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io::IsTerminal;
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use typeart_layout::finding::{self, Finding, Kind, Location, Note, Severity};
 use typeart_layout::suppressions::Suppressions;
 
 unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     static stdout: *mut libc::FILE;
 }
 
@@ -37,26 +37,28 @@ pub struct Reports {
     seen: BTreeMap<Key, Option<Finding>>,
     suppressions: Suppressions,
     files: Files,
-    /// Whether an error was printed, and not left to `typeart run`.
-    has_failed: bool,
 }
 
-static REPORTS: Mutex<Reports> = Mutex::new(Reports {
-    seen: BTreeMap::new(),
-    suppressions: Suppressions::NONE,
-    files: Files::NONE,
-    has_failed: false,
-});
+const NO_REPORTS: Reports =
+    Reports { seen: BTreeMap::new(), suppressions: Suppressions::NONE, files: Files::NONE };
+static REPORTS: Lock<Reports> = Lock::new(Level::Reports, NO_REPORTS);
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
+impl Default for Reports {
+    fn default() -> Self {
+        NO_REPORTS
+    }
+}
 
 /// Its holder calls neither `free` nor the program.
-pub struct Lock {
-    reports: MutexGuard<'static, Reports>,
+struct Locked {
+    reports: Guard<'static, Reports>,
     _signals: SignalsHeld,
 }
 
-pub fn lock() -> Lock {
+fn lock() -> Locked {
     let _signals = SignalsHeld::new();
-    Lock { reports: REPORTS.lock().unwrap(), _signals }
+    Locked { reports: REPORTS.lock(), _signals }
 }
 
 /// What cannot be read is named in a warning, and suppresses nothing.
@@ -76,23 +78,18 @@ pub fn start() {
     }
     let suppressions = OPTIONS.suppressions.as_deref().map_or(Suppressions::NONE, read_suppressions);
     let files = Files::create();
-    *lock().reports = Reports { seen: BTreeMap::new(), suppressions, files, has_failed: false };
-    // SAFETY: the handler stays loaded. Registered this early, it runs after the program's own.
-    unsafe { on_exit(exiting, std::ptr::null_mut()) };
+    *lock().reports = Reports { seen: BTreeMap::new(), suppressions, files };
 }
 
-extern "C" fn exiting(status: c_int, _: *mut c_void) {
-    flush();
-    if status as u8 == 0 && OPTIONS.exit_code != 0 && lock().reports.has_failed {
-        // SAFETY: glibc lets a handler call `exit`: it runs the remaining ones and takes the new status.
-        unsafe { libc::exit(OPTIONS.exit_code.into()) };
-    }
+/// Whether an error was printed, and not left to `typeart run`.
+pub fn has_failed() -> bool {
+    HAS_FAILED.load(Relaxed)
 }
 
 /// A child of `fork` answers only for what it does itself.
 pub fn forget_parent() {
     lock().reports.seen.clear();
-    lock().reports.has_failed = false;
+    HAS_FAILED.store(false, Relaxed);
     stats::reset();
 }
 
@@ -183,7 +180,7 @@ pub fn emit(
         log::write_error(
             (finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour)).as_bytes(),
         );
-        reports.has_failed |= severity == Severity::Error;
+        HAS_FAILED.fetch_or(severity == Severity::Error, Relaxed);
     }
     reports.seen.insert(key, Some(finding));
     drop(locked);

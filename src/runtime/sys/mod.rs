@@ -4,8 +4,10 @@ pub mod allocator;
 pub mod arch;
 pub mod elf;
 mod errno;
+pub mod lock;
 pub mod log;
 mod options;
+pub mod own_heap;
 pub mod pages;
 mod signals;
 

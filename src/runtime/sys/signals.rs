@@ -1,7 +1,6 @@
 //! The calling thread's signals.
 
-/// Delays the thread's signals until dropped. A handler that calls `exit` or `fork` would wait for ever for a lock that
-/// its own thread holds.
+/// Delays the thread's signals until dropped. It takes two system calls, so it is only for slow paths.
 pub struct SignalsHeld(libc::sigset_t);
 
 impl SignalsHeld {

@@ -1,7 +1,6 @@
 // Each family of MPI calls, used rightly and wrongly.
 // on: openmpi mpich
 // on: mpich5 -O0
-// With the standard ABI, buffer-in-use needs a request that is a local and goes only to MPI calls.
 // on: abi -O2
 // files: calls
 // build: mpicc.$MPI -c plain.c

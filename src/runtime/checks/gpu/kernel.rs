@@ -3,8 +3,9 @@
 use super::twin::Twin;
 use crate::matcher::Layout;
 use crate::model::{Registry, Type, units};
+use crate::sys::lock::{Guard, Level, Lock};
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, OnceLock};
 use typeart_layout::gpu::CLOSURE;
 use typeart_layout::{Record, TypeRef, device};
 
@@ -40,9 +41,9 @@ pub struct Kernel {
 /// By handle. Several units may have one instance of a template.
 pub type Kernels = BTreeMap<usize, Arc<Kernel>>;
 
-pub fn kernels() -> MutexGuard<'static, Kernels> {
-    static KERNELS: Mutex<Kernels> = Mutex::new(BTreeMap::new());
-    KERNELS.lock().unwrap()
+pub fn kernels() -> Guard<'static, Kernels> {
+    static KERNELS: Lock<Kernels> = Lock::new(Level::GpuKernels, BTreeMap::new());
+    KERNELS.lock()
 }
 
 /// A pointer, and its value in one launch, which is not null.

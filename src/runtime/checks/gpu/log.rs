@@ -5,12 +5,12 @@
 
 use super::vendor::Queries;
 use crate::checks::twin::Launch;
+use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::{KeepErrno, pages};
 use std::collections::BTreeMap;
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard};
 use typeart_layout::gpu::Symbol::*;
 
 /// For the launches that are queued on one device.
@@ -37,9 +37,9 @@ pub type Arenas = BTreeMap<i32, Arena>;
 
 static IS_USED: AtomicBool = AtomicBool::new(false);
 
-pub fn arenas() -> MutexGuard<'static, Arenas> {
-    static ARENAS: Mutex<Arenas> = Mutex::new(BTreeMap::new());
-    ARENAS.lock().unwrap()
+pub fn arenas() -> Guard<'static, Arenas> {
+    static ARENAS: Lock<Arenas> = Lock::new(Level::GpuLogs, BTreeMap::new());
+    ARENAS.lock()
 }
 
 impl Arena {

@@ -18,24 +18,10 @@ use crate::index::Entry;
 use crate::memory::device;
 use crate::model::{Origin, SiteId};
 use crate::sys::{KeepErrno, OPTIONS};
-use std::sync::MutexGuard;
 use typeart_layout::Space;
 use typeart_layout::abi::frame::SCRATCH;
 use typeart_layout::gpu::{Action, BLOCK_SITE, Extent, Function};
 use vendor::Queries;
-
-pub struct Locks {
-    _held: (
-        MutexGuard<'static, kernel::Kernels>,
-        MutexGuard<'static, device::Allocations>,
-        MutexGuard<'static, log::Arenas>,
-    ),
-}
-
-/// The holder of one takes no other lock, and does not call the vendor.
-pub fn lock_all() -> Locks {
-    Locks { _held: (kernel::kernels(), device::allocations(), log::arenas()) }
-}
 
 /// A child of `fork` has none of its parent's kernels running.
 pub fn forget_parent() {

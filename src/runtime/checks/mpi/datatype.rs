@@ -9,9 +9,10 @@ use super::constructor::{self, Combiner};
 use super::library::{DeletionHook, Handle, Library, out};
 use super::predefined;
 use crate::matcher::{Class, Layout, Part, Run};
+use crate::sys::lock::{Guard, Level, Lock};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, OnceLock};
 use typeart_layout::mpi::Symbol::*;
 
 /// How many derived datatypes one may be made of. Open MPI hands out a copy for each use of one.
@@ -40,12 +41,12 @@ const SLOTS: usize = 512;
 /// An open-addressed table that only grows. An MPI has fewer than 100 predefined datatypes.
 static PREDEFINED: [OnceLock<(Handle, Datatype)>; SLOTS] = [const { OnceLock::new() }; _];
 
-pub type Derived = BTreeMap<Handle, Datatype>;
-static DERIVED: Mutex<Derived> = Mutex::new(BTreeMap::new());
+type Derived = BTreeMap<Handle, Datatype>;
+static DERIVED: Lock<Derived> = Lock::new(Level::Datatypes, BTreeMap::new());
 
 /// Its holder does not call MPI.
-pub fn lock() -> MutexGuard<'static, Derived> {
-    DERIVED.lock().unwrap()
+fn lock() -> Guard<'static, Derived> {
+    DERIVED.lock()
 }
 
 static ON_DELETION: DeletionHook = DeletionHook::new(PMPI_Type_create_keyval, PMPI_Type_set_attr, deleted);
@@ -190,8 +191,9 @@ impl Decoder<'_> {
         let name: &str = CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy().into_owned().leak();
         let datatype = with(name, predefined::layout(name, size));
         // The lock keeps a `fork` from finding a slot half filled.
-        let _lock = lock();
-        slots(handle).find(|slot| slot.get_or_init(|| (handle, datatype.clone())).0 == handle);
+        if let Some(_lock) = DERIVED.lock_if_safe() {
+            slots(handle).find(|slot| slot.get_or_init(|| (handle, datatype.clone())).0 == handle);
+        }
         Some(datatype)
     }
 

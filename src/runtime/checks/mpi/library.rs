@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use typeart_layout::mpi::Symbol::{self, *};
 
 /// An MPI handle: a pointer, or a sign-extended `int`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Handle(pub i64);
 
 /// How many MPI 4 sessions are open.
@@ -129,22 +129,6 @@ impl<'a> Library<'a> {
             it if it == in_place => self.abi.in_place,
             it if it == self.address(automatic) => self.abi.buffer_automatic,
             _ => address,
-        }
-    }
-
-    /// Whether this is a handle that MPI gives to all requests that complete at once. The standard ABI does not
-    /// tell.
-    #[inline]
-    pub fn is_shared_request(self, handle: Handle) -> Option<bool> {
-        match self.abi.family {
-            Family::OpenMpi => Some(
-                [ompi_request_empty, ompi_request_empty_send]
-                    .iter()
-                    .any(|&it| handle.0 == self.address(it) as i64),
-            ),
-            // MPICH calls such objects built in.
-            Family::Mpich => Some(handle.0 >> 30 == 1),
-            Family::Standard => None,
         }
     }
 

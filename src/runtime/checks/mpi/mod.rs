@@ -7,11 +7,13 @@ mod abi;
 mod argument;
 mod buffer;
 mod communicator;
+mod completion;
 mod constructor;
 mod datatype;
 mod library;
 mod predefined;
 mod request;
+mod request_calls;
 mod window;
 
 use super::call::{self, Checks};
@@ -19,20 +21,33 @@ use crate::model::{Origin, Site, SiteId, Type};
 use crate::sys::{OPTIONS, log};
 use crate::{matcher, report};
 use communicator::Communicator;
-use library::{Handle, Library, RUNNING, SESSIONS, integer_at};
-use std::ops::Range;
-use std::sync::MutexGuard;
+use library::{Library, RUNNING, SESSIONS};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::Purpose;
-use typeart_layout::mpi::{Action, Argument, Buffer, Function, Outcome, Request, Symbol, frame};
+use typeart_layout::mpi::{Action, Buffer, Function, Symbol, frame};
 
-pub type Locks = (MutexGuard<'static, datatype::Derived>, MutexGuard<'static, request::Requests>);
+/// Whether a checked call has finalised MPI or a session.
+static HAS_FINALIZED: AtomicBool = AtomicBool::new(false);
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
-pub fn lock_all() -> Locks {
-    (datatype::lock(), request::lock())
+pub fn start() {
+    request::observe_frees();
+    if OPTIONS.check {
+        completion::watch();
+    }
 }
 
-pub use request::{forget_all as forget_requests, observe_frees as start};
+pub fn forget_parent() {
+    IS_FORKED.store(true, Relaxed);
+    request::forget_all();
+}
+
+/// Whether this process is a rank that is done with MPI.
+pub fn has_ended() -> bool {
+    let by_checked_call =
+        HAS_FINALIZED.load(Relaxed) && !RUNNING.load(Relaxed) && SESSIONS.load(Relaxed) <= 0;
+    !IS_FORKED.load(Relaxed) && (by_checked_call || completion::library_says(c"PMPI_Finalized") == Some(true))
+}
 
 pub struct Mpi;
 
@@ -79,46 +94,6 @@ impl Checks for Mpi {
 }
 
 impl Call<'_> {
-    /// The `int` at this index of an array that the call has filled.
-    fn result(&self, array: Argument, index: usize) -> Option<i64> {
-        // SAFETY: callers ask only for what the call has written.
-        self.pointer(array).map(|array| unsafe { integer_at(array, index, false) })
-    }
-
-    /// The addresses of the call's requests.
-    #[inline(always)]
-    fn requests(&self) -> Range<usize> {
-        let Some(index) = self.row.function.requests(self.arguments.len()) else { return 0..0 };
-        let many = matches!(
-            self.row.function.action,
-            Action::Complete { many: true, .. } | Action::Start { many: true }
-        );
-        let count = if many { self.integer(0).max(0) as usize } else { 1 };
-        let bytes = count.saturating_mul(self.handle_bytes());
-        self.pointer(index).map_or(0..0, |first| first as usize..(first as usize).saturating_add(bytes))
-    }
-
-    /// The handles in these variables.
-    ///
-    /// # Safety
-    /// MPI must be about to read them, or have just written them.
-    #[inline(always)]
-    unsafe fn handles(&self, variables: Range<usize>) -> impl Iterator<Item = Handle> + Clone {
-        let step = self.handle_bytes();
-        // SAFETY: the caller's promise.
-        let read = move |index| Handle(unsafe { integer_at(variables.start as i64, index, step == 8) });
-        (0..(variables.end - variables.start) >> step.trailing_zeros()).map(read)
-    }
-
-    #[inline(always)]
-    fn is_shared(&self, request: Handle) -> Option<bool> {
-        self.library.is_shared_request(self.converted(request.0, Symbol::PMPI_Request_f2c))
-    }
-
-    fn is_private(&self) -> bool {
-        self.flags & frame::PRIVATE_REQUEST != 0
-    }
-
     #[inline(always)]
     fn learn_rank(&self) {
         #[cold]
@@ -140,22 +115,13 @@ impl Call<'_> {
             Action::Transfer(buffers) | Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
                 self.check_buffers(buffers)
             }
-            Action::Complete { outcome, .. } => {
-                // SAFETY: MPI is about to read the requests.
-                unsafe {
-                    let handles = self.handles(self.requests());
-                    let shared =
-                        handles.clone().filter(|&handle| self.is_shared(handle) == Some(true)).count();
-                    let began = request::begin_completion(self.requests(), handles, shared);
-                    self.scratch[0].set(began.into());
-                    self.scratch[1].set(shared);
-                }
-                if outcome == Outcome::All {
-                    request::count_shared(-(self.scratch[1].get() as isize));
-                }
+            Action::Complete { outcome, .. } => self.begin_completion(outcome),
+            Action::RequestStatus if !self.is_fortran() => completion::expect(),
+            Action::Flush => {
+                completion::expect();
+                request::flush();
             }
-            Action::Flush => request::flush(),
-            Action::RequestFree => request::free(self.requests().start, self.is_private()),
+            Action::RequestFree => self.frees_request(),
             Action::GetAddress => matcher::expect_offsets_from(self.buffer(0) as usize),
             _ => {}
         }
@@ -167,9 +133,13 @@ impl Call<'_> {
         datatype::forget_all();
         window::forget_keyval();
         match self.row.function.action {
-            Action::Session { opens: false } => _ = SESSIONS.fetch_sub(1, Relaxed),
+            Action::Session { opens: false } => {
+                SESSIONS.fetch_sub(1, Relaxed);
+                HAS_FINALIZED.store(true, Relaxed);
+            }
             Action::Finalize if OPTIONS.check => {
                 RUNNING.store(false, Relaxed);
+                HAS_FINALIZED.store(true, Relaxed);
                 self.learn_rank();
                 request::forget_all();
                 report::flush();
@@ -193,43 +163,12 @@ impl Call<'_> {
         }
     }
 
-    /// Which requests a call has completed. One that failed may have completed any.
-    #[inline(always)]
-    fn completed(&self, outcome: Outcome, succeeded: bool) -> impl Iterator<Item = usize> {
-        let (requests, step) = (self.requests(), self.handle_bytes());
-        let all = (requests.len() >> step.trailing_zeros()) as i64;
-        let (count, indices) = match outcome {
-            _ if !succeeded => (all, None),
-            Outcome::None => (0, None),
-            Outcome::All => (all, None),
-            Outcome::AllIf { flag } => (if self.result(flag, 0) == Some(0) { 0 } else { all }, None),
-            Outcome::One { index } => (1, Some(index)),
-            Outcome::Some { count } => (self.result(count, 0).unwrap_or(0), Some(count + 1)),
-        };
-        // `MPI_UNDEFINED` is negative.
-        let first = i64::from(self.is_fortran());
-        let index =
-            move |nth| indices.map_or(Some(nth), |array| Some(self.result(array, nth as usize)? - first));
-        (0..count.min(all))
-            .filter_map(index)
-            .filter(move |index| (0..all).contains(index))
-            .map(move |index| requests.start + index as usize * step)
-    }
-
     #[inline(always)]
     fn leave(&self, succeeded: bool) {
+        completion::settle();
         match self.row.function.action {
-            Action::Complete { outcome, .. } if OPTIONS.check && self.scratch[0].get() != 0 => {
-                request::end_completion(
-                    self.completed(outcome, succeeded),
-                    self.is_private(),
-                    self.scratch[1].get() != 0,
-                );
-            }
-            // It fails with the error of a request that is complete.
-            Action::RequestStatus if !succeeded || self.result(1, 0) != Some(0) => {
-                request::found_complete(Handle(self.integer(0)))
-            }
+            Action::Complete { outcome, .. } if OPTIONS.check => self.end_completion(outcome, succeeded),
+            Action::RequestStatus => self.status_asked(succeeded),
             _ if !succeeded => {}
             Action::WinAllocate { shared } => _ = window::allocate(self, shared),
             Action::Session { opens: true } => _ = SESSIONS.fetch_add(1, Relaxed),
@@ -239,25 +178,11 @@ impl Call<'_> {
                 self.learn_rank();
                 warn_if_incomplete(self.library);
             }
-            // SAFETY: MPI has just read the requests.
-            Action::Start { .. } => unsafe { request::start(self.requests().step_by(self.handle_bytes())) },
+            Action::Start { .. } => self.started(),
             _ => {
-                if let Some(kind) = self.row.function.request
-                    // SAFETY: MPI has just written the request.
-                    && let Some(handle) = unsafe { self.handles(self.requests()) }.next()
-                {
+                if let Some(kind) = self.row.function.request {
                     self.learn_rank();
-                    let request = request::Request {
-                        handle,
-                        shared: self.is_shared(handle),
-                        wide: self.handle_bytes() == 8,
-                        origin: self.origin(),
-                        blocks: [self.scratch[0].get(), self.scratch[1].get()],
-                        private: self.is_private(),
-                        kind,
-                        active: kind != Request::Persistent,
-                    };
-                    request::create(self.requests().start, request);
+                    self.created(kind);
                 }
             }
         }

@@ -9,8 +9,9 @@ use super::library::{Handle, Library};
 use super::state;
 use crate::memory::Block;
 use crate::model::{Form, SiteId, Type};
+use crate::sys::lock::{Guard, Level, Lock};
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use typeart_layout::{Kind, Role, Shape};
 
 /// An element type, and how it fills its memory.
@@ -65,7 +66,7 @@ struct Storage {
 
 #[derive(Clone)]
 pub struct Buffer {
-    storage: Arc<Mutex<Storage>>,
+    storage: Arc<Lock<Storage>>,
     pub start: usize,
     pub size: usize,
     pub site: SiteId,
@@ -96,7 +97,13 @@ impl Object {
 
 impl Buffer {
     pub fn new(size: usize, contents: Option<Contents>, site: SiteId) -> Self {
-        let buffer = Self { storage: Arc::default(), start: 0, size, site, is_declared: contents.is_some() };
+        let buffer = Self {
+            storage: Arc::new(Lock::new(Level::OpenClStorage, Storage::default())),
+            start: 0,
+            size,
+            site,
+            is_declared: contents.is_some(),
+        };
         buffer.overwrite(0, size, contents, site);
         buffer
     }
@@ -110,8 +117,8 @@ impl Buffer {
         Self { start: self.start + offset, size, site, ..self.clone() }
     }
 
-    fn storage(&self) -> MutexGuard<'_, Storage> {
-        self.storage.lock().unwrap()
+    fn storage(&self) -> Guard<'_, Storage> {
+        self.storage.lock()
     }
 
     /// The whole window as bytes.

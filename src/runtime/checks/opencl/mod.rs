@@ -19,16 +19,18 @@ use super::call::{self, Argument, Checks};
 use crate::matcher::{self, Rules, Run};
 use crate::model::Origin;
 use crate::report;
+use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::{KeepErrno, OPTIONS};
 use buffer::{Buffer, Contents, Object, Place};
 use kernel::{Kernel, Kernels};
 use library::{Handle, Library};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use transfer::Transfer;
 use typeart_layout::opencl::{Action, Function, Returns, SUBJECT};
 
-pub struct State {
+#[derive(Default)]
+struct State {
     objects: BTreeMap<Handle, Object>,
     /// The sizes of the blocks from `clSVMAlloc`.
     shared: BTreeMap<usize, usize>,
@@ -45,21 +47,24 @@ pub struct State {
     logs: Vec<log::Pending>,
 }
 
-static STATE: Mutex<State> = Mutex::new(State {
-    objects: BTreeMap::new(),
-    shared: BTreeMap::new(),
-    kernels: BTreeMap::new(),
-    modules: BTreeMap::new(),
-    doubts: BTreeMap::new(),
-    held_back: Vec::new(),
-    user_events: BTreeSet::new(),
-    twins: BTreeMap::new(),
-    logs: Vec::new(),
-});
+static STATE: Lock<State> = Lock::new(
+    Level::OpenCl,
+    State {
+        objects: BTreeMap::new(),
+        shared: BTreeMap::new(),
+        kernels: BTreeMap::new(),
+        modules: BTreeMap::new(),
+        doubts: BTreeMap::new(),
+        held_back: Vec::new(),
+        user_events: BTreeSet::new(),
+        twins: BTreeMap::new(),
+        logs: Vec::new(),
+    },
+);
 
 /// Its holder takes no other lock, and does not call OpenCL, whose callbacks take this one.
-pub fn state() -> MutexGuard<'static, State> {
-    STATE.lock().unwrap()
+fn state() -> Guard<'static, State> {
+    STATE.lock()
 }
 
 /// A child of `fork` answers only for what it does itself.

@@ -10,10 +10,11 @@ use super::{Call, foreign, log, state};
 use crate::checks::twin::{Launch, Start, has_twins};
 use crate::memory::Block;
 use crate::model::Type;
+use crate::sys::lock::{Guard, Lock};
 use crate::sys::{KeepErrno, OPTIONS};
 use std::collections::BTreeMap;
 use std::ffi::CString;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use typeart_layout::opencl::{self as row, Action, Inquiry, KernelList, Symbol};
 use typeart_layout::track::original_of;
 use typeart_layout::{Shape, Space};
@@ -31,7 +32,7 @@ enum Argument {
 /// A twin that the program holds. Threads may launch one kernel at once, and take turns on this lock.
 pub struct Held {
     kernel: Arc<Kernel>,
-    arguments: Mutex<BTreeMap<usize, Argument>>,
+    arguments: Lock<BTreeMap<usize, Argument>>,
 }
 
 impl Held {
@@ -42,13 +43,13 @@ impl Held {
             .then_some(held)
     }
 
-    fn arguments(&self) -> MutexGuard<'_, BTreeMap<usize, Argument>> {
-        self.arguments.lock().unwrap()
+    fn arguments(&self) -> Guard<'_, BTreeMap<usize, Argument>> {
+        self.arguments.lock()
     }
 
     fn remember(handle: Handle, kernel: Arc<Kernel>, arguments: BTreeMap<usize, Argument>) {
         foreign::watch_arguments();
-        state().twins.insert(handle, Arc::new(Self { kernel, arguments: Mutex::new(arguments) }));
+        state().twins.insert(handle, Arc::new(Self { kernel, arguments: Lock::outermost(arguments) }));
     }
 }
 

@@ -20,7 +20,7 @@ struct Scratch {
 
 MPI_Request send_a_copy(std::vector<int>& message) {
   MPI_Request request;
-  MPI_Issend(message.data(), 1, MPI_INT, 0, 0, SELF, &request); // expect if not-abi: buffer-in-use
+  MPI_Issend(message.data(), 1, MPI_INT, 0, 0, SELF, &request); // expect: buffer-in-use
   MPI_Recv(unknown(), 1, MPI_INT, 0, 0, SELF, IGNORE);
   return request;
 }
@@ -50,7 +50,7 @@ void containers() {
   std::vector<MPI_Request> requests(1);
   {
     std::vector<int> message(1);
-    MPI_Isend(message.data(), 1, MPI_INT, 0, 0, SELF, &requests[0]); // expect if not-abi: buffer-in-use
+    MPI_Isend(message.data(), 1, MPI_INT, 0, 0, SELF, &requests[0]); // expect: buffer-in-use
     MPI_Recv(unknown(), 1, MPI_INT, 0, 0, SELF, IGNORE);
     if (!faulty) MPI_Wait(&requests[0], IGNORE);
   }

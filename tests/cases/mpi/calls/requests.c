@@ -22,7 +22,7 @@ static void one_of_two(MPI_Request* requests) {
   MPI_Waitany(2, requests, &index, IGNORE);
   free(index ? second : first);
   if (!faulty) MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
-  free(index ? first : second); // expect if not-abi: buffer-in-use
+  free(index ? first : second); // expect: buffer-in-use
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
@@ -134,7 +134,7 @@ static void only_the_receive_is_complete(MPI_Request* pair) {
   MPI_Irecv(unknown(), 1, MPI_INT, 0, 0, SELF, &pair[0]);
   MPI_Isend(block, 1, MPI_INT, 0, 0, SELF, &pair[1]);
   MPI_Waitall(OR(1, 2), pair, MPI_STATUSES_IGNORE);
-  free(block); // expect if not-abi: buffer-in-use
+  free(block); // expect: buffer-in-use
   MPI_Wait(&pair[1], IGNORE);
 }
 
