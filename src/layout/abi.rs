@@ -2,8 +2,21 @@
 //! releases, so nothing here changes its meaning; `entry` lists the entry points.
 
 /// The functions that a static link routes through the runtime, each with `--wrap`.
-pub const WRAPPED: &[&str] =
-    &["free", "realloc", "munmap", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"];
+pub const WRAPPED: &[&str] = &[
+    "free",
+    "realloc",
+    "munmap",
+    "mmap",
+    "mmap64",
+    "mremap",
+    "longjmp",
+    "_longjmp",
+    "siglongjmp",
+    "__longjmp_chk",
+];
+/// More of them, which a link may lack. Each shares its archive's member with the function that allocates.
+pub const WRAPPED_IF_LINKED: &[&str] =
+    &["malloc_usable_size", "__libc_free", "__libc_realloc", "omp_free", "omp_realloc"];
 
 /// The variable that names the file in which a command's device compiles leave records for its host compiles.
 pub const DEVICE_FILE: &str = "__TYPEART_DEVICE_FILE";

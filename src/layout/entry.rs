@@ -42,6 +42,9 @@ macro_rules! load_time_entry_points {
             UNREGISTER_UNIT = unregister_unit(header: Pointer);
             /// The unit defines `malloc` or `operator new`. It says so before any unit is registered.
             OWN_ALLOCATOR = own_allocator();
+            /// The unit calls `operator new`, and the link has given it these forms of `operator delete`, or null. It says
+            /// so after all units are registered.
+            USES_DELETE = uses_delete(single: Pointer, array: Pointer);
             /// `record` is a `Record::Device`, and `handles` has the host's handle of each of its kernels.
             GPU_REGISTER = gpu_register(record: Pointer, handles: Pointer, count: Word);
             GPU_UNREGISTER = gpu_unregister(record: Pointer, handles: Pointer, count: Word);
@@ -94,6 +97,10 @@ macro_rules! run_time_entry_points {
             PLACE = place(address: Pointer, size: Word, site: Int), caller;
             /// The block's elements end here, and `size` bytes of the C++ library's own follow.
             TRIM = trim(address: Pointer, size: Word);
+            /// Follows [`TRIM`] once those bytes are filled. They say that the block has `count` elements.
+            TRIM_TO_COUNT = trim_to_count(address: Pointer, count: Word);
+            /// A program's own allocator is about to say that this block has `size` bytes.
+            SET_BOUNDS = set_bounds(start: Pointer, size: Word);
 
             /// The program has a pointer of the site's type to this address, and it now goes out of sight. `id` is where
             /// the unit keeps the id of that `Purpose::View` site. The runtime clears it once the site has long told it

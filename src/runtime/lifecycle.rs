@@ -5,7 +5,7 @@ use crate::checks::{self, gpu};
 use crate::entry::{export, interpose, unit};
 use crate::memory::{heap, stack};
 use crate::report;
-use crate::sys::{KeepErrno, OPTIONS, allocator, lock, log};
+use crate::sys::{KeepErrno, OPTIONS, lock, log};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -66,6 +66,7 @@ typeart_layout::load_time_entry_points!(export);
 unsafe fn register_unit(header: usize) {
     let _errno = KeepErrno::new();
     start();
+    interpose::notice_libraries();
     // SAFETY: here and below, only a unit's constructor and destructor make these calls.
     unsafe { unit::register(&*(header as *const _)) }
 }
@@ -77,8 +78,13 @@ unsafe fn unregister_unit(header: usize) {
 
 /// A static C++ library or a version script can hide such an allocator from the search at start-up.
 fn own_allocator() {
-    allocator::IS_OWN.note();
     heap::expect_spacing(false);
+}
+
+fn uses_delete(single: usize, array: usize) {
+    let _errno = KeepErrno::new();
+    start();
+    [single, array].into_iter().for_each(interpose::own_delete::judge);
 }
 
 unsafe fn gpu_register(record: usize, handles: usize, count: usize) {

@@ -4,7 +4,7 @@ use crate::driver::command_line::Linkage;
 use crate::driver::install::{BUILD_ID, Install, RUNTIME};
 use crate::driver::word::joined;
 use std::ffi::OsString;
-use typeart_layout::abi::WRAPPED;
+use typeart_layout::abi::{WRAPPED, WRAPPED_IF_LINKED};
 use typeart_options::Options;
 
 /// Puts our headers last in the search, so that they hide none of the user's.
@@ -62,7 +62,8 @@ pub fn link_flags(install: &Install, linkage: Linkage) -> (Vec<OsString>, Vec<Os
             // an archive once, so `-u` asks for both `free` and `__wrap_free` in advance.
             let wraps =
                 WRAPPED.iter().map(|name| format!("-Wl,--wrap={name},-u,{name},-u,__wrap_{name}").into());
-            wraps.chain(["-Xlinker".into(), install.static_runtime().into()]).collect()
+            let optional = WRAPPED_IF_LINKED.iter().map(|name| format!("-Wl,--wrap={name}").into());
+            wraps.chain(optional).chain(["-Xlinker".into(), install.static_runtime().into()]).collect()
         }
     };
     (search, libraries)

@@ -47,6 +47,7 @@ pub unsafe fn leave(api: Api, frame: usize, result: usize, caller: usize) {
 }
 
 pub fn start() {
+    opencl::start();
     mpi::start();
 }
 

@@ -4,6 +4,7 @@ use crate::index::Entry;
 use crate::memory::globals::{self, Locator};
 use crate::model::SiteId;
 use crate::model::units::{self, record_at};
+use crate::sys::allocator::{self, Releases};
 use crate::sys::{elf, log};
 use std::slice;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -34,6 +35,15 @@ fn locator(variable: &Entry) -> Option<Locator> {
     is_thread_local.then(|| unsafe { std::mem::transmute::<usize, Locator>(variable.start) })
 }
 
+/// A definition of `free` or `operator delete` has a site with its name, and with no place in the source.
+fn defined_release(site: SiteId) -> Option<Releases> {
+    let origin = Some(site.site().origin).filter(|it| it.purpose == Purpose::Free && it.file.is_empty())?;
+    match origin.name {
+        "free" => Some(Releases::Free),
+        name => name.starts_with("operator delete").then_some(Releases::Delete),
+    }
+}
+
 /// Gives the unit's sites their ids, and records its variables.
 pub unsafe fn register(header: &Header) {
     let mut units = units::lock();
@@ -58,6 +68,8 @@ pub unsafe fn register(header: &Header) {
     for (slot, (id, _)) in ids.iter().zip(sites) {
         slot.store(id.get(), Ordering::Release);
     }
+    let releases = sites.iter().filter_map(|&(site, _)| defined_release(site));
+    releases.filter(|_| elf::is_in_program(header.record)).for_each(allocator::reveal);
     // SAFETY: the caller's promise.
     for variable in unsafe { variables(header, sites) }.filter(|variable| variable.site != SiteId::UNTYPED) {
         match locator(&variable) {

@@ -48,6 +48,12 @@ impl Entry {
         address.wrapping_sub(self.start) < self.size.max(1)
     }
 
+    /// Whether it takes one word, and is found ahead of all that do not.
+    #[inline(always)]
+    pub fn is_small(&self) -> bool {
+        self.size < SMALL_LIMIT && self.start.is_multiple_of(SMALL_GRANULE)
+    }
+
     #[inline(always)]
     fn of_word(address: usize, word: u32) -> Option<Self> {
         let start = address & !(2 * SMALL_GRANULE - 1) | (usize::from(word & ODD != 0) * SMALL_GRANULE);
@@ -153,6 +159,11 @@ impl Index {
     }
 
     #[inline(always)]
+    pub fn is_spaced(&self) -> bool {
+        self.mode.load(Relaxed) & SPACED != 0
+    }
+
+    #[inline(always)]
     fn shift(&self) -> u32 {
         SMALL_GRANULE.ilog2() + u32::from(self.mode.load(Relaxed) & SPACED)
     }
@@ -181,16 +192,30 @@ impl Index {
     /// The word of a small block at `start`, if it is mapped.
     #[inline(always)]
     fn small_word(&self, start: usize) -> Option<&AtomicU32> {
-        self.shortcuts.0.word(start).or_else(|| self.shortcuts.1.word(start)).or_else(|| {
-            // One test for both alignment and range.
-            (start & !((1 << INDEX_BITS) - SMALL_GRANULE) == 0)
-                .then(|| self.small.get(self.position(start)))?
-        })
+        self.shortcuts
+            .0
+            .word(start)
+            .or_else(|| self.shortcuts.1.word(start))
+            .or_else(|| self.word_in_table(start))
+    }
+
+    #[inline(always)]
+    fn word_in_table(&self, start: usize) -> Option<&AtomicU32> {
+        // One test for both alignment and range.
+        (start & !((1 << INDEX_BITS) - SMALL_GRANULE) == 0).then(|| self.small.get(self.position(start)))?
+    }
+
+    /// As [`Self::insert_small`], but only where blocks are spaced.
+    #[inline(always)]
+    pub fn insert_spaced(&self, entry: Entry) -> bool {
+        let in_table = || self.is_spaced().then(|| self.word_in_table(entry.start))?;
+        let word = (entry.size < SMALL_LIMIT).then(|| self.shortcuts.0.word(entry.start).or_else(in_table));
+        word.flatten().inspect(|word| word.store(entry.word(), Release)).is_some()
     }
 
     /// The usual case of [`Self::insert`], which makes no call. False if this is not it.
     #[inline(always)]
-    pub fn insert_small(&self, entry: Entry) -> bool {
+    fn insert_small(&self, entry: Entry) -> bool {
         let word = (entry.size < SMALL_LIMIT).then(|| self.small_word(entry.start)).flatten();
         word.inspect(|word| word.store(entry.word(), Release)).is_some()
     }
@@ -205,7 +230,7 @@ impl Index {
 
     #[inline(never)]
     fn insert_other(&self, start: usize, size: usize, site: SiteId) {
-        if size < SMALL_LIMIT && start.is_multiple_of(SMALL_GRANULE) {
+        if (Entry { start, size, site }).is_small() {
             let is_spaced = self.mode.fetch_or(SETTLED, Relaxed) & SPACED != 0;
             self.small.grow(self.position(start));
             match is_spaced {
@@ -325,10 +350,21 @@ impl Index {
     /// For a hot path: an entry that is returned through memory and then copied stalls the processor.
     #[inline(always)]
     pub fn find_inline(&self, address: usize) -> Option<Entry> {
+        self.find_in(address, self.used_tiers())
+    }
+
+    /// A block around the start of `entry` that a lookup would come to first.
+    pub fn find_ahead_of(&self, entry: Entry) -> Option<Entry> {
+        let own = tier_of(entry.size)?;
+        self.find_in(entry.start, self.used_tiers().take_while(|&tier| tier < own))
+    }
+
+    #[inline(always)]
+    fn find_in(&self, address: usize, tiers: impl Iterator<Item = usize>) -> Option<Entry> {
         if let Some(entry) = self.find_small(address) {
             return Some(entry);
         }
-        for tier in self.used_tiers() {
+        for tier in tiers {
             let shift = SHIFTS[tier];
             let first = address.saturating_sub((1 << SHIFTS[tier + 1]) - 1) >> shift;
             let nearest = self.tiers[tier].scan_down(first, address >> shift, |granule, slot| {
@@ -344,26 +380,51 @@ impl Index {
     }
 
     /// Removes every block that starts in `start..end`, and shows each to `removed`.
-    pub fn remove_within(&self, start: usize, end: usize, mut removed: impl FnMut(Entry)) {
+    pub fn remove_within(&self, start: usize, end: usize, removed: impl FnMut(Entry)) {
+        self.remove_chosen(start, end, |_| true, removed);
+    }
+
+    /// The same for those that `choose` takes.
+    pub fn remove_chosen(
+        &self,
+        start: usize,
+        end: usize,
+        choose: impl Fn(&Entry) -> bool,
+        mut removed: impl FnMut(Entry),
+    ) {
         let end = end.min(1 << INDEX_BITS);
-        if start >= end {
-            return;
-        }
-        let inside = |entry: &Entry| (start..end).contains(&entry.start);
-        self.small.scan_down(self.position(start), self.position(end - 1), |position, word| {
-            let entry = self.small_at(position, word.load(Acquire)).filter(inside)?;
-            word.store(0, Release);
-            removed(entry);
-            None::<()>
-        });
-        for tier in self.used_tiers() {
+        self.remove_small(start, end, &choose, &mut removed);
+        for tier in self.used_tiers().filter(|_| start < end) {
             let shift = SHIFTS[tier];
             self.tiers[tier].scan_down(start >> shift, (end - 1) >> shift, |granule, slot| {
-                let entry = slot.read(granule, shift).filter(inside)?;
+                let entry =
+                    slot.read(granule, shift).filter(|it| (start..end).contains(&it.start) && choose(it))?;
                 slot.head.store(0, Release);
                 removed(entry);
                 None::<()>
             });
         }
+    }
+
+    /// The same for small blocks only.
+    #[inline]
+    pub fn remove_small(
+        &self,
+        start: usize,
+        end: usize,
+        choose: impl Fn(&Entry) -> bool,
+        mut removed: impl FnMut(Entry),
+    ) {
+        if start >= end {
+            return;
+        }
+        self.small.scan_down(self.position(start), self.position(end - 1), |position, word| {
+            let found = Some(word.load(Acquire)).filter(|&found| found != 0)?;
+            let entry =
+                self.small_at(position, found).filter(|it| (start..end).contains(&it.start) && choose(it))?;
+            word.store(0, Release);
+            removed(entry);
+            None::<()>
+        });
     }
 }

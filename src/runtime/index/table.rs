@@ -79,8 +79,9 @@ impl<T: Zeroed> Table<T> {
         mut visit: impl FnMut(usize, &T) -> Option<R>,
     ) -> Option<R> {
         loop {
-            let low = first.max(last - last % LEVEL);
-            if let Some(leaf) = self.leaf(last) {
+            let has_leaves = self.top.get(last / LEVEL / LEVEL).and_then(mapped).is_some();
+            let low = first.max(last - last % if has_leaves { LEVEL } else { LEVEL * LEVEL });
+            if let Some(leaf) = has_leaves.then(|| self.leaf(last)).flatten() {
                 for (offset, slot) in leaf[low % LEVEL..last % LEVEL + 1].iter().enumerate().rev() {
                     if let Some(answer) = visit(low + offset, slot) {
                         return Some(answer);

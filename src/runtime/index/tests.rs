@@ -153,3 +153,27 @@ fn packed_blocks_agree_with_a_model_under_many_threads() {
 fn spaced_blocks_agree_with_a_model_under_many_threads() {
     agrees_with_a_model_under_many_threads(true);
 }
+
+#[test]
+fn taking_marks_finds_all_in_the_range_and_spares_the_rest() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (marks, mut model) = (Box::new(super::Marks::new()), std::collections::BTreeSet::new());
+    let mut offset = || {
+        let bits = random.u32(4..36);
+        random.usize(..1 << bits)
+    };
+    for _ in 0..2000 {
+        let (address, start) = ((1 << 40) + offset(), (1 << 40) + offset());
+        marks.mark(address).unwrap();
+        model.insert(address);
+        let end = start + offset();
+        marks.take(start, end, |from, to| {
+            assert!(start <= from && to <= end && to - from <= 512);
+            model.retain(|address| !(from..to).contains(address));
+        });
+        assert_eq!(model.range(start..end).next(), None);
+        let mut edges = 0;
+        marks.take(start, end, |_, _| edges += 1);
+        assert!(edges <= 2);
+    }
+}

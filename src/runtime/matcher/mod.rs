@@ -162,7 +162,10 @@ fn block_ending_at(address: i64) -> Option<Block> {
     let end = address as usize;
     let is_gap = match block.space() {
         // glibc puts a header between blocks. Other allocators, pools and `mmap` do not.
-        Space::Host => !end.is_multiple_of(PAGE) && allocator::separates_blocks(),
+        Space::Host => {
+            let start = block.allocation_start();
+            !end.is_multiple_of(PAGE) && allocator::is_separated(start, end - start)
+        }
         _ => !end.is_multiple_of(GPU_ALIGNMENT),
     };
     (is_gap && ranges::find(end - 1).is_none()).then_some(block)

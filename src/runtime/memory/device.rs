@@ -25,6 +25,8 @@ pub type Allocations = BTreeMap<usize, Allocation>;
 
 /// The host's own memory, while it is registered with a vendor.
 static PINNED: Index = Index::new();
+/// What was registered before a reset, which ends the registrations of one device only.
+static PERHAPS_PINNED: Index = Index::new();
 
 pub fn allocations() -> Guard<'static, Allocations> {
     static ALLOCATIONS: Lock<Allocations> = Lock::new(Level::DeviceBlocks, BTreeMap::new());
@@ -71,6 +73,7 @@ pub fn free(start: usize, site: SiteId) {
 pub fn reset(site: SiteId) {
     let all = std::mem::take(&mut *allocations());
     all.into_keys().for_each(|start| forget(start, Some(site)));
+    PINNED.remove_within(0, usize::MAX, |entry| PERHAPS_PINNED.insert(entry));
 }
 
 pub fn pin(start: usize, size: usize) {
@@ -81,12 +84,14 @@ pub fn pin(start: usize, size: usize) {
 
 pub fn unpin(start: usize) {
     PINNED.remove(start);
+    PERHAPS_PINNED.remove(start);
 }
 
 /// `block` is the one that holds the address. `None` if nothing is known of it.
 pub fn space_of(address: usize, block: Option<&Block>) -> Option<Space> {
     match block.map(Block::space) {
         Some(Space::Host) | None if PINNED.find(address).is_some() => Some(Space::Pinned),
+        Some(Space::Host) if PERHAPS_PINNED.find(address).is_some() => None,
         space => space,
     }
 }

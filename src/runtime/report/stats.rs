@@ -5,7 +5,6 @@ use crate::index::Table;
 use crate::matcher::Verdict;
 use crate::model::SiteId;
 use crate::report;
-use crate::sys::allocator::HIDES_FREES;
 use crate::sys::{OPTIONS, log};
 use std::fmt::Write;
 use std::sync::atomic::Ordering::Relaxed;
@@ -87,9 +86,6 @@ pub fn print(reports: &Reports) {
             Plain(&from.file),
             from.line
         );
-    }
-    if HIDES_FREES.holds() {
-        let _ = writeln!(text, "{prefix} frees by uninstrumented code were not seen, so types may be stale");
     }
     log::write_error(text.as_bytes());
 }

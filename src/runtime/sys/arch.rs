@@ -188,3 +188,81 @@ pub unsafe fn invoke(function: usize, arguments: &[usize]) -> usize {
     // SAFETY: the caller's.
     unsafe { std::mem::transmute::<usize, Widest>(function)(a, b, c, d, e, f, g, h, i, j, k) }
 }
+
+/// The address of a symbol, or 0 if the link lacks it. Asking pulls no member out of an archive. A `hidden` symbol is
+/// not sought in other objects, so that the shared runtime makes no program export its own.
+macro_rules! weak_address {
+    ($symbol:expr $(, $visibility:ident)?) => {{
+        let address: usize;
+        // SAFETY: reads an entry of the global offset table.
+        unsafe {
+            std::arch::asm!(
+                concat!(".weak ", $symbol),
+                $(concat!(".", stringify!($visibility), " ", $symbol),)?
+                concat!("mov {}, qword ptr [rip + ", $symbol, "@GOTPCREL]"),
+                out(reg) address,
+                options(nostack, pure, nomem, preserves_flags),
+            );
+        }
+        address
+    }};
+}
+pub(crate) use weak_address;
+
+/// A function that shows its first three arguments to `$look`, and then jumps to the address in the static `$next`.
+/// That function finds the return address of the original caller.
+macro_rules! look_then_jump {
+    ($look:path, $next:path) => {{
+        #[unsafe(naked)]
+        unsafe extern "C" fn hook(_: usize, _: usize, _: usize, _: usize, _: usize, _: usize) -> usize {
+            std::arch::naked_asm!(
+                "push rdi",
+                "push rsi",
+                "push rdx",
+                "call {look}",
+                "pop rdx",
+                "pop rsi",
+                "pop rdi",
+                "jmp qword ptr [rip + {next}]",
+                look = sym $look,
+                next = sym $next,
+            )
+        }
+        hook
+    }};
+}
+pub(crate) use look_then_jump;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    Code(usize),
+    /// Whatever address this word holds.
+    Slot(usize),
+}
+
+/// Where a function leads, for as long as it does nothing but jump.
+///
+/// # Safety
+/// The address must be that of a function.
+pub unsafe fn jumps_from(function: usize) -> impl Iterator<Item = Destination> {
+    let jump = |from: &Destination| {
+        let &Destination::Code(mut at) = from else { return None };
+        let starts = |at: usize, bytes: &[u8]| {
+            // SAFETY: each byte is read only once those before it have shown that the instruction goes on.
+            (at..).zip(bytes).all(|(at, byte)| unsafe { *(at as *const u8) } == *byte)
+        };
+        // `endbr64`, a frame that is made and left at once, and the prefix `bnd`.
+        for idle in [&[0xf3, 0x0f, 0x1e, 0xfa][..], &[0x55, 0x48, 0x89, 0xe5, 0x5d], &[0xf2]] {
+            at += if starts(at, idle) { idle.len() } else { 0 };
+        }
+        // SAFETY: the opcode says that a distance of this size follows.
+        let far =
+            |at: usize| (at + 4).wrapping_add_signed(unsafe { (at as *const i32).read_unaligned() } as isize);
+        // SAFETY: as above.
+        let near = |at: usize| (at + 1).wrapping_add_signed(unsafe { *(at as *const i8) }.into());
+        (starts(at, &[0xe9]).then(|| Destination::Code(far(at + 1))))
+            .or_else(|| starts(at, &[0xeb]).then(|| Destination::Code(near(at + 1))))
+            .or_else(|| starts(at, &[0xff, 0x25]).then(|| Destination::Slot(far(at + 2))))
+    };
+    std::iter::successors(Some(Destination::Code(function)), jump).take(8)
+}

@@ -38,12 +38,7 @@ fn each_object<F: FnMut(Object) -> bool>(mut visit: F) {
 }
 
 pub fn is_in_program(address: usize) -> bool {
-    let mut inside = false;
-    each_object(|program| {
-        inside = program.holds(address);
-        true
-    });
-    inside
+    Object::program().is_some_and(|program| program.holds(address))
 }
 
 /// For a thread-local of the calling thread: its object's position in load order, that object's number for
@@ -74,7 +69,40 @@ pub fn first_address(name: &CStr) -> usize {
     address
 }
 
+/// The first definition of a function in an object that was loaded after the runtime.
+pub fn next_address(name: &CStr) -> Option<usize> {
+    let (mut address, mut is_behind) = (None, false);
+    each_object(|object| {
+        address = object.definition(name).filter(|_| is_behind).map(|symbol| object.address_of(symbol));
+        is_behind |= object.holds(first_address as fn(&CStr) -> usize as usize);
+        address.is_some()
+    });
+    address
+}
+
+/// How many objects the process has loaded so far.
+pub fn loads() -> u64 {
+    unsafe extern "C" fn first(info: *mut dl_phdr_info, _: usize, count: *mut c_void) -> c_int {
+        // SAFETY: the loader passes an object's description, and the variable below.
+        unsafe { *count.cast() = (*info).dlpi_adds };
+        1
+    }
+    let mut count = 0u64;
+    // SAFETY: the variable outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
+    count
+}
+
 impl Object {
+    pub fn program() -> Option<Self> {
+        let mut first = None;
+        each_object(|program| {
+            first = Some(program);
+            true
+        });
+        first
+    }
+
     pub fn all() -> Vec<Self> {
         let mut objects = Vec::new();
         each_object(|object| {
@@ -145,7 +173,11 @@ impl Object {
     }
 
     pub fn definition(&self, name: &CStr) -> Option<*const Elf64_Sym> {
-        self.candidates(name)?.find_map(|index| {
+        self.definitions(name).next()
+    }
+
+    pub fn definitions(&self, name: &CStr) -> impl Iterator<Item = *const Elf64_Sym> {
+        self.candidates(name).into_iter().flatten().filter_map(move |index| {
             let (symbol, _) = self.symbol(index).filter(|(_, found)| *found == name)?;
             // SAFETY: the symbol is in this object's table.
             let Elf64_Sym { st_info, st_shndx, .. } = unsafe { *symbol };
@@ -162,34 +194,36 @@ impl Object {
         self.write(symbol.addr() + std::mem::offset_of!(Elf64_Sym, st_value), address.wrapping_sub(self.base))
     }
 
+    /// The words that the loader fills with a symbol's address, each with the symbol's index.
+    fn slots(&self) -> impl Iterator<Item = (usize, usize)> {
+        let relocations = |(table, size)| {
+            let (start, bytes) = (self.table::<[usize; 3]>(table)?, self.dynamic(size)?);
+            // SAFETY: the table is mapped, and is an array of relocations with addends.
+            Some(unsafe { slice::from_raw_parts(start, bytes / size_of::<[usize; 3]>()) })
+        };
+        let tables = [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)];
+        tables.into_iter().filter_map(relocations).flatten().filter_map(|&[offset, info, _]| {
+            let slot = self.base.wrapping_add(offset);
+            let binds =
+                matches!(info as u32, elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT | elf::R_X86_64_JUMP_SLOT);
+            (binds && slot.is_multiple_of(size_of::<usize>())).then_some((slot, info >> 32))
+        })
+    }
+
+    /// The symbol that a slot is for, even if it is not yet bound.
+    pub fn import_at(&self, address: usize) -> Option<&CStr> {
+        Some(self.symbol(self.slots().find(|&(slot, _)| slot == address)?.1)?.1)
+    }
+
     /// For each `(name, from, to)`, changes the slots that bind `name` to `from`. False if one is left.
     pub fn rebind(&self, moves: &[(&CStr, usize, usize)]) -> bool {
-        let mut complete = true;
-        for (table, size) in [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)] {
-            let (Some(start), Some(bytes)) = (self.table::<[usize; 3]>(table), self.dynamic(size)) else {
-                continue;
-            };
-            // SAFETY: the table is mapped, and is an array of relocations with addends.
-            for &[offset, info, _] in unsafe { slice::from_raw_parts(start, bytes / size_of::<[usize; 3]>()) }
-            {
-                let slot = self.base.wrapping_add(offset);
-                let binds = matches!(
-                    info as u32,
-                    elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT | elf::R_X86_64_JUMP_SLOT
-                );
-                if !binds || !slot.is_multiple_of(size_of::<usize>()) {
-                    continue;
-                }
-                // SAFETY: the loader wrote this aligned word.
-                let bound = unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.load(Ordering::Relaxed);
-                let named = |name: &CStr| self.symbol(info >> 32).is_some_and(|(_, found)| found == name);
-                if let Some(&(_, _, to)) = moves.iter().find(|&&(name, from, _)| from == bound && named(name))
-                {
-                    complete &= self.write(slot, to);
-                }
-            }
-        }
-        complete
+        self.slots().fold(true, |complete, (slot, symbol)| {
+            // SAFETY: the loader wrote this aligned word.
+            let bound = unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.load(Ordering::Relaxed);
+            let named = |name: &CStr| self.symbol(symbol).is_some_and(|(_, found)| found == name);
+            let found = moves.iter().find(|&&(name, from, _)| from == bound && named(name));
+            found.is_none_or(|&(_, _, to)| self.write(slot, to)) & complete
+        })
     }
 
     /// Writes an aligned word of this object, and leaves its page as protected as it was.

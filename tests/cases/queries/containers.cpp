@@ -60,6 +60,8 @@ int main() {
   HOLDS(std::make_shared_for_overwrite<double>().get(), "1 x double");
   HOLDS(std::make_shared<double[]>(ten).get(), "10 x double");
   HOLDS(std::make_shared<int[4]>().get(), "4 x int");
+  HOLDS(std::make_shared<float[]>(ten - 7).get(), "3 x float");
+  HOLDS(std::make_shared<short[][3]>(ten - 7).get(), "9 x short");
 #endif
   auto [key, value] = std::pair<int, double>(1, 2);
   HOLDS(&value, "1 x double");

@@ -9,6 +9,7 @@
 // passes: 6
 // run: export LD_PRELOAD=libtcmalloc_minimal.so.4; ./instrumented; ./plain
 // passes: 6
+#include <cerrno>
 #include <cstdint>
 #include <cstdlib>
 #include <dlfcn.h>
@@ -39,6 +40,12 @@ static double* allocate(int way) {
   return static_cast<double*>(malloc(8));
 }
 
+// Only where the runtime or tcmalloc comes before the C library, and until a library binds deeply.
+static bool tracks_mappings() {
+  const bool is_first = strstr(program_invocation_name, "instrumented") || dlsym(RTLD_DEFAULT, "tc_free");
+  return is_first && !dlopen("./libdeep.so", RTLD_LAZY | RTLD_NOLOAD);
+}
+
 struct Survivor { long id; };
 
 extern "C" int run(void (*from_program)(void*), void** left) {
@@ -46,10 +53,11 @@ extern "C" int run(void (*from_program)(void*), void** left) {
   for (auto* foreign : {&release, late})
     for (int way = 0; way < 6; way++) {
       double *neighbour = allocate(way), *block = allocate(way);
-      HOLDS(block, "1 x double");
+      const char* held = way == 5 && !tracks_mappings() ? "unknown" : "1 x double";
+      HOLDS(block, held);
       foreign(block, way);
       HOLDS(block, "unknown");
-      HOLDS(neighbour, "1 x double");
+      HOLDS(neighbour, held);
     }
   // Such a library finds glibc's functions first, so it cannot be used beside another allocator.
   if (!getenv("LD_PRELOAD"))

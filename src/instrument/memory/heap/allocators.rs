@@ -69,6 +69,22 @@ const OTHERS: &[(&str, Action, &[usize])] = &[
     ("clSVMAlloc", Allocate, &[2]),
 ];
 
+/// Besides `free`, the functions by which a replacement of `malloc` may take back their first argument.
+const OWN_FREES: &[&str] = &[
+    "cfree",
+    "free_sized",
+    "free_aligned_sized",
+    "dallocx",
+    "sdallocx",
+    "rallocx",
+    "tc_free",
+    "tc_free_sized",
+    "mi_free",
+];
+/// Those that return how many bytes of it the program may use.
+const OWN_MEASURES: &[&str] =
+    &["malloc_usable_size", "malloc_size", "sallocx", "xallocx", "tc_malloc_size", "mi_usable_size"];
+
 /// What may follow the first parameter in the symbol of a replaceable `operator new` or `operator delete`.
 const OPERATOR_FORMS: &[&str] = &["", "RKSt9nothrow_t", "St11align_val_t", "St11align_val_tRKSt9nothrow_t"];
 
@@ -116,7 +132,8 @@ impl Row {
     /// Only for a row that allocates or frees, and not both.
     pub fn defined_by(function: Value) -> Option<Self> {
         let name = function.name();
-        let row = Self::named(name.strip_prefix("__wrap_").unwrap_or(&name))?;
+        let name = name.strip_prefix("__wrap_").unwrap_or(&name);
+        let row = Self::named(if OWN_FREES.contains(&name) { "free" } else { name })?;
         let parameter = |index: usize| function.parameters().nth(index).map(Value::ty);
         let fits = match row.action {
             Allocate => {
@@ -133,6 +150,12 @@ impl Row {
     pub fn is_late(&self, call: Value) -> bool {
         self.known_to_llvm && call.callee().is_some_and(Value::is_declaration)
     }
+}
+
+/// The parameter whose usable size this definition returns.
+pub fn measured_by(function: Value) -> Option<Value> {
+    let is_measure = OWN_MEASURES.contains(&&*function.name()) && !function.is_local();
+    function.parameters().next().filter(|block| is_measure && block.ty().is_pointer())
 }
 
 /// The allocator that an indirect call has the signature of, with its size arguments.

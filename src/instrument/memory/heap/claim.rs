@@ -216,7 +216,8 @@ impl Stage<'_> {
             Fact::Count => return self.counts.push(call),
             Fact::End(size) => {
                 let builder = Builder::before(call);
-                return note(&builder, entry::TRIM, &[call.operand(0), builder.module.word(size)]);
+                note(&builder, entry::TRIM, &[call.operand(0), builder.module.word(size)]);
+                return trim_to_count(call, size);
             }
             _ => return,
         };
@@ -226,5 +227,16 @@ impl Stage<'_> {
         let builder = Builder::before(call);
         let size = builder.multiply(builder.word(count), builder.module.word(size));
         note(&builder, entry::PLACE, &[call.operand(0), size, self.unit.id(&builder, &site)]);
+    }
+}
+
+/// `marker` yields the place of libstdc++'s `_Sp_counted_array`, whose last three words are the count of elements, a flag
+/// and the block's address.
+fn trim_to_count(marker: Value, size: u64) {
+    let is_constructor = |user: &Value| user.is_call() && user.calls("_ZNSt17_Sp_counted_array");
+    if let (Some(constructor), Some(offset)) = (marker.users().find(is_constructor), size.checked_sub(24)) {
+        let (builder, trailer) = (Builder::after(constructor), marker.operand(0));
+        let count = builder.load(builder.module.int(64), builder.offset(trailer, offset));
+        note(&builder, entry::TRIM_TO_COUNT, &[trailer, count]);
     }
 }

@@ -157,4 +157,5 @@ pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
     for (call, site) in resizes {
         resize(call, &site, unit);
     }
+    super::own::show_delete(module);
 }

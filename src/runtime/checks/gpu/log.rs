@@ -9,6 +9,7 @@ use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::{KeepErrno, pages};
 use std::collections::BTreeMap;
 use std::slice;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use typeart_layout::gpu::Symbol::*;
@@ -23,7 +24,9 @@ const CRASHES: [i32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 
 struct Running {
     end: usize,
-    launch: Launch,
+    launch: Arc<Launch>,
+    /// Its log has been reported as it stood at a crash.
+    is_read: bool,
 }
 
 pub struct Arena {
@@ -70,22 +73,24 @@ impl Arena {
             .find(|&start| start + length <= next(start))
     }
 
-    /// Takes out the launches that have ended, each with the front of its block.
-    fn take(&mut self, is_stopped: bool) -> Vec<(Launch, Vec<u64>)> {
-        let has_ended = |start: &usize| is_stopped || self.words[*start].load(Acquire) == STAMP;
-        let ended: Vec<_> = self.running.keys().copied().filter(has_ended).collect();
-        let take = |start| {
-            let launch = self.running.remove(&start)?.launch;
-            let front =
-                self.words[start + 1..][..launch.written_words()].iter().map(|word| word.load(Acquire));
-            Some((launch, front.collect()))
-        };
-        ended.into_iter().filter_map(take).collect()
+    /// Takes out the launches that have ended, each with the front of its block. After a crash the others are read too,
+    /// but keep their slots: the status does not say which device has stopped, and the rest still use theirs.
+    fn take(&mut self, has_crashed: bool) -> Vec<(Arc<Launch>, Vec<u64>)> {
+        let mut logs = Vec::new();
+        self.running.retain(|&start, running| {
+            let has_ended = self.words[start].load(Acquire) == STAMP;
+            if has_ended || (has_crashed && !std::mem::replace(&mut running.is_read, true)) {
+                let front = self.words[start + 1..][..running.launch.written_words()].iter();
+                logs.push((running.launch.clone(), front.map(|word| word.load(Acquire)).collect()));
+            }
+            !has_ended
+        });
+        logs
     }
 }
 
-fn report(is_stopped: bool) {
-    let ended: Vec<_> = arenas().values_mut().flat_map(|arena| arena.take(is_stopped)).collect();
+fn report(has_crashed: bool) {
+    let ended: Vec<_> = arenas().values_mut().flat_map(|arena| arena.take(has_crashed)).collect();
     for (launch, front) in ended {
         launch.report(&front, |at| {
             format!("thread ({}, {}, {}) of block ({}, {}, {})", at[0], at[1], at[2], at[3], at[4], at[5])
@@ -141,7 +146,9 @@ impl Slot {
             .iter()
             .zip([0].into_iter().chain(words))
             .for_each(|(to, word)| to.store(word, Release));
-        arena.running.insert(start, Running { end: start + length, launch });
+        arena
+            .running
+            .insert(start, Running { end: start + length, launch: Arc::new(launch), is_read: false });
         Some(Self { device, start, stamp: base + 8 * start })
     }
 
@@ -167,5 +174,26 @@ pub fn waited(status: u32) {
     if IS_USED.load(Acquire) {
         let _errno = KeepErrno::new();
         report(CRASHES.contains(&(status as i32)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::twin::Twin;
+    use typeart_layout::track::{self, Tracking};
+
+    #[test]
+    fn a_crash_frees_no_slot_whose_kernel_may_still_run() {
+        let twins = vec![track::Twin { kernel: "kernel".into(), anchors: Vec::new(), has_open_stack: false }];
+        let twin = Twin::all(Tracking { twins, ..Tracking::default() }).remove("kernel").unwrap();
+        let running = Running { end: 256, launch: Arc::new(Launch::new(&twin, "kernel")), is_read: false };
+        let words = Vec::leak((0..256).map(|_| AtomicU64::new(0)).collect());
+        let mut arena = Arena { words, running: [(0, running)].into() };
+        assert_eq!([false, true, true].map(|has_crashed| arena.take(has_crashed).len()), [0, 1, 0]);
+        assert_eq!(arena.room_for(1), None);
+        arena.words[0].store(STAMP, Release);
+        assert_eq!(arena.take(false).len(), 1);
+        assert_eq!(arena.room_for(256), Some(0));
     }
 }

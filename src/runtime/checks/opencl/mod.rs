@@ -13,6 +13,7 @@ mod svm;
 mod transfer;
 mod twin;
 
+pub use foreign::start;
 pub use twin::route;
 
 use super::call::{self, Argument, Checks};
@@ -92,6 +93,8 @@ impl Checks for OpenCl {
 
     fn enter(call: &Call) {
         let _errno = KeepErrno::new();
+        foreign::watch();
+        foreign::CHECKED.set(call.row.name);
         match call.row.action {
             Action::FreeShared { pointer } => svm::freed(call.argument(pointer)),
             Action::FreeManyShared { count, pointers } => call.words(count, pointers).for_each(svm::freed),
@@ -111,6 +114,7 @@ impl Checks for OpenCl {
 
     fn leave(call: &Call, result: usize, _caller: usize) {
         let _errno = KeepErrno::new();
+        foreign::CHECKED.set("");
         match call.row.action {
             _ if (result == 0) != (call.row.returns() == Returns::Status) => {}
             Action::AllocateShared { size } => svm::allocated(result, call.argument(size)),

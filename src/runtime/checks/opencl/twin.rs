@@ -6,7 +6,7 @@
 use super::buffer::Buffer;
 use super::kernel::Kernel;
 use super::library::*;
-use super::{Call, foreign, log, state};
+use super::{Call, log, order, state};
 use crate::checks::twin::{Launch, Start, has_twins};
 use crate::memory::Block;
 use crate::model::Type;
@@ -15,12 +15,16 @@ use crate::sys::{KeepErrno, OPTIONS};
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Acquire};
 use typeart_layout::opencl::{self as row, Action, Inquiry, KernelList, Symbol};
 use typeart_layout::track::original_of;
 use typeart_layout::{Shape, Space};
 
 const INVALID_VALUE: i32 = -30;
 const INVALID_ARG_INDEX: i32 = -49;
+
+/// The process has asked for an extension's function that sets arguments, and whose calls are not seen.
+pub static HAS_OTHER_SETTERS: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone)]
 enum Argument {
@@ -48,9 +52,12 @@ impl Held {
     }
 
     fn remember(handle: Handle, kernel: Arc<Kernel>, arguments: BTreeMap<usize, Argument>) {
-        foreign::watch_arguments();
         state().twins.insert(handle, Arc::new(Self { kernel, arguments: Lock::outermost(arguments) }));
     }
+}
+
+pub fn is_twin(kernel: Handle) -> bool {
+    state().twins.contains_key(&kernel)
 }
 
 fn note_argument(kernel: Handle, index: usize, argument: impl FnOnce() -> Option<Argument>) {
@@ -164,8 +171,11 @@ fn launch(call: &Call, original: usize, handle: Handle, event: row::Argument) ->
         let declared: &Type = twin.site_of(anchor).site().ty;
         match (arguments.get(&anchor.parameter?), anchor.space) {
             (Some(&Argument::LocalBytes(size)), Space::Shared) => launch.add_shared(twin, position, size, 0),
+            _ if HAS_OTHER_SETTERS.load(Acquire) => {}
             (Some(Argument::Buffer(buffer)), space) => {
-                launch.add(Start::Before(0, position), whole(buffer), space, declared, 0);
+                // A launch that is held back may find the buffer filled with another type.
+                let block = if order::is_known() { whole(buffer) } else { buffer.block() };
+                launch.add(Start::Before(0, position), block, space, declared, 0);
             }
             (Some(&Argument::Pointer(address)), space) => {
                 let Some(block) = Block::find(address) else { continue };

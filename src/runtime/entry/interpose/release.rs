@@ -1,7 +1,8 @@
 //! Stands in for instrumented code's calls of `free`, `operator delete` and `realloc`, so that a block is looked
 //! up once although the call may come by the runtime's own function of that name.
 
-use super::{Function, NEXT};
+use super::actions::Short;
+use super::exports::NEXT;
 use crate::memory::heap;
 use crate::memory::thread;
 use crate::model::SiteId;
@@ -28,8 +29,14 @@ unsafe extern "C" {
 }
 
 #[inline(always)]
-fn is_own_free(function: Function) -> bool {
-    function as usize == __typeart_export_free as Function as usize
+fn next(position: usize) -> Short {
+    // SAFETY: the address is that of a C function.
+    unsafe { std::mem::transmute::<usize, Short>(NEXT[position].get()) }
+}
+
+#[inline(always)]
+fn is_own_free(function: Short) -> bool {
+    function as usize == __typeart_export_free as Short as usize
         || (function as usize).wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed)
 }
 
@@ -38,9 +45,9 @@ fn is_own_free(function: Function) -> bool {
 pub unsafe fn release(start: usize, b: usize, c: usize, site: u32, free: usize) {
     // SAFETY: here and below, the arguments go to the function that the caller meant, or to the one that it calls.
     unsafe {
-        let free = std::mem::transmute::<usize, Function>(free);
+        let free = std::mem::transmute::<usize, Short>(free);
         if is_own_free(free) && heap::forget_small(start) {
-            NEXT[FREE].get()(start, b, c);
+            next(FREE)(start, b, c);
         } else {
             release_at_site(start, b, c, site, free);
         }
@@ -48,11 +55,11 @@ pub unsafe fn release(start: usize, b: usize, c: usize, site: u32, free: usize) 
 }
 
 #[inline(never)]
-unsafe extern "C" fn release_at_site(start: usize, b: usize, c: usize, site: u32, free: Function) -> usize {
+unsafe extern "C" fn release_at_site(start: usize, b: usize, c: usize, site: u32, free: Short) -> usize {
     heap::forget(start, SiteId::from_low_bits(site.into()));
     if is_own_free(free) {
         // SAFETY: as above.
-        return unsafe { NEXT[FREE].get()(start, b, c) };
+        return unsafe { next(FREE)(start, b, c) };
     }
     let releasing = &thread().releasing;
     releasing.set(start);
@@ -67,14 +74,14 @@ unsafe extern "C" fn release_at_site(start: usize, b: usize, c: usize, site: u32
 pub unsafe fn resize(start: usize, size: usize, site: u32, realloc: usize, caller: usize) -> usize {
     /// Apart, so that allocating saves few registers.
     #[inline(never)]
-    extern "C" fn existing(start: usize, size: usize, site: u32, realloc: Function, caller: usize) -> usize {
+    extern "C" fn existing(start: usize, size: usize, site: u32, realloc: Short, caller: usize) -> usize {
         // SAFETY: as above.
         heap::resize(start, size, site, caller, || unsafe { realloc(start, size, 0) })
     }
-    let is_own = realloc == __typeart_export_realloc as Function as usize;
+    let is_own = realloc == __typeart_export_realloc as Short as usize;
     // SAFETY: as above.
-    let called = unsafe { std::mem::transmute::<usize, Function>(realloc) };
-    let realloc = if is_own { NEXT[REALLOC].get() } else { called };
+    let called = unsafe { std::mem::transmute::<usize, Short>(realloc) };
+    let realloc = if is_own { next(REALLOC) } else { called };
     if start != 0 {
         return existing(start, size, site, realloc, caller);
     }

@@ -1,15 +1,19 @@
 //! Blocks from `mmap`, which may be unmapped or replaced in part.
 
 use super::arena;
-use super::records::{find, forget_quietly, forget_within, record, record_unclaimed};
+use super::records::{find, forget_quietly, forget_within, record_new, record_unclaimed};
 use crate::index::Entry;
 use crate::memory::ranges;
+use crate::model::SiteId;
 use crate::sys::PAGE;
+use crate::sys::allocator::{Releases, is_hidden};
 
 pub fn record_mapping(start: usize, size: usize, site: u32, caller: usize) {
     if start != libc::MAP_FAILED.addr() {
         unmap(start, size);
-        record(start, size, site, caller);
+        if start != 0 && !is_hidden(Releases::Unmap) {
+            record_new(Entry { start, size, site: SiteId::passed(site) }, caller, true);
+        }
     }
 }
 

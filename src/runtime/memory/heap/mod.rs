@@ -8,6 +8,7 @@
 //! | [`record`] | after the allocator has returned the block |
 //! | [`retype`] | a wrapper's caller or placement new says what it holds |
 //! | [`untype`] | it turns out to hold other types |
+//! | [`set_bounds`] | the allocator has told the program how large the block really is |
 //! | [`forget`] | before the allocator has it back; from then on its slot may be another thread's |
 //!
 //! Only the block's owner records and forgets. Any thread may retype or untype, which does nothing once the record has
@@ -24,15 +25,17 @@ mod records;
 mod resize;
 #[cfg(test)]
 mod tests;
+mod unseen;
 
 pub use arena::own_block;
 pub use claim::{Request, claim, claim_through};
 pub use clock::{clock, latest_since, note_recent};
 pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
-pub use placement::{place, trim};
+pub use placement::{place, trim, trim_to_count};
 pub use records::{
     expect_spacing, find, find_inline, find_small, find_small_without_call, forget, forget_foreign,
-    forget_quietly, forget_small, record, record_unclaimed, retag, retype, starting_at, untype,
+    forget_quietly, forget_small, record, record_unclaimed, retag, retype, set_bounds, starting_at, untype,
 };
 pub use resize::{Held, resize, resize_foreign};
+pub use unseen::{forget_host_blocks, give_up};

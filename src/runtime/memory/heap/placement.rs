@@ -58,3 +58,15 @@ pub fn trim(address: usize, size: usize) {
         retype(entry, site);
     }
 }
+
+/// Takes the padding before `address` out of the count, where elements are small enough to fit into it.
+pub fn trim_to_count(address: usize, count: usize) {
+    let Some(entry) = find(address) else { return };
+    let block = Block::of(entry);
+    if block.start + block.size == address
+        && let Some(padding @ 1..8) = block.size.checked_sub(count.saturating_mul(block.ty.size))
+        && let Some(site) = entry.site.variant(|site| site.margins.after += padding as u32)
+    {
+        retype(entry, site);
+    }
+}

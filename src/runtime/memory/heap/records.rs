@@ -3,16 +3,23 @@
 use super::arena;
 use super::clock::note_recent;
 use super::observers::{announce_free, is_watched};
-use crate::index::{Entry, Index, Small};
+use crate::index::{Entry, Index, Marks, Small};
 use crate::memory::{Block, ranges, thread};
 use crate::model::SiteId;
+use crate::sys::allocator::hides_frees;
 use crate::sys::log;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use typeart_layout::Space;
 
 static BLOCKS: Index = Index::new();
 
-/// For each of the first sites: whether it is *routine*, which means that its return address is known and nothing is
-/// traced. Only the index needs to hear of such a site's blocks.
+/// The starts of the records that may outlive their memory: those of mappings, which a bare system call can end, and
+/// all under another allocator than glibc's, which may have ways to free that nobody has listed.
+static DOUBTFUL: Marks = Marks::new();
+static HAS_DOUBTFUL: AtomicBool = AtomicBool::new(false);
+
+/// For each of the first sites: whether it is *routine*, which means that its return address is known, nothing is
+/// traced and frees are seen. Only the index needs to hear of such a site's blocks.
 static ROUTINE: [AtomicBool; 1 << 20] = [const { AtomicBool::new(false) }; _];
 
 /// See [`Index::expect_spacing`].
@@ -78,8 +85,14 @@ pub fn routine_site(id: u32) -> Option<SiteId> {
 pub fn note_caller(site: SiteId, caller: usize) {
     if routine_site(site.get()).is_none() {
         site.note_caller(caller);
-        ROUTINE.get(site.get() as usize).inspect(|routine| routine.store(!log::is_tracing(), Relaxed));
+        let is_routine = !log::is_tracing() && !hides_frees();
+        ROUTINE.get(site.get() as usize).inspect(|routine| routine.store(is_routine, Relaxed));
     }
+}
+
+/// Sends every later block through the tests of the slow path.
+pub fn end_routine() {
+    ROUTINE.iter().filter(|routine| routine.load(Relaxed)).for_each(|routine| routine.store(false, Relaxed));
 }
 
 #[inline]
@@ -95,23 +108,84 @@ pub fn record(start: usize, size: usize, site: u32, caller: usize) {
     /// Apart, so that the usual case saves no registers.
     #[inline(never)]
     extern "C" fn record_any(start: usize, size: usize, site: u32, caller: usize) {
-        if start != 0 {
-            let entry = Entry { start, size, site: SiteId::passed(site) };
-            note_caller(entry.site, caller);
-            trace("record", entry);
-            note_recent(start);
-            BLOCKS.insert(entry);
+        let entry = Entry { start, size, site: SiteId::passed(site) };
+        if start != 0 && !(hides_frees() && is_on_host(&entry)) {
+            record_new(entry, caller, !BLOCKS.is_spaced());
         }
     }
     match routine_site(site) {
-        Some(site) if start != 0 && BLOCKS.insert_small(Entry { start, size, site }) => note_recent(start),
+        Some(site) if start != 0 && BLOCKS.insert_spaced(Entry { start, size, site }) => note_recent(start),
         _ => record_any(start, size, site, caller),
     }
 }
 
+#[inline(always)]
+pub fn record_new(entry: Entry, caller: usize, is_doubtful: bool) {
+    note_caller(entry.site, caller);
+    trace("record", entry);
+    note_recent(entry.start);
+    insert(entry, is_doubtful);
+}
+
 /// Records a block without advancing the clock, so that no caller takes it for the result of a wrapper.
 pub fn record_unclaimed(entry: Entry) {
-    BLOCKS.insert(entry);
+    insert(entry, true);
+}
+
+#[inline(always)]
+fn insert(entry: Entry, is_doubtful: bool) {
+    if HAS_DOUBTFUL.load(Relaxed) {
+        evict(entry);
+    } else if is_doubtful {
+        HAS_DOUBTFUL.store(true, Relaxed);
+    }
+    if !is_doubtful || DOUBTFUL.mark(entry.start).is_some() {
+        BLOCKS.insert(entry);
+    }
+}
+
+/// `device` finds out by itself which of a vendor's blocks are stale.
+fn is_on_host(entry: &Entry) -> bool {
+    entry.site.site().space == Space::Host
+}
+
+fn drop_ranges(stale: Entry) {
+    if stale.site.site().has_ranges {
+        ranges::clear(stale.start, stale.end());
+    }
+}
+
+/// Removes the stale records that a lookup would find in the place of a new block's.
+#[inline(never)]
+fn evict(new: Entry) {
+    let end = new.start.saturating_add(new.size);
+    if new.is_small() {
+        return BLOCKS.remove_small(new.start, end, is_on_host, drop_ranges);
+    }
+    if !BLOCKS.is_spaced()
+        && let Some(stale) = BLOCKS.find_ahead_of(new).filter(is_on_host)
+    {
+        BLOCKS.remove(stale.start);
+        drop_ranges(stale);
+    }
+    DOUBTFUL.take(new.start, end, |start, end| BLOCKS.remove_chosen(start, end, is_on_host, drop_ranges));
+}
+
+/// Makes a block's bounds `size` bytes, which its allocator has just said that it has. The count stays.
+pub fn set_bounds(start: usize, size: usize) {
+    let Some(old) = starting_at(start).filter(|old| old.size != size && is_on_host(old)) else { return };
+    let elements_end = old.size.saturating_sub(old.site.site().margins.after as usize);
+    let after = size.checked_sub(elements_end).and_then(|after| u32::try_from(after).ok());
+    BLOCKS.remove(start);
+    if let Some(site) = after.and_then(|after| old.site.variant(|site| site.margins.after = after)) {
+        trace("bounds", Entry { start, size, site });
+        insert(Entry { start, size, site }, !BLOCKS.is_spaced());
+    }
+}
+
+/// Forgets the host's blocks that `choose` takes. They live on, so no observer hears of it.
+pub fn forget_all(choose: impl Fn(&Entry) -> bool) {
+    BLOCKS.remove_chosen(0, usize::MAX, |entry| is_on_host(entry) && choose(entry), drop_ranges);
 }
 
 /// Returns whether the record was still `old`.
