@@ -73,8 +73,10 @@ public:
     const bool isConstant =
         variable->isConstexpr() ||
         (variable->hasGlobalStorage() && (!context.getLangOpts().CPlusPlus || variable->hasConstantInitialization()));
-    if (!variable->hasInit() || isConstant)
+    if (!variable->hasInit())
       return;
+    if (isConstant)
+      return reachLambdas(variable->getInit());
     rewrite(variable->getInit());
     // C lets a static variable's initialiser read a constant one.
     if (!variable->getType().isConstQualified() || !variable->getInit()->isConstantInitializer(context, false))
@@ -99,6 +101,15 @@ private:
     reach(lambda->getCallOperator());
     for (Expr* capture : lambda->capture_inits())
       rewrite(capture);
+  }
+
+  // A constant stays as it is, but may hold a lambda's address.
+  void reachLambdas(Stmt* constant) {
+    if (auto* lambda = dyn_cast_or_null<LambdaExpr>(constant))
+      reach(lambda->getCallOperator());
+    else if (constant && context.getLangOpts().CPlusPlus)
+      for (Stmt* child : constant->children())
+        reachLambdas(child);
   }
 
   static Stmt* hiddenChild(Stmt* statement) {

@@ -192,6 +192,13 @@ private:
     return true;
   }
 
+  // Whether the argument is like `(int*)(values + n)`. That may be where the values end, so neither type is evidence.
+  bool carves(const Expr* argument) const {
+    const Expr *converted = beforeCasts(argument, false), *own = beforeCasts(argument, true);
+    return withoutOffset(own) != own->IgnoreParenImpCasts() &&
+           !context.hasSimilarType(converted->getType(), own->getType());
+  }
+
   Expr* marked(Expr* value, StringRef kind, const Expr* pointer) {
     return markers.mark(value, factsOf(kind, nameOf(pointer)), {elementOf(pointer)});
   }
@@ -222,7 +229,7 @@ private:
       if (element.isNull() || (isBytes(element) && !argument->getType()->isVoidPointerType()))
         continue;
       if (isMpi) {
-        if (!isPlaceholder(call, index))
+        if (!isPlaceholder(call, index) && !carves(argument))
           call->setArg(index, marked(argument, names::MARKER_ARGUMENT, pointer));
       } else if (canBeSent(element) && !Markers::isMarker(argument)) {
         // Characters say nothing against a call, so it does no harm if they are a placeholder.

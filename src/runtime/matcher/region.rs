@@ -152,7 +152,13 @@ impl Region {
 
     /// Whether the region says anything about this byte.
     pub fn is_typed_at(self, byte: i64) -> bool {
-        !self.around(byte).any(|region| matches!(region.contents, Contents::Anything))
+        let is_raw = |region: Self| region.around(byte).any(|it| matches!(it.contents, Contents::Anything));
+        // As in `union { max_align_t aligner; char data[64]; }`.
+        let has_raw_member = |region: Self| {
+            let Contents::Union(ty) = region.contents else { return false };
+            ty.members.iter().map(|member| region.member(member)).any(|it| byte < it.end && is_raw(it))
+        };
+        !is_raw(self) && !self.around(byte).any(has_raw_member)
     }
 
     pub fn splits_a_scalar(self, byte: i64) -> bool {

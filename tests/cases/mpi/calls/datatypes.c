@@ -132,10 +132,11 @@ void memory(void) {
   USE(packet->samples, OR(7, 6), MPI_FLOAT); // expect: buffer-overflow
   volatile size_t bytes = 4 * sizeof(double) + 4 * sizeof(int);
   double* carved = malloc(bytes);
-  USE(carved + 4, 4, MPI_INT);
+  USE((int*)(carved + 4), 4, MPI_INT);
   double* work = NEW(double, 8);
-  USE(work + 4, OR(4, 7), MPI_INT); // expect: type-mismatch
-  USE(work + OR(0, 4), OR(16, 8), MPI_INT); // expect: type-mismatch
-  USE(work + 7, OR(1, 2), MPI_INT); // expect: type-mismatch
-  USE(work + 4, OR(4, 8), OR(MPI_LONG, MPI_INT)); // expect: type-mismatch
+  int* pivots = (int*)(work + 4);
+  if (faulty) USE(work + 4, 8, MPI_INT); // expect: type-mismatch
+  if (faulty) USE((int*)(work + 4), 8, MPI_INT); // expect: type-mismatch
+  USE(pivots, OR(9, 8), MPI_INT); // expect: buffer-overflow
+  USE(pivots, 4, OR(MPI_LONG, MPI_INT)); // expect: type-mismatch
 }

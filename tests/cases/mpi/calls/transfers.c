@@ -72,7 +72,7 @@ void one_sided(void) {
   MPI_Wait(&request, IGNORE);
   MPI_Win_unlock_all(window);
   plain_free_window(&window);
-  USE(exposed, 1000, MPI_DOUBLE);
+  USE(exposed, 1000, MPI_LONG);
 
   MPI_Win_create(NEW(int, 4), OR(20, 16), 1, MPI_INFO_NULL, WORLD, &window); // expect: buffer-overflow
   MPI_Win_free(&window);
