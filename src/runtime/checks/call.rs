@@ -116,9 +116,11 @@ impl<C: Checks> Call<'_, C> {
     /// The function's row must have a buffer at this position.
     #[inline(always)]
     pub unsafe fn witness(&self, buffer: usize) -> Option<SiteId> {
+        if self.flags & frame::WITNESSED == 0 {
+            return None;
+        }
         // SAFETY: the caller's promise, and the flag's.
-        (self.flags & frame::WITNESSED != 0)
-            .then(|| SiteId::from_low_bits(unsafe { *self.witnesses.add(buffer) } as u64))?
+        SiteId::from_low_bits(unsafe { *self.witnesses.add(buffer) } as u64)
     }
 
     /// What an argument points to. `None` if it is null.
