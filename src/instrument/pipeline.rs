@@ -77,10 +77,11 @@ fn guarded(module: Module, run: fn(Module, &mut Option<Host>, &mut Progress)) ->
         module.source_file().escape_debug(),
         progress.stage
     ));
-    let repairs: [&dyn Fn(); 5] = [
+    let repairs: [&dyn Fn(); 6] = [
         &|| module.delete_unfinished_functions(),
         &|| host.iter().for_each(|host| host.unit.abandon()),
         &|| witness::erase(module),
+        &|| heap::erase_pending(module),
         &|| tag::erase(module),
         &|| erase_source_facts(module),
     ];

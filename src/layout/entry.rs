@@ -93,6 +93,14 @@ macro_rules! run_time_entry_points {
             CLAIM = claim(address: Pointer, site: Int, call: Pointer), caller;
             /// The same for a call that may have written the block's address to `slot`.
             CLAIM_THROUGH = claim_through(slot: Pointer, site: Int, call: Pointer), caller;
+            /// As [`CLAIM`]. The runtime sets the word at `muted` to 1 once the claim has long had no effect, and code
+            /// then makes it only if the clock has moved.
+            CLAIM_OR_MUTE = claim_or_mute(address: Pointer, site: Int, call: Pointer, muted: Pointer), caller;
+            /// Asks whether a function may give up its tail call to make claims after it. `frame` is the address of the
+            /// function's return address, and up to `arguments` bytes above that hold its arguments. The result is 0
+            /// for no, and otherwise goes to [`TAIL_LEAVE`] after the call.
+            TAIL_ENTER = tail_enter(frame: Pointer, arguments: Word, stack_pointer: Pointer) -> Word;
+            TAIL_LEAVE = tail_leave(entered: Word);
             /// Comes before a placement new.
             PLACE = place(address: Pointer, size: Word, site: Int), caller;
             /// The block's elements end here, and `size` bytes of the C++ library's own follow.

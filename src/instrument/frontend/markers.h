@@ -64,6 +64,21 @@ public:
     return CallExpr::Create(context, callee, arguments, type, VK_PRValue, location, {});
   }
 
+  // As `mark`, for a pointer. After `T* const p = malloc(64)`, __builtin_object_size(p) looks only at the outermost
+  // call, so a marker around such a call declares the same size.
+  Expr* markPointer(Expr* value, StringRef facts, QualType type) {
+    const auto* call = dyn_cast<CallExpr>(value->IgnoreParens());
+    const bool isSized = call && !isMarker(call) && call->getCalleeAllocSizeAttr();
+    const auto bytes = isSized ? call->evaluateBytesReturnedByAllocSizeCall(context) : std::nullopt;
+    if (!bytes)
+      return mark(value, facts, {type});
+    Expr* marked = mark(value, facts, {type}, IntegerLiteral::Create(context, *bytes, context.getSizeType(), {}));
+    FunctionDecl* marker = isMarker(marked) ? cast<CallExpr>(marked)->getDirectCallee() : nullptr;
+    if (marker && !marker->hasAttr<AllocSizeAttr>())
+      marker->addAttr(AllocSizeAttr::CreateImplicit(context, ParamIdx(marker->getNumParams(), marker), ParamIdx()));
+    return marked;
+  }
+
   // Marks the address of an object, as `*marker(&object)`.
   Expr* markObject(Expr* object, StringRef facts, QualType type) {
     const SourceLocation location = object->getExprLoc();
@@ -135,7 +150,8 @@ private:
     if (known)
       return known;
     const std::string unique = unit + "_" + std::to_string(functions.size());
-    const bool isConstexpr = context.getLangOpts().CPlusPlus11 && !kept;
+    // In C too, since Clang evaluates the arguments of an allocator for __builtin_object_size.
+    const bool isConstexpr = !kept;
     FunctionDecl* function = FunctionDecl::Create(
         context, context.getTranslationUnitDecl(), {}, {}, &context.Idents.get(identifier.str() + unique), type,
         context.getTrivialTypeSourceInfo(type), SC_Static, false, /*isInlineSpecified=*/!kept, true,

@@ -2,6 +2,7 @@
 //
 //   convert    the operand of a pointer conversion                  the new pointee
 //   size       an argument with a sizeof in it (see sizes.h)        the pointee of the call's result, then more
+//              or else the first integer of a call that returns void*
 //   out        an argument through which a call may return a block  what the block would hold
 //   place      the address that placement new is given              the new object's, and a count follows
 //              or the memory that a typed pool hands out            the same, with a count of 0
@@ -29,7 +30,8 @@ public:
       : context(context), markers(markers), reach(reach), witnesses(context, markers, owner) {}
 
   void rewrite(Stmt* statement) {
-    if (!statement || isa<UnaryExprOrTypeTraitExpr, ConstantExpr, CXXNoexceptExpr, RequiresExpr>(statement))
+    if (!statement || isa<UnaryExprOrTypeTraitExpr, ConstantExpr, CXXNoexceptExpr, RequiresExpr>(statement) ||
+        measured.contains(statement))
       return;
     if (const auto* call = dyn_cast<CallExpr>(statement); call && call->isUnevaluatedBuiltinCall(context))
       return;
@@ -259,7 +261,7 @@ private:
     Expr* operand = conversion->getSubExpr();
     if (conversion->getCastKind() == CK_BitCast && pointsToData(type) && !type->isVoidPointerType() &&
         pointsToData(operand->getType()) && mayComeFromCall(operand))
-      conversion->setSubExpr(markers.mark(operand, names::MARKER_CONVERT, {type->getPointeeType()}));
+      conversion->setSubExpr(markers.markPointer(operand, names::MARKER_CONVERT, type->getPointeeType()));
     if (isHandedOut) {
       const std::string facts =
           factsOf(names::MARKER_PLACE, Twine(context.getTypeSizeInChars(handedOut).getQuantity()));
@@ -314,7 +316,20 @@ private:
     return argument->isPRValue() && type->isIntegerType() && !type->isBooleanType() && context.getTypeSize(type) <= 64;
   }
 
+  // Clang works out the size for a `pass_object_size` parameter from the form of its argument, which a marker changes.
+  void findMeasured(const CallExpr* call) {
+    const FunctionDecl* callee = call->getDirectCallee();
+    if (!callee || callee->getNumParams() > call->getNumArgs())
+      return;
+    const unsigned first = isa<CXXOperatorCallExpr>(call) ? call->getNumArgs() - callee->getNumParams() : 0;
+    for (unsigned index = 0; index < callee->getNumParams(); index++)
+      if (const Expr* argument = call->getArg(first + index);
+          callee->getParamDecl(index)->hasAttr<PassObjectSizeAttr>() && !argument->HasSideEffects(context))
+        measured.insert(argument);
+  }
+
   void markArguments(CallExpr* call) {
+    findMeasured(call);
     const FunctionDecl* callee = call->getDirectCallee();
     // The library aligns its own data with std::align, in blocks that keep their type.
     const bool aligns = callee && callee->isInStdNamespace() && nameOf(callee) == names::STD_ALIGN;
@@ -332,7 +347,7 @@ private:
       }
       const QualType pointer =
           Markers::isMarker(argument) ? QualType() : pointerBehind(argument, sizesGpuMemory(callee));
-      if (pointer.isNull())
+      if (pointer.isNull() || measured.contains(argument))
         continue;
       const bool isPlain = argument->getType()->isVoidPointerType();
       call->setArg(index, markers.mark(argument, factsOf(names::MARKER_OUT, isPlain ? "any" : "pointer"),
@@ -350,6 +365,17 @@ private:
       const std::string facts = factsOf(names::MARKER_SIZE, Sizes::spell(formula, types));
       call->setArg(index, markers.mark(argument, facts, types));
     }
+    if (returnsPointer && call->getType()->isVoidPointerType() && !call->getBuiltinCallee())
+      markUntypedResult(call);
+  }
+
+  // Nothing else tells the pass that a function of another file returns `void*`, as a pool's does.
+  void markUntypedResult(CallExpr* call) {
+    if (llvm::any_of(call->arguments(), [&](const Expr* it) { return isSize(it) && Markers::isMarker(it); }))
+      return;
+    for (unsigned index = 0; index < call->getNumArgs(); index++)
+      if (Expr* argument = call->getArg(index); isSize(argument))
+        return call->setArg(index, markers.mark(argument, factsOf(names::MARKER_SIZE, "n"), {context.VoidTy}));
   }
 
   void markPlacement(CXXNewExpr* creation) {
@@ -432,6 +458,7 @@ private:
   Sizes sizes;
   Witnesses witnesses;
   llvm::DenseSet<const Expr*> marked;
+  llvm::DenseSet<const Stmt*> measured;
   QualType handedOut;
   bool marksTemporaries = true;
 };

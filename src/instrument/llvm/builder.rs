@@ -84,6 +84,7 @@ impl Builder {
     binary! {
         multiply LLVMBuildMul,
         or LLVMBuildOr,
+        subtract LLVMBuildSub,
     }
 
     pub fn compare(&self, predicate: Predicate, left: Value, right: Value) -> Value {

@@ -275,6 +275,22 @@ Instruction* typeart_branch_unlikely(Value* condition, Instruction* before) {
                                    MDBuilder(before->getContext()).createUnlikelyBranchWeights());
 }
 
+bool typeart_has_effects(const Instruction* instruction) { return instruction->mayHaveSideEffects(); }
+
+// Ahead of the call, returns the result of a copy of it if the condition holds.
+void typeart_tail_call_if(Value* condition, CallInst* call) {
+  Instruction* end = SplitBlockAndInsertIfThen(condition, call, /*Unreachable=*/true);
+  IRBuilder<> builder(end);
+  CallInst* copy = builder.Insert(cast<CallInst>(call->clone()));
+  // The optimiser would have made a loop of a recursion, even where arguments on the stack rule out a plain jump.
+  const Function* function = call->getFunction();
+  const auto isInMemory = [](const Argument& argument) { return argument.hasPointeeInMemoryValueAttr(); };
+  if (call->getCalledFunction() == function && !function->isVarArg() && none_of(function->args(), isInMemory))
+    copy->setTailCallKind(CallInst::TCK_MustTail);
+  builder.CreateRet(function->getReturnType()->isVoidTy() ? nullptr : copy);
+  end->eraseFromParent();
+}
+
 // Makes every exception leave the function through a resume instruction.
 void typeart_unwind_through_resume(Function* function, Function* personality) {
   SmallVector<CallInst*> calls;

@@ -29,6 +29,8 @@ unsafe extern "C" {
     pub fn typeart_point_after(instruction: Value) -> Value;
     pub fn typeart_point_after_allocas(function: Value) -> Value;
     pub fn typeart_branch_unlikely(condition: Value, before: Value) -> Value;
+    pub fn typeart_has_effects(instruction: Value) -> bool;
+    pub fn typeart_tail_call_if(condition: Value, call: Value);
     pub fn typeart_unwind_through_resume(function: Value, personality: Value);
     pub fn typeart_return_after_tail_calls(function: Value);
     pub fn typeart_copy_with_parameter(function: Value, ty: llvm_sys::prelude::LLVMTypeRef) -> Value;

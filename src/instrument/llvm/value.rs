@@ -137,6 +137,17 @@ impl Value {
         llvm!(LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32))
     }
 
+    /// Whether leaving it out could be seen, even if nothing uses its result.
+    pub fn has_effects(self) -> bool {
+        llvm!(shim::typeart_has_effects(self.raw()))
+    }
+
+    /// Of a phi: its value when control comes from this block.
+    pub fn incoming(self, from: Block) -> Option<Self> {
+        let is_from = |&(index, _): &(u32, Self)| llvm!(LLVMGetIncomingBlock(self.raw(), index)) == from.0;
+        (0..).zip(self.operands()).find(is_from).map(|(_, value)| value)
+    }
+
     /// Of an alloca, whose operand is the number of these.
     pub fn allocated_type(self) -> Type {
         Type(llvm!(LLVMGetAllocatedType(self.raw())))
@@ -199,6 +210,20 @@ impl Value {
     /// Keeps the return address in the caller.
     pub fn forbid_tail_call(self) {
         llvm!(LLVMSetTailCallKind(self.raw(), LLVMTailCallKind::LLVMTailCallKindNoTail));
+    }
+
+    /// If the condition holds, the function returns the result of a copy of this call, in place of going on to it.
+    pub fn tail_call_if(self, condition: Self) {
+        llvm!(shim::typeart_tail_call_if(condition.raw(), self.raw()));
+    }
+
+    /// Tells `__builtin_object_size` that the call returns a block of as many bytes as this argument says.
+    pub fn set_size_argument(self, argument: u32) {
+        const NO_FACTOR: u64 = u32::MAX as u64;
+        let arguments = u64::from(argument) << 32 | NO_FACTOR;
+        let attribute =
+            llvm!(LLVMCreateEnumAttribute(self.context(), attribute_kind("allocsize"), arguments));
+        llvm!(LLVMAddCallSiteAttribute(self.raw(), LLVMAttributeFunctionIndex, attribute));
     }
 
     pub fn argument_has(self, argument: usize, attribute: &str) -> bool {

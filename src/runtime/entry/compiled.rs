@@ -13,8 +13,8 @@ use crate::memory::fortran::{
     note_type as fortran_type, record as fortran_record, release as fortran_release, shape as fortran_shape,
 };
 use crate::memory::heap::{
-    self, Held, Request, clock, own_block, place, record, record_mapping, retag, set_bounds, trim,
-    trim_to_count, unmap,
+    self, Held, Request, clock, own_block, place, record, record_mapping, retag, set_bounds, tail_enter,
+    tail_leave, trim, trim_to_count, unmap,
 };
 use crate::memory::lent::end as lent;
 use crate::memory::memref::{forget as forget_memref, record as record_memref};
@@ -25,7 +25,7 @@ use crate::memory::stack::{
 use crate::memory::{device, leave_stack as stack_switch};
 use crate::model::SiteId;
 use std::ffi::CStr;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use typeart_layout::Space;
 use typeart_layout::call::Api;
 
@@ -68,6 +68,14 @@ fn record_resized(start: usize, size: usize, site: u32, held_site: usize, caller
 unsafe fn claim(address: usize, site: u32, request: usize, caller: usize) {
     // SAFETY: the pass has filled it.
     heap::claim(address, site, unsafe { &*(request as *const Request) }, caller);
+}
+
+#[inline(always)]
+unsafe fn claim_or_mute(address: usize, site: u32, request: usize, muted: usize, caller: usize) {
+    // SAFETY: as above, and the flag is a variable of the unit.
+    let (request, muted) =
+        unsafe { (&*(request as *const Request), AtomicUsize::from_ptr(muted as *mut usize)) };
+    heap::claim_or_mute(address, site, request, muted, caller);
 }
 
 unsafe fn claim_through(slot: usize, site: u32, request: usize, caller: usize) {

@@ -1,7 +1,7 @@
 //! The typed pointers that this thread has passed as `void*` to the functions that it is still inside. They let a check in
 //! a wrapper such as `share(void* buffer, ...)` see the pointer that the wrapper's caller had.
 
-use super::thread;
+use super::stack::{attached_notes, notes};
 use crate::model::SiteId;
 use std::cell::Cell;
 
@@ -15,7 +15,7 @@ pub struct Lent {
 }
 
 pub fn begin(address: usize, site: SiteId) {
-    let Lent { addresses, sites } = &thread().lent;
+    let Some(Lent { addresses, sites }) = attached_notes().map(|notes| &notes.lent) else { return };
     let free = sites.iter().position(|site| site.get().is_none()).unwrap_or(LOANS - 1);
     for index in (0..=free).rev() {
         // A signal handler must never find an address with another's site.
@@ -30,7 +30,7 @@ pub fn begin(address: usize, site: SiteId) {
 
 /// Ends the loans of this address, or all if it is null.
 pub fn end(address: usize) {
-    let Lent { addresses, sites } = &thread().lent;
+    let Some(Lent { addresses, sites }) = notes().map(|notes| &notes.lent) else { return };
     for (lent, site) in addresses.iter().zip(sites) {
         if address == 0 || lent.get() == address {
             site.set(None);
@@ -40,8 +40,8 @@ pub fn end(address: usize) {
 
 #[inline(always)]
 fn loans() -> impl Iterator<Item = (usize, SiteId)> {
-    let Lent { addresses, sites } = &thread().lent;
-    addresses.iter().zip(sites).filter_map(|(lent, site)| Some((lent.get(), site.get()?)))
+    let entries = notes().into_iter().flat_map(|notes| notes.lent.addresses.iter().zip(&notes.lent.sites));
+    entries.filter_map(|(lent, site)| Some((lent.get(), site.get()?)))
 }
 
 /// The site of the latest loan of this address.

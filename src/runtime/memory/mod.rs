@@ -13,4 +13,4 @@ pub mod stack;
 mod thread;
 
 pub use block::{Block, find_allocation, leave_stack, weaken};
-pub use thread::thread;
+pub use thread::{Launch, thread};

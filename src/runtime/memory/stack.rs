@@ -11,7 +11,7 @@
 //!
 //! Shadow stacks are reused but never unmapped, so other threads may read them at any time.
 
-use super::thread;
+use super::thread::{Notes, thread};
 use crate::index::Entry;
 use crate::model::SiteId;
 use crate::sys::allocator::IS_SANITIZER;
@@ -50,7 +50,7 @@ impl Local {
     }
 }
 
-/// The entries follow it in memory. Instrumented code uses the first two fields.
+/// The entries follow it in memory, and the owner's [`Notes`] lie at their limit. Instrumented code uses the first two fields.
 #[repr(C, align(16))]
 pub struct Stack {
     top: AtomicPtr<Local>,
@@ -79,6 +79,7 @@ fn stacks() -> impl Iterator<Item = &'static Stack> {
     std::iter::successors(follow(&STACKS), move |stack| follow(&stack.next))
 }
 
+#[inline(always)]
 fn own() -> &'static Stack {
     // SAFETY: the pointer is to `DETACHED` or to one of `stacks`.
     unsafe { &*thread().stack.get() }
@@ -160,7 +161,7 @@ impl Stack {
         // SAFETY: the mapping is zeroed, which is an empty `Stack`, and it stays for ever.
         let stack = unsafe { &*memory.cast::<Self>() };
         stack.top.store(memory.wrapping_add(size_of::<Self>()).cast(), Relaxed);
-        stack.limit.store(memory.wrapping_add(bytes).cast(), Relaxed);
+        stack.limit.store(memory.wrapping_add(bytes - size_of::<Notes>()).cast(), Relaxed);
         stack.owner.store(owner, Relaxed);
         let _ = STACKS.fetch_update(Release, Relaxed, |first| {
             stack.next.store(first, Relaxed);
@@ -186,6 +187,8 @@ fn attach() -> &'static Stack {
         thread().stack.set(&FULL);
         return &FULL;
     };
+    // SAFETY: the mapping has room for notes at its limit, and this thread now owns it.
+    unsafe { stack.limit.load(Relaxed).cast::<Notes>().write_bytes(0, 1) };
     stack.low.store(high.saturating_sub(size), Relaxed);
     stack.high.store(high, Relaxed);
     thread().stack.set(stack);
@@ -250,6 +253,22 @@ pub fn thread_pointer_above(address: usize) -> Option<usize> {
 
 fn own_attached() -> &'static Stack {
     if ptr::eq(own(), &DETACHED) { attach() } else { own() }
+}
+
+/// The calling thread's notes, if it has ever needed any.
+#[inline(always)]
+pub fn notes() -> Option<&'static Notes> {
+    // SAFETY: a limit is null or leads to the owner's notes. `Notes` is not `Sync`, so they stay with this thread.
+    unsafe { own().limit.load(Relaxed).cast::<Notes>().as_ref() }
+}
+
+/// The same, for a thread that needs them now. `None` only if there is no memory for them.
+#[inline(always)]
+pub fn attached_notes() -> Option<&'static Notes> {
+    notes().or_else(|| {
+        own_attached();
+        notes()
+    })
 }
 
 /// A stack with room for `count` entries, and the first of them.

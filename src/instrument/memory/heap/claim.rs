@@ -1,7 +1,16 @@
-//! Calls that may be wrappers of an allocator, and placement new. What they say about a block is a claim,
-//! which the runtime's wrapper.rs tests.
+//! Calls that may be wrappers of an allocator, and placement new.
+//!
+//! The pass cannot tell an `xmalloc` from an arena or an accessor. So after such a call it makes a *claim*: the result
+//! holds this type, and the call had these integer arguments. The runtime's `judge` tests that against the real block.
+//!
+//! | The call | Claim |
+//! |---|---|
+//! | `get(n * sizeof(T))` | always |
+//! | `get(n, sizeof(T))` | unless `get` is known as an accessor, or the result is only dereferenced |
+//! | `get(bytes)` | the same, but only if `get` may allocate, and its result is converted or is a `void*` |
 
 use super::flow::Pointee;
+use super::pending::Pending;
 use super::record::note;
 use super::size::{Extra, Size};
 use super::stage::Stage;
@@ -9,13 +18,14 @@ use crate::llvm::{Builder, Value};
 use crate::source::describe::underlying;
 use crate::source::marker::{Fact, Marker};
 use std::cmp::Reverse;
-use typeart_layout::abi::{CLAIM_SIZES, Evidence};
+use typeart_layout::abi::{CLAIM_SIZES, EVIDENCE_SHIFT, Evidence};
 use typeart_layout::entry;
 use typeart_layout::{Purpose, Shape, Site};
 
 /// What is known about a call's size.
 struct Sizing {
     evidence: Evidence,
+    /// `None` if its formula was too long to spell.
     size: Option<Size>,
     /// The argument with the evidence comes first.
     arguments: Vec<Value>,
@@ -24,16 +34,17 @@ struct Sizing {
 /// Where the block's address is after the call.
 #[derive(Clone, Copy)]
 enum Outcome {
-    /// In this value, from there on.
+    /// In the call's result, or in a conversion of that.
     Value(Value),
-    /// In a variable.
+    /// In a variable, after `get(&p, size)`.
     Variable(Value),
-    /// Perhaps behind this pointer.
+    /// Perhaps behind this pointer, which the callee may also have ignored or freed.
     Through(Value),
 }
 
 impl Stage<'_> {
-    /// Of several arguments with a `sizeof`, one may be an alignment or the size of a header.
+    /// Finds the size among a call's integers. Of several with a `sizeof`, one may be an alignment or the size of a
+    /// header, so one that names the pointee is preferred, then one that is more than a bare `sizeof`, then the first.
     fn sizing(&mut self, call: Value, pointee: Pointee) -> Sizing {
         let mut arguments: Vec<_> =
             call.arguments().filter(|value| matches!(value.ty().integer_bits(), Some(16..=64))).collect();
@@ -46,7 +57,8 @@ impl Stage<'_> {
             sizes.into_iter().filter(|(_, size)| size.as_ref().is_none_or(|size| !size.terms.is_empty()));
         let Some((index, size)) = telling.rev().max_by_key(|(_, size)| size.as_ref().map(rank)) else {
             // Sizes are wide, and flags and line numbers are not.
-            arguments.sort_by_key(|value| (Reverse(value.ty().integer_bits()), value.integer() == Some(1)));
+            let is_one = |value| self.markers.look_through(value).integer() == Some(1);
+            arguments.sort_by_key(|&value| (Reverse(value.ty().integer_bits()), is_one(value)));
             return Sizing { evidence: Evidence::None, size: Some(Size::unknown()), arguments };
         };
         // A count stands next to its size.
@@ -87,30 +99,24 @@ impl Stage<'_> {
         evidence: Evidence,
         sizes: &[Value],
     ) {
-        let before = Builder::before(call);
-        let (module, word) = (before.module, before.module.int(64));
-        let since = before.call_runtime(entry::CLOCK, &[]);
+        let since = Builder::before(call).call_runtime(entry::CLOCK, &[]);
         since.callee().inspect(|function| function.only_takes_notes());
         let builder = Builder::after(if let Outcome::Value(value) = outcome { value } else { call });
-        let details = builder.local(word.array(1 + CLAIM_SIZES));
-        let sizes = sizes.iter().map(|&size| builder.word(size)).chain(std::iter::repeat(module.word(0)));
-        for (index, value) in (0..=CLAIM_SIZES as u64).zip(std::iter::once(since).chain(sizes)) {
-            builder.store(value, builder.offset(details, 8 * index));
-        }
-        let site = builder.or(self.unit.id(&builder, site), module.int(32).constant((evidence as u64) << 24));
-        let pointer = match outcome {
-            Outcome::Value(value) => value,
-            Outcome::Variable(slot) => builder.freeze(builder.load(module.pointer(), slot)),
-            // The runtime reads only slots in memory that it tracks, so this call must make the slot escape.
-            Outcome::Through(slot) => {
-                builder.call_runtime(entry::CLAIM_THROUGH, &[slot, site, details]);
-                return;
-            }
+        let module = builder.module;
+        let evidence = module.int(32).constant((evidence as u64) << EVIDENCE_SHIFT);
+        let site = builder.or(self.unit.id(&builder, site), evidence);
+        let (pending, pointer) = match outcome {
+            Outcome::Value(value) => (Pending::Claim, value),
+            Outcome::Variable(slot) => (Pending::Claim, builder.freeze(builder.load(module.pointer(), slot))),
+            Outcome::Through(slot) => (Pending::ClaimThrough, slot),
         };
-        note(&builder, entry::CLAIM, &[pointer, site, details]);
+        let sizes = sizes.iter().map(|&size| builder.word(size)).chain(std::iter::repeat(module.word(0)));
+        let arguments: Vec<_> = [pointer, site, since].into_iter().chain(sizes.take(CLAIM_SIZES)).collect();
+        pending.emit(&builder, &arguments);
     }
 
     /// For `(T*)((char*)call + offset)`: claims the rest of the block, if the size is that of a header and Ts.
+    /// Returns whether it did.
     pub(super) fn claim_behind(
         &mut self,
         call: Value,
@@ -133,6 +139,7 @@ impl Stage<'_> {
         is_evident
     }
 
+    /// A call of any function that is no known allocator.
     pub(super) fn wrapper(&mut self, call: Value) {
         if !call.arguments().any(|argument| argument.ty().integer_bits().is_some()) {
             return;
@@ -146,11 +153,8 @@ impl Stage<'_> {
                 let (pointee, slot) =
                     (self.pointee_through(call, argument), self.markers.look_through(argument));
                 let is_variable = is_pointer && (slot.is_alloca() || slot.is_global_variable());
-                self.claim(
-                    call,
-                    if is_variable { Outcome::Variable(slot) } else { Outcome::Through(slot) },
-                    pointee,
-                );
+                let outcome = if is_variable { Outcome::Variable(slot) } else { Outcome::Through(slot) };
+                self.claim(call, outcome, pointee, is_variable);
             }
         }
         if call.ty().is_pointer() {
@@ -165,7 +169,8 @@ impl Stage<'_> {
         let pointee =
             match (self.flow.of_result(call, &mut self.unit.types), sized.and_then(Marker::first_type)) {
                 (Pointee::Unused, _) => return,
-                // The function has said what it returns. Only the size of a struct that begins so can say more.
+                // The function returns a typed pointer. Its caller knows more only in `base* create(sizeof(derived))`,
+                // or if that is a `char*`.
                 (Pointee::Untyped, declared) if underlying(declared).is_some() => {
                     let declared = self.unit.types.layout(declared).element;
                     let terms =
@@ -183,14 +188,25 @@ impl Stage<'_> {
                 }
                 (pointee, _) => pointee,
             };
-        self.claim(call, Outcome::Value(call), pointee);
+        let is_void = sized.is_some_and(|marker| underlying(marker.first_type()).is_none());
+        self.claim(call, Outcome::Value(call), pointee, is_void && !self.is_passed_on(call));
     }
 
-    fn claim(&mut self, call: Value, outcome: Outcome, pointee: Pointee) {
+    /// `keeps_void` says that the caller gets a `void*`. If it names no type for it, the block may hold any.
+    fn claim(&mut self, call: Value, outcome: Outcome, pointee: Pointee, keeps_void: bool) {
         let Sizing { evidence, size, arguments } = self.sizing(call, pointee);
-        if evidence == Evidence::None
-            && !(matches!(pointee, Pointee::Typed(_)) && self.allocating.includes(call))
-        {
+        let finds_element = matches!(outcome, Outcome::Value(_))
+            && (self.callees.is_accessor(call) || self.flow.is_used_up(call));
+        let is_wanted = match evidence {
+            Evidence::None => {
+                (keeps_void || matches!(pointee, Pointee::Typed(_)))
+                    && self.callees.may_allocate(call)
+                    && !finds_element
+            }
+            Evidence::Element => !finds_element,
+            Evidence::Total | Evidence::Resize | Evidence::Rest => true,
+        };
+        if !is_wanted {
             return;
         }
         let name = match outcome {
@@ -209,6 +225,7 @@ impl Stage<'_> {
         self.emit_claim(call, outcome, &site, evidence, &arguments);
     }
 
+    /// A call of a marker. Those of placement new become calls of the runtime.
     pub(super) fn placement(&mut self, call: Value, marker: &Marker) {
         let (size, count) = match marker.fact {
             Fact::Place { size, is_counted: true } => (size, self.counts.pop()),
@@ -225,8 +242,13 @@ impl Stage<'_> {
         let ty = self.unit.types.layout(marker.first_type()).element;
         let site = self.site(Purpose::Wrapper, call, self.flow.receiver(call), Ok((ty, Shape::Array)));
         let builder = Builder::before(call);
+        let id = self.unit.id(&builder, &site);
+        // The front end marks what a typed pool hands out with a count of 0.
+        if count.integer() == Some(0) {
+            return Pending::Recycled.emit(&builder, &[call.operand(0), id]);
+        }
         let size = builder.multiply(builder.word(count), builder.module.word(size));
-        note(&builder, entry::PLACE, &[call.operand(0), size, self.unit.id(&builder, &site)]);
+        note(&builder, entry::PLACE, &[call.operand(0), size, id]);
     }
 }
 

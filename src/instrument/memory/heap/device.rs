@@ -1,7 +1,7 @@
 //! The heap stage inside a kernel, where the only allocators are `malloc`, `free`, `new` and `delete`.
 
-use super::allocating::Allocating;
 use super::allocators::{Action, Row};
+use super::callees::Callees;
 use super::stage::Stage;
 use crate::llvm::Value;
 use crate::source::marker::Markers;
@@ -25,8 +25,8 @@ pub fn is_on_device(call: Value) -> bool {
 
 /// The calls that free, and those that allocate with their sizes and sites.
 pub fn on_device(function: Value, markers: &Markers, unit: &mut Unit) -> Vec<(Value, Option<(Value, Site)>)> {
-    let (tags, allocating) = (&mut Tags::default(), &Allocating::new(&[]));
-    let mut stage = Stage::new(function, markers, unit, tags, allocating);
+    let (tags, callees) = (&mut Tags::default(), &Callees::default());
+    let mut stage = Stage::new(function, markers, unit, tags, callees);
     let mut site_of = |call: Value| {
         stage.site_of_new(Purpose::Heap, call).unwrap_or_else(|| {
             let (pointee, size) =

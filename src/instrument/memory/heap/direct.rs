@@ -1,9 +1,10 @@
 //! Calls of the allocators that `allocators` lists, `alloca`, and `TYPEART_ID_OF`.
 
 use super::allocators::{self, Action, Row};
+use super::pending::Pending;
 use super::record;
 use super::stage::Stage;
-use crate::llvm::{Builder, Predicate, Value};
+use crate::llvm::{Builder, Value};
 use crate::source::tag::Tag;
 use typeart_layout::entry;
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
@@ -52,15 +53,13 @@ impl Stage<'_> {
     /// types it.
     pub fn through_pointer(&mut self, call: Value) {
         let Some((name, factors)) = allocators::called_through_pointer(call) else { return };
-        let point = Builder::point_after(call);
         let (builder, arguments) =
-            (Builder::before(point), call.arguments().map(Value::ty).collect::<Vec<_>>());
+            (Builder::after(call), call.arguments().map(Value::ty).collect::<Vec<_>>());
         let allocator = builder.module.declare_function(name, call.ty().function(&arguments));
-        let builder =
-            Builder::unlikely(builder.compare(Predicate::LLVMIntEQ, call.called_value(), allocator), point);
         let site = self.unit.site(Purpose::Heap, call.location(), "");
         let size = record::product(&builder, factors.iter().map(|&index| call.operand(index)));
-        record::note(&builder, entry::RECORD, &[call, size, self.unit.id(&builder, &site)]);
+        let id = self.unit.id(&builder, &site);
+        Pending::Record.emit(&builder, &[call, id, size, call.called_value(), allocator]);
     }
 
     /// A call of `alloca`, as opposed to a variable.

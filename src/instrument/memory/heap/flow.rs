@@ -103,6 +103,11 @@ impl<'a> Flow<'a> {
             .unwrap_or(Pointee::Untyped)
     }
 
+    /// Whether a call's result is converted and dereferenced on the spot, as in `*(double*)append(list, 1) = x`.
+    pub fn is_used_up(&self, call: Value) -> bool {
+        call.users().all(|user| self.markers.of(user).is_some() && is_only_peeked_at(user))
+    }
+
     pub fn is_variable(&self, address: Value) -> bool {
         self.variables.contains_key(&address)
     }
@@ -208,7 +213,7 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// Whether the converted pointer is only dereferenced at a constant offset, as in `*(int*)raw = 0`. Such code
+/// Whether the pointer is only dereferenced at a constant offset, as in `*(int*)raw = 0`. Such code
 /// often writes a header or a magic number, and says little about the rest of the block.
 fn is_only_peeked_at(pointer: Value) -> bool {
     pointer.users().all(|user| match user.opcode() {

@@ -1,6 +1,6 @@
 //! The types of the blocks that CUDA and HIP allocate. The call stage passes them on with the calls.
 
-use super::allocating::Allocating;
+use super::callees::Callees;
 use super::flow::Pointee;
 use super::record::note;
 use super::rules::{Verdict, decide_for_handle};
@@ -40,8 +40,8 @@ fn width_of(mut extent: Value) -> Option<Value> {
 
 /// The site of the block that a call such as `cudaMalloc` makes.
 pub fn site_of_gpu_block(call: Value, extent: Extent, markers: &Markers, unit: &mut Unit) -> Site {
-    let (tags, allocating) = (&mut Tags::default(), &Allocating::new(&[]));
-    Stage::new(call.function(), markers, unit, tags, allocating).gpu_block(call, extent)
+    let (tags, callees) = (&mut Tags::default(), &Callees::default());
+    Stage::new(call.function(), markers, unit, tags, callees).gpu_block(call, extent)
 }
 
 impl Stage<'_> {

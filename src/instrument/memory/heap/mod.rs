@@ -13,25 +13,29 @@
 //! | one inside a kernel | `malloc` | `device`, for the device stage |
 //!
 //! LLVM may remove or merge the calls of allocators that it knows. Those get only a tag, and [`instrument`] emits
-//! their code after the optimiser. All other calls get their code at once.
+//! their code after the optimiser. So does a claim, which stays `pending` until then. All other calls get their
+//! code at once.
 
-mod allocating;
 mod allocators;
+mod callees;
 mod claim;
 mod device;
 mod direct;
 mod flow;
 mod gpu;
 mod own;
+mod pending;
 mod pool;
 mod record;
 mod returned;
 mod rules;
 mod size;
 mod stage;
+mod tail;
 
 pub use device::{is_on_device, on_device};
 pub use gpu::site_of_gpu_block;
+pub use pending::erase_pending;
 pub use record::{instrument, note};
 
 use crate::llvm::Value;
@@ -39,8 +43,8 @@ use crate::source::describe::Types;
 use crate::source::marker::Markers;
 use crate::source::tag::Tags;
 use crate::source::unit::Unit;
-use allocating::Allocating;
 use allocators::Row;
+use callees::Callees;
 use flow::{Flow, Pointee};
 use pool::Pool;
 use rules::decide_for_handle;
@@ -60,13 +64,13 @@ pub fn tag(
     tags: &mut Tags,
 ) {
     own::announce(functions);
-    let allocating = Allocating::new(functions);
+    let callees = Callees::new(functions, markers);
     let mut pools = HashMap::new();
     for &function in functions {
         if handled.contains(&function) {
             continue;
         }
-        let mut stage = Stage::new(function, markers, unit, tags, &allocating);
+        let mut stage = Stage::new(function, markers, unit, tags, &callees);
         for instruction in
             function.instructions().filter(|i| i.is_call() || i.is_alloca()).collect::<Vec<_>>()
         {

@@ -1,10 +1,10 @@
 //! The calls into the runtime around an allocator.
 
 use super::allocators::{Action, Row};
+use super::pending;
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::source::tag::{Found, Tag};
 use crate::source::unit::Unit;
-use typeart_layout::abi::CLOCK_OFFSET;
 use typeart_layout::entry::{self, EntryPoint};
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 
@@ -80,16 +80,8 @@ fn resize(call: Value, site: &Site, unit: &mut Unit) {
     let realloc = call.callee().expect("a row is a direct call");
     let arguments = [call.operand(0), builder.word(call.operand(1)), unit.id(&builder, site), realloc];
     let result = builder.call_runtime(entry::RESIZE, &arguments);
+    result.set_size_argument(1);
     call.replace_uses_with(result);
-    call.erase();
-}
-
-/// Replaces a call that reads the thread's count of recorded blocks by a load. It had to be a call until now,
-/// so that the optimiser kept it in order with the calls that record.
-fn read_clock_inline(call: Value) {
-    let builder = Builder::before(call);
-    let thread = builder.thread_state();
-    call.replace_uses_with(builder.load_volatile(call.ty(), builder.offset(thread, CLOCK_OFFSET)));
     call.erase();
 }
 
@@ -114,10 +106,6 @@ pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
     // Tags are looked up by the `Value` of their pointer, so a `realloc`, which has one, is replaced only at the end.
     let mut resizes = Vec::new();
     for instruction in module.definitions().into_iter().flat_map(Value::instructions).collect::<Vec<_>>() {
-        if instruction.calls(entry::CLOCK.symbol) {
-            read_clock_inline(instruction);
-            continue;
-        }
         let row = Row::of(instruction).filter(|row| row.is_late(instruction));
         let is_merge = matches!(instruction.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMSelect));
         if row.is_none() && !is_merge {
@@ -157,5 +145,6 @@ pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
     for (call, site) in resizes {
         resize(call, &site, unit);
     }
+    pending::lower(module);
     super::own::show_delete(module);
 }

@@ -1,13 +1,20 @@
-//! What a function hands out: a part of a block, or both new blocks and older ones, as a caching allocator does.
-//! Another function, or another instance of a template, may have given an older block another type.
+//! Where the pointers that a function returns come from, which unoptimised code shows through its locals.
+//!
+//! Two idioms need it. In `return header + 1`, the function hands out only a part of its block. And a caching
+//! allocator returns both new blocks and older ones, to which another function, or another instance of its template,
+//! may have given another type:
+//!
+//! ```c++
+//! template <class T> T* get(size_t n) { return (T*)(spare ? spare : malloc(n * sizeof(T))); }
+//! ```
 
 use super::allocators::Row;
-use super::record::note;
+use super::pending::Pending;
 use super::stage::Stage;
-use crate::llvm::{Builder, Node, Opcode, Value};
+use crate::llvm::{Block, Builder, Node, Opcode, Value};
 use crate::source::describe::underlying;
+use crate::source::marker::Markers;
 use std::collections::HashSet;
-use typeart_layout::entry;
 use typeart_layout::{Purpose, Shape};
 
 /// What is stored at an address.
@@ -30,26 +37,47 @@ fn declared_pointee(function: Value) -> Option<Node> {
     underlying(underlying(*function.signature()?.first()?)?.facts().base)
 }
 
-impl Stage<'_> {
-    /// Where these pointers come from, and everything on the way there, locals included.
-    fn sources(&self, mut pending: Vec<Value>) -> (Vec<Value>, HashSet<Value>) {
-        let (mut sources, mut seen) = (Vec::new(), HashSet::new());
-        while let Some(value) = pending.pop().map(|value| self.markers.look_through(value)) {
-            if !value.ty().is_pointer() || value.is_constant() || !seen.insert(value) {
-                continue;
-            }
-            match loaded_from(value).filter(|address| address.is_alloca()) {
-                Some(local) if seen.insert(local) => pending.extend(stored_at(local)),
-                Some(_) => {}
-                None if value.is(Opcode::LLVMPHI) => pending.extend(value.operands()),
-                None => sources.push(value),
-            }
+pub struct Sources {
+    /// Calls, arguments, pointer arithmetic, and loads from anything but a local. Constants are left out.
+    pub origins: Vec<Value>,
+    /// These and everything on the way from them, locals included.
+    passed: HashSet<Value>,
+}
+
+/// Follows pointers back through conditionals, and through all stores to the locals that they are loaded from.
+pub fn sources(mut pending: Vec<Value>, markers: &Markers) -> Sources {
+    let (mut origins, mut passed) = (Vec::new(), HashSet::new());
+    while let Some(value) = pending.pop().map(|value| markers.look_through(value)) {
+        if !value.ty().is_pointer() || value.is_constant() || !passed.insert(value) {
+            continue;
         }
-        (sources, seen)
+        match loaded_from(value).filter(|address| address.is_alloca()) {
+            Some(local) if passed.insert(local) => pending.extend(stored_at(local)),
+            Some(_) => {}
+            None if value.is(Opcode::LLVMPHI) => pending.extend(value.operands()),
+            None => origins.push(value),
+        }
+    }
+    Sources { origins, passed }
+}
+
+/// The origins of the pointers that a function returns.
+pub fn results(function: Value, markers: &Markers) -> Vec<Value> {
+    let exits = function.blocks().map(Block::terminator).filter(|exit| exit.is(Opcode::LLVMRet));
+    sources(exits.flat_map(Value::operands).collect(), markers).origins
+}
+
+impl Stage<'_> {
+    fn results(&self, function: Value) -> Vec<Value> {
+        self.results.get_or_init(|| results(function, self.markers)).clone()
     }
 
-    fn results(&self, function: Value) -> Vec<Value> {
-        self.sources(function.returns().flat_map(Value::operands).collect()).0
+    /// Whether the call is like that in `void* get(size_t n) { return pool_get(n); }`, where the function's own
+    /// callers make a claim on the result.
+    pub(super) fn is_passed_on(&self, call: Value) -> bool {
+        let function = call.function();
+        function.parameters().any(|parameter| parameter.ty().integer_bits().is_some())
+            && self.results(function).contains(&call)
     }
 
     /// Whether the function returns this block as a `void*`, or an address inside it.
@@ -59,25 +87,27 @@ impl Stage<'_> {
             let results =
                 if declared_pointee(function).is_none() { self.results(function) } else { Vec::new() };
             let start = |it: Value| if it.is(Opcode::LLVMGetElementPtr) { it.operand(0) } else { it };
-            self.sources(results.into_iter().map(start).collect()).0.into_iter().collect()
+            sources(results.into_iter().map(start).collect(), self.markers).origins.into_iter().collect()
         });
         headers.contains(&block)
     }
 
-    /// Whether the function hands out older pointers in the way that it does the new one from `slot`.
+    /// For `cudaMalloc(slot, size)`: whether the function also hands out older pointers in the way that it does this
+    /// new one, which is through an out parameter or as its result.
     pub(super) fn recycles(&self, function: Value, slot: Value) -> bool {
         let is_parameter = |local: &Value| local.is_alloca() && stored_at(*local).all(Value::is_argument);
         let out = loaded_from(slot).filter(is_parameter);
-        let (sources, seen) = self.sources(match out {
+        let handed_out = match out {
             Some(out) => out.users().filter(|user| user.is(Opcode::LLVMLoad)).flat_map(stored_at).collect(),
             None => function.returns().flat_map(Value::operands).collect(),
-        });
+        };
+        let Sources { origins, passed } = sources(handed_out, self.markers);
         let is_old = |source: &Value| !source.is_call() || Row::of(*source).is_none();
-        sources.iter().any(is_old) && (out.is_some() || seen.contains(&slot))
+        origins.iter().any(is_old) && (out.is_some() || passed.contains(&slot))
     }
 
-    /// Shows the runtime what such a function returns, as an empty placement new of the declared type. A block
-    /// that holds something else there becomes bytes.
+    /// For a function that returns a `T*` both from its own allocation and from elsewhere: shows the runtime each
+    /// result, so that a block which holds something else there becomes bytes.
     pub(super) fn check_recycled(&mut self, function: Value) -> Option<()> {
         if self.typing_calls.is_empty() {
             return None;
@@ -105,8 +135,7 @@ impl Stage<'_> {
         for (pointer, point) in points {
             let site = self.site(Purpose::Wrapper, point, None, Ok((layout.element, Shape::Array)));
             let builder = Builder::before(point);
-            let arguments = [pointer, builder.module.word(0), self.unit.id(&builder, &site)];
-            note(&builder, entry::PLACE, &arguments);
+            Pending::Recycled.emit(&builder, &[pointer, self.unit.id(&builder, &site)]);
         }
         Some(())
     }

@@ -1,4 +1,8 @@
-//! What a size says about types. frontend/sizes.h gives the notation of formulas.
+//! What a size says about types.
+//!
+//! The front end spells a size as a formula (frontend/sizes.h has the notation), which is evaluated here to a sum:
+//! one [`Term`] for each type whose `sizeof` it has, and an [`Extra`] for the rest. So
+//! `sizeof(S) + n * sizeof(T) + 8` is one S, repeated Ts and a constant.
 
 use typeart_layout::TypeRef;
 
@@ -10,12 +14,12 @@ pub struct Term {
     pub repeats: bool,
 }
 
-/// The summands without a `sizeof`.
+/// The summands without a `sizeof`. A sum keeps the later of two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extra {
     #[default]
     Nothing,
-    /// An alignment, in a sum that is then divided or masked.
+    /// The 63 of `(n * sizeof(T) + 63) & ~63`.
     Rounding,
     Constant,
     Variable,
@@ -26,7 +30,7 @@ pub struct Size {
     /// One for each type.
     pub terms: Vec<Term>,
     pub extra: Extra,
-    /// Whether the terms are only what the size may be made of.
+    /// Whether the size may also be something else, as after `round_up(n * sizeof(T))` or `c ? sizeof(T) : bytes`.
     pub is_vague: bool,
 }
 
@@ -83,6 +87,7 @@ impl Size {
         Self { extra: self.extra.max(other.extra), is_vague: self.is_vague || other.is_vague, ..self }
     }
 
+    /// `sizeof(char)` counts as a plain factor beside another `sizeof`. A product of two other types is vague.
     pub fn times(self, other: Self) -> Self {
         let counts_bytes = |size: &Self| {
             size.terms.iter().all(|term| matches!(term.ty, TypeRef::Builtin(b) if b.is_raw_storage()))
@@ -101,12 +106,13 @@ impl Size {
         typed
     }
 
+    /// A quotient or a mask.
     fn over(self, divisor: &Self) -> Self {
         match self.extra {
-            // A number of elements.
+            // `sizeof(array) / sizeof(T)` is a number of elements.
             _ if !divisor.terms.is_empty() => Self::unknown(),
             Extra::Constant if !self.terms.is_empty() => Self { extra: Extra::Rounding, ..self },
-            // An array, rounded up to an alignment that is a variable.
+            // `(n * sizeof(T) + alignment - 1) / alignment`
             Extra::Variable
                 if divisor.extra == Extra::Variable
                     && matches!(self.terms[..], [Term { repeats: true, .. }]) =>
@@ -117,7 +123,7 @@ impl Size {
         }
     }
 
-    /// A constant beside a real size is a default or a minimum.
+    /// Either of two. The constant in `n ? n * sizeof(T) : 1` is a default or a minimum, and says nothing.
     fn or(self, other: Self) -> Self {
         let (typed, plain) = match () {
             () if other.terms.is_empty() => (self, other),

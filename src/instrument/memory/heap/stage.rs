@@ -1,6 +1,6 @@
 //! The heap stage's state while it reads one function, and the steps that every kind of allocation shares.
 
-use super::allocating::Allocating;
+use super::callees::Callees;
 use super::flow::{Flow, Pointee};
 use super::rules::{Verdict, decide};
 use super::size::Size;
@@ -19,13 +19,15 @@ pub struct Stage<'a> {
     pub flow: Flow<'a>,
     pub unit: &'a mut Unit,
     pub tags: &'a mut Tags,
-    pub allocating: &'a Allocating,
+    pub callees: &'a Callees,
     /// The `Fact::Count` markers whose placement new has not been reached yet.
     pub counts: Vec<Value>,
     /// The calls that may give a block a type.
     pub typing_calls: HashSet<Value>,
     /// The blocks that the function returns an address inside of, as in `return (void*)(header + 1)`.
     pub headers: OnceCell<HashSet<Value>>,
+    /// Where the pointers that the function returns come from.
+    pub results: OnceCell<Vec<Value>>,
 }
 
 /// The bytes that a new-expression keeps before an array: Clang stores the count, and then steps over it.
@@ -60,7 +62,7 @@ impl<'a> Stage<'a> {
         markers: &'a Markers,
         unit: &'a mut Unit,
         tags: &'a mut Tags,
-        allocating: &'a Allocating,
+        callees: &'a Callees,
     ) -> Self {
         let flow = Flow::new(function, markers);
         Self {
@@ -68,10 +70,11 @@ impl<'a> Stage<'a> {
             flow,
             unit,
             tags,
-            allocating,
+            callees,
             counts: Vec::new(),
             typing_calls: HashSet::new(),
             headers: OnceCell::new(),
+            results: OnceCell::new(),
         }
     }
 

@@ -6,8 +6,8 @@
 use super::kernel::{Kernel, Passed, Pointer, Role, kernels};
 use super::{Call, vendor};
 use crate::matcher::{self, Fault, Layout, Rules, Run, Verdict};
-use crate::memory::Block;
 use crate::memory::device::space_of;
+use crate::memory::{Block, Launch, stack};
 use crate::model::{Origin, SiteId};
 use crate::report;
 use crate::sys::OPTIONS;
@@ -18,42 +18,45 @@ use typeart_layout::gpu::Action;
 
 /// No device of either vendor runs a larger block.
 const MAX_THREADS: u64 = 1024;
-/// How deeply launches may nest in the arguments of others and keep their lines.
-const NESTING: usize = 8;
-/// How many of a launch's pointers can be known as starts.
-const KNOWN_STARTS: usize = 16;
 
-thread_local! {
-    static CONFIGURED: Cell<[Option<SiteId>; NESTING]> = const { Cell::new([None; NESTING]) };
-    static ANNOUNCED: Cell<Option<SiteId>> = const { Cell::new(None) };
-    static STARTS: Cell<[usize; KNOWN_STARTS]> = const { Cell::new([0; KNOWN_STARTS]) };
+/// Without memory for the thread's notes, each step starts from nothing.
+fn preparing<T>(step: impl FnOnce(&Launch) -> T) -> T {
+    match stack::attached_notes() {
+        Some(notes) => step(&notes.launch),
+        None => step(&Launch::default()),
+    }
+}
+
+fn push_front<T: Copy, const N: usize>(list: &Cell<[T; N]>, item: T) {
+    let mut items = list.get();
+    items.rotate_right(1);
+    items[0] = item;
+    list.set(items);
 }
 
 /// The next launch is passed this address, which comes straight from an allocator.
 pub fn note_start(address: usize) {
-    let mut starts = STARTS.get();
-    starts.rotate_right(1);
-    starts[0] = address;
-    STARTS.set(starts);
+    preparing(|launch| push_front(&launch.starts, address));
 }
 
 pub fn configure(site: SiteId) {
-    let mut stack = CONFIGURED.get();
-    stack.rotate_right(1);
-    stack[0] = Some(site);
-    CONFIGURED.set(stack);
-    STARTS.take();
+    preparing(|launch| {
+        push_front(&launch.configured, Some(site));
+        launch.starts.take();
+    });
 }
 
 pub fn take_configuration() {
-    let mut stack = CONFIGURED.get();
-    ANNOUNCED.set(stack[0].take());
-    stack.rotate_left(1);
-    CONFIGURED.set(stack);
+    preparing(|launch| {
+        let mut sites = launch.configured.get();
+        launch.announced.set(sites[0].take());
+        sites.rotate_left(1);
+        launch.configured.set(sites);
+    });
 }
 
 pub fn announce(site: SiteId) {
-    ANNOUNCED.set(Some(site));
+    preparing(|launch| launch.announced.set(Some(site)));
 }
 
 impl Kernel {
@@ -103,7 +106,9 @@ impl Pointer {
     /// Whether the address may be the `end` of a range in the block before, as in `kernel<<<…>>>(begin, end)`. A
     /// vendor's blocks may touch, so only a pointer straight from an allocator is known to be a start.
     fn may_be_end(&self, address: usize, launch: &[Passed]) -> bool {
-        if STARTS.get().contains(&address) && launch.iter().filter(|other| other.1 == address).count() == 1 {
+        if preparing(|next| next.starts.get()).contains(&address)
+            && launch.iter().filter(|other| other.1 == address).count() == 1
+        {
             return false;
         }
         let before = Block::find(address - 1).filter(|block| block.start + block.size == address);
@@ -162,11 +167,11 @@ fn check_pointers(call: &Call, kernel: &Kernel, launch: &[Passed], at: &'static 
 
 pub(super) fn check(call: &Call) {
     check_launch(call);
-    STARTS.take();
+    preparing(|launch| launch.starts.take());
 }
 
 fn check_launch(call: &Call) {
-    let at = ANNOUNCED.take().unwrap_or(call.site).site().origin;
+    let at = preparing(|launch| launch.announced.take()).unwrap_or(call.site).site().origin;
     let (handle, block, arguments) = if call.row.action == Action::Launch {
         let (xy, z) = (call.argument(3), call.argument(4));
         (call.argument(0), Some([xy as u32, (xy >> 32) as u32, z as u32]), call.argument(5))

@@ -6,7 +6,8 @@ use crate::index::Entry;
 use crate::memory::{heap, ranges};
 use crate::model::{Origin, Site, Type};
 use crate::sys::arch::export_with_caller;
-use std::cell::RefCell;
+use std::ffi::c_void;
+use std::sync::OnceLock;
 use typeart_layout::Purpose;
 
 static HEAP: Origin = Origin::nowhere(Purpose::Heap);
@@ -38,13 +39,28 @@ impl Scopes {
     }
 }
 
-impl Drop for Scopes {
-    fn drop(&mut self) {
-        self.leave(usize::MAX);
+/// Runs `work` on the calling thread's scopes, unless the process has no key left for them. A `thread_local!` with a
+/// destructor would take 72 bytes of static TLS.
+fn with_scopes(work: impl FnOnce(&mut Scopes)) {
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    unsafe extern "C" fn thread_exits(scopes: *mut c_void) {
+        // SAFETY: the key's values are boxes, and this one has been taken from it.
+        unsafe { Box::from_raw(scopes.cast::<Scopes>()) }.leave(usize::MAX);
+    }
+    let create = || {
+        let mut key = 0;
+        // SAFETY: `key` is writable, and the destructor stays loaded.
+        (unsafe { libc::pthread_key_create(&mut key, Some(thread_exits)) } == 0).then_some(key)
+    };
+    let Some(key) = *KEY.get_or_init(create) else { return };
+    // SAFETY: the key exists, and only this thread reaches its value.
+    unsafe {
+        if libc::pthread_getspecific(key).is_null() {
+            libc::pthread_setspecific(key, Box::into_raw(Box::new(Scopes(Vec::new()))).cast());
+        }
+        libc::pthread_getspecific(key).cast::<Scopes>().as_mut().map(work);
     }
 }
-
-thread_local!(static SCOPES: RefCell<Scopes> = const { RefCell::new(Scopes(Vec::new())) });
 
 export_with_caller!("typeart_register_range", (start: usize, id: i32, count: usize) -> Status => on_heap);
 export_with_caller!("__typeart_alloc", (start: usize, id: i32, count: usize) -> Status => on_heap);
@@ -62,15 +78,15 @@ extern "C" fn global(start: usize, id: i32, count: usize, caller: usize) {
 export_with_caller!("__typeart_alloc_stack", (start: usize, id: i32, count: usize) => on_stack);
 export_with_caller!("__typeart_alloc_stack_omp", (start: usize, id: i32, count: usize) => on_stack);
 extern "C" fn on_stack(start: usize, id: i32, count: usize, caller: usize) {
-    if SCOPES.try_with(|scopes| scopes.borrow_mut().0.push(start)).is_ok() {
+    with_scopes(|scopes| {
+        scopes.0.push(start);
         let _ = register(&STACK, start, id, count, caller);
-    }
+    });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_leave_scope(count: i32) {
-    // Once the thread's list is destroyed there is nothing to leave.
-    let _ = SCOPES.try_with(|scopes| scopes.borrow_mut().leave(count.try_into().unwrap_or(0)));
+    with_scopes(|scopes| scopes.leave(count.try_into().unwrap_or(0)));
 }
 
 #[unsafe(no_mangle)]

@@ -1,11 +1,15 @@
 //! Finds the block that a claim is about, and carries out the ruling of `judge`.
+//!
+//! A call that has long returned only the inside of older blocks, to no effect, is taken for an accessor and *muted*:
+//! instrumented code then makes its claim only if the call has allocated. One that has ever acted as a pool is not.
 
 use super::clock::{clock, latest_since, recorded_since};
-use super::judge::{Age, Claim, Ruling};
+use super::judge::{Age, Claim, Role, Ruling};
 use super::records::{self, SmallRecord, find, note_caller, routine_site};
 use crate::index::Entry;
 use crate::memory::{Block, find_allocation, ranges};
 use crate::model::{Margins, Site, SiteId};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use typeart_layout::Space;
 use typeart_layout::abi::{CLAIM_SIZES, EVIDENCE_SHIFT, Evidence};
 
@@ -63,6 +67,26 @@ pub fn claim(address: usize, passed: u32, request: &Request, caller: usize) {
     }
 }
 
+#[inline(always)]
+pub fn claim_or_mute(address: usize, passed: u32, request: &Request, muted: &AtomicUsize, caller: usize) {
+    #[inline(never)]
+    extern "C" fn any(address: usize, passed: u32, request: &Request, muted: &AtomicUsize, caller: usize) {
+        let (site, role) = (SiteId::passed(passed), claim_any(address, passed, request, caller));
+        match role {
+            Role::Accessor if site.tires(false) => muted.store(1, Relaxed),
+            Role::Accessor | Role::Unclear => return,
+            Role::Wrapper => _ = site.tires(true),
+            Role::Pool => site.keep_hearing(),
+        }
+        if role != Role::Accessor && muted.load(Relaxed) != 0 {
+            muted.store(0, Relaxed);
+        }
+    }
+    if muted.load(Relaxed) != 0 || claim_exactly(address, passed, request).is_none() {
+        any(address, passed, request, muted, caller);
+    }
+}
+
 /// The usual case of [`claim_any`], which makes no call: the result is the last block that the call allocated, and the
 /// claim fits it exactly. `None` if this is not it.
 #[inline(always)]
@@ -77,34 +101,37 @@ pub(super) fn claim_exactly(address: usize, passed: u32, request: &Request) -> O
 }
 
 #[inline(never)]
-pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Request, caller: usize) {
+pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Request, caller: usize) -> Role {
     let site = SiteId::passed(passed);
     let (claim, has_allocated) = (claim_of(address, site.site(), passed, request), clock() != request.since);
-    if address == 0 || (!has_allocated && claim.evidence == Evidence::Rest) {
-        return;
+    // Such a claim is only ever about a new block.
+    if !has_allocated && claim.evidence == Evidence::Rest {
+        return Role::Accessor;
     }
-    let ruling = |entry: Entry| {
-        let age = if recorded_since(entry.start, request.since) { Age::New } else { Age::Old };
-        claim.judge(&Block::of(entry), age)
-    };
+    if address == 0 {
+        return Role::Unclear;
+    }
+    let age = |entry: Entry| if recorded_since(entry.start, request.since) { Age::New } else { Age::Old };
     if let Some(range) = ranges::find(address) {
-        if range.start == address && matches!(ruling(range), Ruling::Type { .. }) {
+        let (block, age) = (Block::of(range), age(range));
+        if range.start == address && matches!(claim.judge(&block, age), Ruling::Type { .. }) {
             ranges::retype(range, site);
         }
-        return;
+        return claim.role(&block, age, Ruling::Keep);
     }
     // An empty block behind a header ends where it starts.
-    let empty = || {
-        find(address - 1).filter(|entry| entry.end() == address && recorded_since(entry.start, request.since))
-    };
+    let empty = || find(address - 1).filter(|&entry| entry.end() == address && age(entry) == Age::New);
     // Only a `sizeof` is reason enough to look for a pool in a variable.
     let variable = || (claim.evidence != Evidence::None).then(|| find_allocation(address))?;
-    let Some(entry) = find(address).or_else(empty).or_else(variable) else { return };
-    match ruling(entry) {
+    let Some(entry) = find(address).or_else(empty).or_else(variable) else { return Role::Accessor };
+    let (block, age) = (Block::of(entry), age(entry));
+    let ruling = claim.judge(&block, age);
+    match ruling {
         Ruling::Keep => {}
         Ruling::Type { size } => type_part(entry, address, size, site, caller),
         Ruling::Untype => untype_any(entry),
     }
+    claim.role(&block, age, ruling)
 }
 
 /// For a call that may have written a block's address to `slot`, or may have used the slot for anything else.

@@ -1,7 +1,8 @@
 //! Each thread counts the blocks that it records, and keeps the starts of the last few. Code that reads this clock before
 //! a call can so learn afterwards which blocks the call has allocated.
 
-use crate::memory::thread::{RECENT_BLOCKS, thread};
+use crate::memory::stack::{attached_notes, notes};
+use crate::memory::thread::{Notes, RECENT_BLOCKS, thread};
 
 #[inline(always)]
 pub fn clock() -> usize {
@@ -10,21 +11,32 @@ pub fn clock() -> usize {
 
 #[inline(always)]
 pub fn note_recent(start: usize) {
-    let (thread, time) = (thread(), clock());
-    thread.recent[time % RECENT_BLOCKS].set(start);
-    thread.clock.set(time + 1);
+    /// Apart, so that the usual case saves no registers.
+    #[cold]
+    #[inline(never)]
+    extern "C" fn note_first(start: usize) {
+        attached_notes().inspect(|notes| note_in(notes, start));
+    }
+    #[inline(always)]
+    fn note_in(notes: &Notes, start: usize) {
+        let time = clock();
+        notes.recent[time % RECENT_BLOCKS].set(start);
+        thread().clock.set(time + 1);
+    }
+    match notes() {
+        Some(notes) => note_in(notes, start),
+        None => note_first(start),
+    }
 }
 
 /// The start of the last block that this thread has recorded, if that was after its clock read `since`.
 #[inline(always)]
 pub fn latest_since(since: usize) -> Option<usize> {
-    (clock() > since).then(|| thread().recent[(clock() - 1) % RECENT_BLOCKS].get())
+    notes().filter(|_| clock() > since).map(|notes| notes.recent[(clock() - 1) % RECENT_BLOCKS].get())
 }
 
 /// Whether this thread recorded the block at `start` after its clock read `since`.
 pub fn recorded_since(start: usize, since: usize) -> bool {
-    (since..clock())
-        .rev()
-        .take(RECENT_BLOCKS)
-        .any(|time| thread().recent[time % RECENT_BLOCKS].get() == start)
+    let mut times = (since..clock()).rev().take(RECENT_BLOCKS);
+    notes().is_some_and(|notes| times.any(|time| notes.recent[time % RECENT_BLOCKS].get() == start))
 }

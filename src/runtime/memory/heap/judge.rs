@@ -48,7 +48,33 @@ pub enum Ruling {
     Untype,
 }
 
+/// What one claim suggests that its call is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Role {
+    /// It has returned the inside of an older block, or unknown memory.
+    Accessor,
+    /// It has typed a new block.
+    Wrapper,
+    /// It has handed an older block out again.
+    Pool,
+    /// An accessor returns the start of a block now and then, and so does a pool with only a large block to spare.
+    Unclear,
+}
+
 impl Claim {
+    pub fn role(&self, block: &Block, age: Age, ruling: Ruling) -> Role {
+        // An element's index or offset cannot both fit behind the element and be more than half of the array.
+        let is_whole = self.asked_of_old(block).is_some_and(|size| size > block.size / 2);
+        match (age, ruling) {
+            (_, Ruling::Untype) => Role::Pool,
+            (Age::New, Ruling::Type { .. }) => Role::Wrapper,
+            (Age::Old, _) if is_whole => Role::Pool,
+            (Age::Old, _) if block.start != self.address => Role::Accessor,
+            _ => Role::Unclear,
+        }
+    }
+
     /// The usual case, for a new block of `size` bytes of `held` that starts at the address: that is just what was asked
     /// for, and it is no other struct.
     #[inline(always)]
@@ -78,7 +104,10 @@ impl Claim {
             && block.ty.is_record()
             && block.size == block.ty.size
             && !self.ty.begins_with(block.ty);
-        if is_constructed || (self.ty.is_bytes() && self.evidence == Evidence::None) {
+        // With no `sizeof`, any two numbers may come near the size. That is no reason to change a count.
+        let adds_no_type =
+            self.ty.is_bytes() || (is_at_start && block.ty.is(self.ty) && !block.site.is_weak());
+        if is_constructed || (adds_no_type && self.evidence == Evidence::None) {
             return Ruling::Keep;
         }
         match self.requested(block) {
@@ -130,12 +159,17 @@ impl Claim {
         }
     }
 
-    fn on_old_block(&self, block: &Block) -> Ruling {
+    /// The largest size that the caller can have asked for, if it was given this part of an older block.
+    fn asked_of_old(&self, block: &Block) -> Option<usize> {
         let room = block.bounds().end.saturating_sub(self.address);
         let [a, b, _] = self.sizes;
         let can_be_size =
             |size: &usize| (1..=room).contains(size) && size.is_multiple_of(self.ty.size.max(1));
-        let asked = [a, b, a.saturating_mul(b)].into_iter().filter(can_be_size).max();
+        [a, b, a.saturating_mul(b)].into_iter().filter(can_be_size).max()
+    }
+
+    fn on_old_block(&self, block: &Block) -> Ruling {
+        let asked = self.asked_of_old(block);
         let is_wrappers_start = block.start == self.address && block.origin().purpose == Purpose::Wrapper;
         let is_handed_out = match self.evidence {
             Evidence::Element | Evidence::Total | Evidence::Resize => true,

@@ -23,12 +23,13 @@ mod observers;
 mod placement;
 mod records;
 mod resize;
+mod tail;
 #[cfg(test)]
 mod tests;
 mod unseen;
 
 pub use arena::own_block;
-pub use claim::{Request, claim, claim_through};
+pub use claim::{Request, claim, claim_or_mute, claim_through};
 pub use clock::{clock, latest_since, note_recent};
 pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
@@ -38,4 +39,5 @@ pub use records::{
     forget_quietly, forget_small, record, record_unclaimed, retag, retype, set_bounds, starting_at, untype,
 };
 pub use resize::{Held, resize, resize_foreign};
+pub use tail::{tail_enter, tail_leave};
 pub use unseen::{forget_host_blocks, give_up};

@@ -1,5 +1,5 @@
 use super::claim::{claim_any, claim_exactly};
-use super::judge::{Age, Age::*, Claim, Ruling, Ruling::Keep, Ruling::Untype};
+use super::judge::{Age, Age::*, Claim, Role, Ruling, Ruling::Keep, Ruling::Untype};
 use super::records::note_caller;
 use super::*;
 use crate::index::Entry;
@@ -37,6 +37,7 @@ fn rulings() {
         ("a matrix", New, BYTES, 480, 0, DOUBLE, E::Element, [8, 6, 10], typed(480)),
         ("a matrix behind its row pointers", New, BYTES, 528, 0, DOUBLE, E::Element, [8, 6, 10], Keep),
         ("aligned(bytes, 64)", New, BYTES, 164, 64, INT, E::None, [100, 64, 0], typed(100)),
+        ("make(depth, count), typed inside", New, DOUBLE, 80, 0, DOUBLE, E::None, [5, 10, 0], Keep),
         ("a count that is no size", New, BYTES, 48, 0, DOUBLE, E::None, [6, 0, 0], Keep),
         ("grow(p, old * sizeof(T), bytes)", New, BYTES, 160, 0, DOUBLE, E::Resize, [80, 160, 0], typed(160)),
         ("all that follows a header", New, BYTES, 96, 16, DOUBLE, E::Rest, [0, 0, 0], typed(80)),
@@ -56,6 +57,26 @@ fn rulings() {
         let block = Block::of(Entry { start: 0x10000, size, site: site(purpose, held, |_| {}) });
         let claim = Claim { address: block.start + offset, ty: known(ty), evidence, sizes };
         assert_eq!(claim.judge(&block, age), expected, "{idiom}");
+    }
+}
+
+#[test]
+fn roles() {
+    // The age of a block of 100 doubles; then the claim's offset in it, type, evidence and sizes.
+    #[rustfmt::skip]
+    let rows = [
+        ("at(list, 88)", Old, 704, DOUBLE, E::None, [88, 0, 0], Role::Accessor),
+        ("at(list, 50, sizeof(T))", Old, 400, DOUBLE, E::Element, [8, 50, 0], Role::Accessor),
+        ("at(list, 0)", Old, 0, DOUBLE, E::None, [0, 0, 0], Role::Unclear),
+        ("a list that has just grown", New, 400, DOUBLE, E::None, [1, 0, 0], Role::Unclear),
+        ("xmalloc(bytes)", New, 0, DOUBLE, E::None, [800, 0, 0], Role::Wrapper),
+        ("a cached block behind its header", Old, 16, DOUBLE, E::Total, [784, 0, 0], Role::Pool),
+        ("an arena over doubles", Old, 400, INT, E::Total, [16, 0, 0], Role::Pool),
+    ];
+    let block = Block::of(Entry { start: 0x10000, size: 800, site: site(Purpose::Heap, DOUBLE, |_| {}) });
+    for (idiom, age, offset, ty, evidence, sizes, expected) in rows {
+        let claim = Claim { address: block.start + offset, ty: known(ty), evidence, sizes };
+        assert_eq!(claim.role(&block, age, claim.judge(&block, age)), expected, "{idiom}");
     }
 }
 
