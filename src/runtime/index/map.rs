@@ -213,6 +213,19 @@ impl Index {
         word.flatten().inspect(|word| word.store(entry.word(), Release)).is_some()
     }
 
+    /// As [`Self::insert_small`], but only where blocks are packed, and only if no other small block starts inside.
+    #[inline(always)]
+    pub fn insert_packed(&self, entry: Entry) -> bool {
+        let words =
+            (entry.size < SMALL_LIMIT).then(|| self.shortcuts.1.words(entry.start, entry.size)).flatten();
+        let Some([word, inside @ ..]) = words else { return false };
+        let is_clear = inside.iter().all(|word| word.load(Relaxed) == 0);
+        if is_clear {
+            word.store(entry.word(), Release);
+        }
+        is_clear
+    }
+
     /// The usual case of [`Self::insert`], which makes no call. False if this is not it.
     #[inline(always)]
     fn insert_small(&self, entry: Entry) -> bool {

@@ -24,12 +24,17 @@ impl Marks {
         Self([const { Table::new() }; _])
     }
 
+    #[inline(always)]
+    pub fn has(&self, address: usize) -> bool {
+        let word = self.0[0].get(address >> shift(1));
+        word.is_some_and(|word| word.load(Acquire) >> ((address >> shift(0)) % 32) & 1 != 0)
+    }
+
     /// `None` if there is no room.
     #[inline]
     pub fn mark(&self, address: usize) -> Option<()> {
         let place = |level| (address >> shift(level + 1), 1 << ((address >> shift(level)) % 32));
-        let (index, bit) = place(0);
-        if self.0[0].get(index).is_some_and(|word| word.load(Acquire) & bit != 0) {
+        if self.has(address) {
             return Some(());
         }
         for level in (0..LEVELS).rev() {

@@ -48,14 +48,24 @@ impl<const BYTES: usize> Shortcuts<BYTES> {
 
     #[inline(always)]
     pub fn word(&self, start: usize) -> Option<&'static AtomicU32> {
+        Some(&self.leaf(start)?[start % Self::SPAN / BYTES])
+    }
+
+    /// The words for `size` bytes from `start`, if one leaf has them all.
+    #[inline(always)]
+    pub fn words(&self, start: usize, size: usize) -> Option<&'static [AtomicU32]> {
+        self.leaf(start)?[start % Self::SPAN / BYTES..].get(..size.div_ceil(BYTES))
+    }
+
+    #[inline(always)]
+    fn leaf(&self, start: usize) -> Option<&'static [AtomicU32; LEVEL]> {
         let place = start / Self::SPAN % PLACES;
         if self.keys[place].load(Acquire) != Self::key(start) {
             unusual();
             return None;
         }
         // SAFETY: a place with a key has a leaf, which is a static reference.
-        let leaf = unsafe { self.leaves[place].load(Relaxed).as_ref().unwrap_unchecked() };
-        Some(&leaf[start % Self::SPAN / BYTES])
+        Some(unsafe { self.leaves[place].load(Relaxed).as_ref().unwrap_unchecked() })
     }
 }
 

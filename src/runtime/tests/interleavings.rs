@@ -5,6 +5,7 @@
 #[expect(dead_code, reason = "the models use a part of the index")]
 mod index;
 #[path = "../index/shortcut.rs"]
+#[expect(dead_code, reason = "the model looks up single words")]
 mod real_shortcut;
 
 mod site_id {
@@ -38,6 +39,10 @@ mod shortcut {
         pub fn add(&self, _: usize, _: &Table<AtomicU32>) {}
 
         pub fn word(&self, _: usize) -> Option<&'static AtomicU32> {
+            None
+        }
+
+        pub fn words(&self, _: usize, _: usize) -> Option<&'static [AtomicU32]> {
             None
         }
     }

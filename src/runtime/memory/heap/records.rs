@@ -113,8 +113,21 @@ pub fn record(start: usize, size: usize, site: u32, caller: usize) {
             record_new(entry, caller, !BLOCKS.is_spaced());
         }
     }
+    /// The usual case under another allocator than glibc's.
+    #[inline(never)]
+    extern "C" fn record_packed(start: usize, size: usize, site: u32, caller: usize) {
+        if !BLOCKS.is_spaced()
+            && DOUBTFUL.has(start)
+            && BLOCKS.insert_packed(Entry { start, size, site: SiteId::passed(site) })
+        {
+            note_recent(start);
+        } else {
+            record_any(start, size, site, caller);
+        }
+    }
     match routine_site(site) {
         Some(site) if start != 0 && BLOCKS.insert_spaced(Entry { start, size, site }) => note_recent(start),
+        Some(_) => record_packed(start, size, site, caller),
         _ => record_any(start, size, site, caller),
     }
 }
