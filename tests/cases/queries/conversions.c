@@ -24,8 +24,8 @@ NOINLINE static void* of_kind(int kind, size_t bytes) {
 
 NOINLINE static void* either(int choice) {
   void* block;
-  if (choice) block = (int*)malloc(80), use(block);
-  else block = (float*)malloc(80), use(block);
+  if (choice) block = (int*)malloc(20 * sizeof(int)), use(block);
+  else block = (float*)malloc(20 * sizeof(float)), use(block);
   return block;
 }
 
