@@ -105,12 +105,14 @@ impl From<Vec<serde_json::Value>> for First {
 }
 
 impl Place {
-    fn is(&self, at: &Location, sources: &mut Sources) -> bool {
-        self.file == last_part(&at.file)
-            && match (&self.text, sources.line(at)) {
-                (Some(text), Some(line)) => *text == without_spaces(line),
-                _ => self.line == u64::from(at.line),
-            }
+    fn of(at: &Location, sources: &mut Sources) -> Self {
+        let (file, text) = (last_part(&at.file).into(), sources.line(at).map(without_spaces));
+        Self { file, function: at.function.clone(), line: at.line.into(), text }
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        let texts = self.text.as_ref().zip(other.text.as_ref());
+        texts.map_or(self.line == other.line, |(ours, theirs)| ours == theirs) && self.file == other.file
     }
 }
 
@@ -158,18 +160,19 @@ impl Baseline {
         sites.iter_mut().for_each(|site| site.is_in_baseline = self.fingerprints.contains(&site.fingerprint));
         for needs_buffer in [true, false] {
             for site in sites.iter_mut().filter(|site| !site.is_in_baseline) {
-                let (finding, call) = (&site.finding, site.finding.call());
-                let key = [&finding.kind, last_part(&call.file), &call.function].map(str::to_owned);
-                let stands_for = |bare: &&mut Bare| match needs_buffer {
-                    true => {
-                        let mut notes = finding.notes.iter().map(|note| &note.location);
-                        bare.call.is(call, sources)
-                            && (bare.first_note.file.is_empty() && finding.origin.is_none()
-                                || notes.any(|at| bare.first_note.is(at, sources)))
-                    }
-                    false => !bare.is_claimed && (bare.call.text.is_none() || bare.call.is(call, sources)),
+                let (finding, call) = (&site.finding, Place::of(site.finding.call(), sources));
+                let key = [finding.kind.clone(), call.file.clone(), call.function.clone()];
+                let Some(candidates) = self.bare.get_mut(&key) else { continue };
+                let notes: Vec<_> =
+                    finding.notes.iter().map(|note| Place::of(&note.location, sources)).collect();
+                let has_buffer = |note: &Place| {
+                    notes.iter().any(|ours| note.is(ours)) || note.file.is_empty() && finding.origin.is_none()
                 };
-                if let Some(bare) = self.bare.get_mut(&key).into_iter().flatten().find(stands_for) {
+                let stands_for = |bare: &&mut Bare| match needs_buffer {
+                    true => bare.call.is(&call) && has_buffer(&bare.first_note),
+                    false => !bare.is_claimed && (bare.call.text.is_none() || bare.call.is(&call)),
+                };
+                if let Some(bare) = candidates.iter_mut().find(stands_for) {
                     (bare.is_claimed, site.is_in_baseline) = (true, true);
                 }
             }

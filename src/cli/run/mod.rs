@@ -115,8 +115,8 @@ fn print(findings: &mut Findings) {
     if findings.files == 0 {
         say(
             "warning",
-            "no instrumented process ran, so nothing was checked. Build with typeart's wrappers, leave 'check' on, \
-             and see that other nodes can write to the current folder or to that of --reports",
+            "no instrumented process ran, so nothing was checked. Build with this typeart's wrappers, \
+             leave 'check' on, and see that other nodes can write to the current folder or to that of --reports",
         );
     }
 }
