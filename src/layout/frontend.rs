@@ -36,6 +36,8 @@ names! {
         MARKER_VIEW = "view";
         MARKER_BASES = "bases";
         MARKER_DYNAMIC = "dynamic";
+        MARKER_DIRECTORY = "directory";
+        MARKER_OWNER = "owner";
         MARKER_UNIT = "unit";
 
         /// What the macro `TYPEART_ID_OF` calls.

@@ -11,6 +11,7 @@ pub mod frontend;
 pub mod gpu;
 pub mod mpi;
 pub mod opencl;
+pub mod paths;
 mod record;
 mod site;
 mod space;

@@ -2,6 +2,7 @@
 
 use crate::TypeRef;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// An index into [`Unit::texts`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,6 +25,23 @@ pub enum Purpose {
     Argument,
     /// A place where a pointer to the type goes out of sight, as when it becomes a `void*`.
     View,
+    /// A remark: the name is the compile directory, from which the file's relative name starts.
+    Directory,
+    /// A remark: the name is how the source spells the type of the other sites that have this position and type.
+    Spelling,
+    /// A remark: the name is an entry of the option `allocator` that the unit was compiled with, and has no call of.
+    UnusedAllocator,
+    /// A remark: the name is an entry of the option `allocator` that the unit has a call of.
+    UsedAllocator,
+    /// A call that may allocate or free for its caller, as a container's does. The name is the variable that it works on.
+    Owner,
+}
+
+impl Purpose {
+    /// A remark is about other sites or about its unit. No code refers to it.
+    pub fn is_remark(self) -> bool {
+        matches!(self, Self::Directory | Self::Spelling | Self::UnusedAllocator | Self::UsedAllocator)
+    }
 }
 
 /// How a site's type fills the memory.
@@ -70,6 +88,25 @@ impl Unit {
     /// Decoding has checked that every text of a site exists.
     pub fn text(&self, text: Text) -> &str {
         &self.texts[text.0 as usize]
+    }
+
+    /// Adds a remark. `about` gives it its place and type.
+    pub fn remark(&mut self, purpose: Purpose, about: &Site, text: &str) {
+        let known = self.texts.iter().rposition(|known| known == text).unwrap_or_else(|| {
+            self.texts.push(text.into());
+            self.texts.len() - 1
+        });
+        self.sites.push(Site { purpose, name: Text(known as u32), bytes: None, ..*about });
+    }
+
+    /// Adds the compile directory to the files that have sites, have a relative name, and that `starts_there`.
+    pub fn add_directory(&mut self, directory: &str, starts_there: impl Fn(Text) -> bool) {
+        let files: BTreeMap<_, _> = self.sites.iter().map(|site| (site.file.0, site.clone())).collect();
+        for site in files.values().filter(|site| starts_there(site.file)) {
+            if self.text(site.file).starts_with(|first| first != '/') {
+                self.remark(Purpose::Directory, site, directory);
+            }
+        }
     }
 
     pub(crate) fn flaw(&self) -> Option<&'static str> {

@@ -7,7 +7,7 @@ use crate::request::Request;
 use crate::source::Source;
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use melior::ir::{TypeLike, ValueLike};
-use typeart_layout::frontend::{MARKER_PREFIX, MARKER_UNIT};
+use typeart_layout::frontend::{MARKER_DIRECTORY, MARKER_PREFIX, MARKER_UNIT};
 
 /// To loops and plain loads and stores, for host and devices.
 pub const TO_LOOPS: &str = "convert-linalg-to-loops,expand-realloc,memref-expand,fold-memref-alias-ops,\
@@ -141,6 +141,10 @@ pub fn lower(module: Op, source: &Source, request: &Request) -> Result<Vec<u8>> 
         request.is_tracked && module.children().into_iter().any(|op| op.symbol().starts_with("MPI_"));
     if request.has_debug_info || calls_mpi {
         ir::run_passes(module, "ensure-debug-info-scope-on-llvm-func")?;
+    }
+    if calls_mpi {
+        let digits: String = source.directory.bytes().map(|byte| format!("{byte:02x}")).collect();
+        ir::append(module, &format!("llvm.func @{MARKER_PREFIX}{MARKER_DIRECTORY}.{digits}()"))?;
     }
     if calls_mpi && !request.has_debug_info {
         // This marker has the LLVM pass strip the positions again, once it has made the sites of the calls.

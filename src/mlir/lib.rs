@@ -54,7 +54,7 @@ fn run() -> Result<()> {
     let request = Request::read()?;
     // The driver has refused bad options already.
     let (options, _) = Options::from_env_lenient(|name| std::env::var_os(name));
-    let source = Source::read(&request.input)?;
+    let source = Source::read(&request.input, &request.paths)?;
     let module = source.parse()?;
     if request.product == Product::Nothing {
         return Ok(());

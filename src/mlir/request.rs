@@ -5,6 +5,7 @@ use crate::failure::{Result, fail};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use typeart_layout::paths::PathFlags;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Product {
@@ -30,6 +31,7 @@ pub struct Request {
     pub has_debug_info: bool,
     pub cuda: Option<PathBuf>,
     pub rocm_libraries: Option<PathBuf>,
+    pub paths: PathFlags,
     /// A folder that the driver removes.
     pub scratch: PathBuf,
 }
@@ -54,6 +56,7 @@ impl Request {
                 b"debug" => request.has_debug_info = true,
                 b"cuda" => request.cuda = value.map(Into::into),
                 b"rocm-libraries" => request.rocm_libraries = value.map(Into::into),
+                b"paths" => request.paths.0 = value.unwrap_or_default().to_string_lossy().into(),
                 b"scratch" => request.scratch = value.unwrap_or_default().into(),
                 _ => return Err(misused()),
             }

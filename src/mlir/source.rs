@@ -8,6 +8,7 @@ use melior::ir::{Location, ValueLike};
 use std::fmt::{Display, Write as _};
 use std::io::Read;
 use std::path::Path;
+use typeart_layout::paths::PathFlags;
 
 /// What MLIR calls a file that it has parsed from memory.
 const UNNAMED: &str = "-";
@@ -22,6 +23,8 @@ pub struct Position {
 
 pub struct Source {
     pub name: String,
+    /// The compile directory.
+    pub directory: String,
     bytes: Vec<u8>,
     line_starts: Vec<usize>,
 }
@@ -51,7 +54,7 @@ fn message(diagnostic: &Diagnostic) -> String {
 }
 
 impl Source {
-    pub fn read(path: &Path) -> Result<&'static Self> {
+    pub fn read(path: &Path, paths: &PathFlags) -> Result<&'static Self> {
         let mut bytes = Vec::new();
         let (name, read) = match path.as_os_str() == "-" {
             true => ("<stdin>".into(), std::io::stdin().read_to_end(&mut bytes)),
@@ -66,7 +69,8 @@ impl Source {
         }
         let ends = bytes.iter().enumerate().filter(|&(_, &byte)| byte == b'\n').map(|(at, _)| at + 1);
         let line_starts = [0].into_iter().chain(ends).collect();
-        Ok(Box::leak(Box::new(Self { name, bytes, line_starts })))
+        let directory = paths.directory(&std::env::current_dir().unwrap_or_default().to_string_lossy());
+        Ok(Box::leak(Box::new(Self { name: paths.map(&name), directory, bytes, line_starts })))
     }
 
     /// From now on, MLIR's diagnostics are printed as being about this file.

@@ -182,7 +182,9 @@ impl Unit {
             records.extend(record);
         }
         let filling = self.filling(&type_offsets, records.len());
-        records.extend(Record::Unit(self.record.clone()).encode().iter().chain(&self.others));
+        let mut record = self.record.clone();
+        record.add_directory(&self.source.directory, |_| true);
+        records.extend(Record::Unit(record).encode().iter().chain(&self.others));
         let (records, words) = (
             ir::literal(&records),
             HEADER_WORDS + type_offsets.len() + VARIABLE_WORDS * self.variables.len(),

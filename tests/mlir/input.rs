@@ -60,7 +60,7 @@ fn line_ends_a_byte_order_mark_and_bytecode_change_no_site() {
     let folder = Folder::with(&[("clean/m.mlir", MATMUL), ("empty.mlir", "")]);
     folder.write("odd/m.mlir", format!("\u{feff}{}\r\n\r\n", MATMUL.replace('\n', "\r\n")));
     folder.silently(
-        "for name in clean odd; do (cd $name; typeart-clang -c m.mlir); done
+        "for name in clean odd; do (cd $name; typeart-clang -ffile-compilation-dir=. -c m.mlir); done
         cmp clean/m.o odd/m.o
         mlir-opt-22 --emit-bytecode clean/m.mlir -o m.mlirbc
         typeart-clang -c m.mlirbc empty.mlir",

@@ -96,7 +96,8 @@ impl Catalogue {
     }
 
     pub fn sites(&self) -> impl Iterator<Item = (&Unit, &Site)> {
-        self.units.iter().flat_map(|unit| unit.sites.iter().map(move |site| (unit, site)))
+        let all = self.units.iter().flat_map(|unit| unit.sites.iter().map(move |site| (unit, site)));
+        all.filter(|(_, site)| !site.purpose.is_remark())
     }
 
     /// The runs of bytes that no member covers, as offset and size.
@@ -161,10 +162,14 @@ pub fn purpose_name(purpose: Purpose) -> &'static str {
         Purpose::Call => "call",
         Purpose::Argument => "argument",
         Purpose::View => "view",
+        Purpose::Owner => "owner",
+        Purpose::Directory | Purpose::Spelling | Purpose::UnusedAllocator | Purpose::UsedAllocator => {
+            "remark"
+        }
     }
 }
 
 /// Frees and calls use memory that another site has typed.
 pub fn has_type(site: &Site) -> bool {
-    !matches!(site.purpose, Purpose::Free | Purpose::Call)
+    !matches!(site.purpose, Purpose::Free | Purpose::Call | Purpose::Owner)
 }

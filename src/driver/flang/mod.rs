@@ -14,10 +14,11 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use typeart_layout::abi::DEBUG_INFO;
+use typeart_layout::paths::{self, PathFlags};
 use typeart_options::Options;
 
 /// The prefixes of gfortran's flags that MPI wrappers add and Flang refuses, which are dropped. Flang allows
-/// by default what the first two allow, and has no counterpart of the others.
+/// by default what the first two allow, and has no counterpart of the others. The pass applies the prefix maps to sites.
 const GFORTRAN_FLAGS: &[&str] = &[
     "-fallow-argument-mismatch",
     "-fallow-invalid-boz",
@@ -117,6 +118,8 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
     let arguments = if after.is_empty() { line.arguments } else { line.without_double_dash() };
     let mut job = Job::new(flang, [before, arguments, after].concat());
     job.variables.extend(options.wrapper.then(|| (DEBUG_INFO.into(), debug_info(&words).into())));
+    job.variables
+        .extend(options.wrapper.then(|| (paths::VARIABLE.into(), PathFlags::among(&words).0.into())));
     Ok(Plan { warnings, ..Plan::exec(job) })
 }
 

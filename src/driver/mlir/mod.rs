@@ -17,6 +17,7 @@ use arguments::{Arguments, default_output, dependency_file};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use typeart_layout::paths::PathFlags;
 use typeart_options::Options;
 
 /// An output that the stage makes without Clang.
@@ -72,6 +73,7 @@ pub fn plan(
     settings.extend(architectures.first().map(|name| joined("architecture=", name)));
     settings.push(joined("scratch=", scratch.path()));
     settings.extend(libraries::toolkits(line));
+    settings.push(joined("paths=", PathFlags::among(&words.all).0));
 
     let (mut jobs, mut outputs, mut dependency_files) = (Vec::new(), Vec::new(), Vec::new());
     for at in words.inputs.clone() {

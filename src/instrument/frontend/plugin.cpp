@@ -9,6 +9,7 @@
 #include "clang/Basic/TargetInfo.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
+#include "llvm/Support/Path.h"
 
 namespace typeart {
 namespace {
@@ -17,7 +18,8 @@ bool isHost(const LangOptions& language) { return !language.isTargetDevice() && 
 
 class Consumer : public ASTConsumer {
 public:
-  Consumer(CompilerInstance& compiler, std::string unitFacts) : compiler(compiler), unitFacts(std::move(unitFacts)) {}
+  Consumer(CompilerInstance& compiler, std::vector<std::string> unitFacts)
+      : compiler(compiler), unitFacts(std::move(unitFacts)) {}
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
     for (Decl* declaration : group)
@@ -31,7 +33,8 @@ public:
   void HandleTranslationUnit(ASTContext& /*context*/) override {
     if (failed())
       return;
-    markers().state(unitFacts, {});
+    for (const std::string& facts : unitFacts)
+      markers().state(facts, {});
     while (!deferred.empty())
       if (FunctionDecl* function = deferred.pop_back_val(); function->isUsed() || function->isVirtualAsWritten())
         rewrite(function);
@@ -110,7 +113,7 @@ private:
   }
 
   CompilerInstance& compiler;
-  std::string unitFacts;
+  std::vector<std::string> unitFacts;
   std::optional<Markers> allMarkers;
   SmallVector<FunctionDecl*> deferred;
   llvm::DenseSet<const FunctionDecl*> reached, rewritten;
@@ -128,6 +131,15 @@ bool generatesCode(const CompilerInstance& compiler) {
   return llvm::is_contained({frontend::EmitAssembly, frontend::EmitBC, frontend::EmitLLVM, frontend::EmitLLVMOnly,
                              frontend::EmitCodeGenOnly, frontend::EmitObj},
                             compiler.getFrontendOpts().ProgramAction);
+}
+
+// As debug information would have it: after -ffile-compilation-dir, and the last -ffile-prefix-map that applies.
+std::string compileDirectory(const CodeGenOptions& options) {
+  SmallString<256> directory(options.DebugCompilationDir);
+  for (const auto& [from, to] : llvm::reverse(options.DebugPrefixMap))
+    if (llvm::sys::path::replace_path_prefix(directory, from, to))
+      break;
+  return directory.str().str();
 }
 
 // Returns the name of what the user asked for, for the pass to strip down to.
@@ -157,10 +169,11 @@ class Action : public PluginASTAction {
     if (!generatesCode(compiler) || !(isHost(compiler.getLangOpts()) || isDescribedDevice(compiler)))
       return std::make_unique<ASTConsumer>();
     CodeGenOptions& options = compiler.getCodeGenOpts();
+    const std::string directory = factsOf(names::MARKER_DIRECTORY, llvm::toHex(compileDirectory(options)));
     const std::string facts = factsOf(names::MARKER_UNIT, raiseDebugInfo(options)) +
                               (options.DataSections ? "_sections" : "") +
                               (compiler.getLangOpts().GPURelocatableDeviceCode ? "_relocatable" : "");
-    return std::make_unique<Consumer>(compiler, facts);
+    return std::make_unique<Consumer>(compiler, std::vector{facts, directory});
   }
 
   bool ParseArgs(const CompilerInstance& /*compiler*/, const std::vector<std::string>& /*arguments*/) override {

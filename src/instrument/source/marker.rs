@@ -43,8 +43,15 @@ pub enum Fact {
     Bases(Vec<u64>),
     /// The array of shared memory with this name, which the launch sizes, is declared with the type.
     Dynamic(String),
+    /// The compile directory. Debug information lacks it unless the user asked for some.
+    Directory(String),
     /// The debug information that the user asked for, and whether variables get their own sections.
     Unit(String),
+}
+
+fn from_hexadecimal(digits: &str) -> Option<String> {
+    let bytes = (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok());
+    Some(String::from_utf8_lossy(&bytes.collect::<Option<Vec<_>>>()?).into())
 }
 
 impl Fact {
@@ -67,6 +74,7 @@ impl Fact {
                 Self::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
             }
             (names::MARKER_DYNAMIC, name) => Self::Dynamic(name.into()),
+            (names::MARKER_DIRECTORY, digits) => Self::Directory(from_hexadecimal(digits)?),
             (names::MARKER_UNIT, facts) => Self::Unit(facts.into()),
             _ => return None,
         })
@@ -133,6 +141,13 @@ impl Markers {
 
     pub fn all(&self) -> impl Iterator<Item = (Value, &Marker)> {
         self.functions.iter().map(|function| (*function, &self.markers[function]))
+    }
+
+    pub fn directory(&self) -> Option<&str> {
+        self.all().find_map(|(_, marker)| match &marker.fact {
+            Fact::Directory(directory) => Some(&**directory),
+            _ => None,
+        })
     }
 
     pub fn has_relocatable_device_code(&self) -> bool {

@@ -7,6 +7,7 @@
 //! - A *unit* is the sites and descriptors of one module, which a constructor registers with the runtime.
 
 pub mod describe;
+mod files;
 pub mod marker;
 pub mod naming;
 pub mod stats;

@@ -2,10 +2,10 @@
 
 use crate::llvm::{self, Builder, Facts, Linkage, Module, Node, Value, dwarf};
 use crate::source::describe::{Types, underlying};
+use crate::source::files::Files;
 use crate::source::marker::Markers;
 use crate::source::naming;
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
 use typeart_layout::entry::{self, UnitHeader, UnitVariable};
 use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, Text, TypeRef};
 
@@ -22,8 +22,9 @@ pub struct Unit {
     /// The sites that got no type, and why.
     pub untyped: Vec<(Site, &'static str)>,
     module: Module,
-    /// The folder of the build, which sites leave out.
-    directory: String,
+    files: Files,
+    /// The files whose names start from the compile directory.
+    local_files: HashSet<Text>,
     texts: HashMap<String, Text>,
     sites: HashMap<Site, SiteIndex>,
     exported: Vec<TypeRef>,
@@ -32,25 +33,19 @@ pub struct Unit {
 
 impl Unit {
     pub fn new(module: Module, markers: &Markers) -> Self {
-        let mut unit = Self {
+        let files = Files::new(module, markers);
+        Self {
             types: Types::new(markers),
-            record: layout::Unit::default(),
+            record: layout::Unit { source: files.source.clone(), ..Default::default() },
             untyped: Vec::new(),
             module,
-            directory: String::new(),
+            files,
+            local_files: HashSet::new(),
             texts: HashMap::new(),
             sites: HashMap::new(),
             exported: Vec::new(),
             variables: Vec::new(),
-        };
-        // Unlike the module's own name, this one follows -ffile-prefix-map.
-        match module.compile_unit().map(Node::facts) {
-            Some(facts) => {
-                (unit.directory, unit.record.source) = (facts.directory.get().into(), facts.file.get().into())
-            }
-            None => unit.record.source = module.source_file().into(),
         }
-        unit
     }
 
     /// Adds a string to the unit's record, once.
@@ -65,11 +60,10 @@ impl Unit {
     }
 
     fn file(&mut self, facts: &Facts) -> Text {
-        let (directory, file) = (facts.directory.get(), facts.file.get());
-        if directory == self.directory {
-            return self.text(&file);
-        }
-        self.text(&Path::new(&*directory).join(&*file).to_string_lossy())
+        let (name, is_local) = self.files.name(facts);
+        let file = self.text(&name);
+        self.local_files.extend(is_local.then_some(file));
+        file
     }
 
     /// An untyped site at a debug location or a variable.
@@ -147,6 +141,13 @@ impl Unit {
         self.exported.extend(types);
     }
 
+    /// The record, with remarks after the sites that code refers to.
+    pub fn finished_record(&self) -> layout::Unit {
+        let mut record = self.record.clone();
+        record.add_directory(&self.files.directory, |file| self.local_files.contains(&file));
+        record
+    }
+
     /// A constant with an encoded record, in the section that `typeart inspect` reads.
     pub fn record_global(&self, name: &str, record: &Record) -> Value {
         let global = self.module.define_global(name, self.module.constant_bytes(&record.encode()), true, 1);
@@ -213,7 +214,7 @@ impl Unit {
         let table =
             |name, ty: llvm::Type, items| module.define_global(name, ty.constant_array(items), true, 8);
         let header = UnitHeader {
-            record: self.record_global("__typeart_sites", &Record::Unit(self.record.clone())),
+            record: self.record_global("__typeart_sites", &Record::Unit(self.finished_record())),
             types: table("__typeart_types", module.pointer(), &types),
             type_count: module.word(types.len() as u64),
             ids,

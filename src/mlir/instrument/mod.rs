@@ -4,9 +4,9 @@ mod escape;
 mod stack;
 
 use crate::element::{Element, static_count};
+use crate::failure::Result;
 use crate::ir::{self, Op, Operations, Value};
 use crate::runtime;
-use crate::source::Result;
 use crate::unit::{Unit, type_of_global};
 use melior::ir::operation::OperationLike;
 use melior::ir::r#type::MemRefType;

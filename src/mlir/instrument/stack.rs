@@ -5,9 +5,9 @@
 //! `longjmp` and exceptions pop as they do those of C.
 
 use super::{escape, record, start};
+use crate::failure::Result;
 use crate::ir::{self, Block, Op, Operations};
 use crate::runtime;
-use crate::source::Result;
 use crate::unit::Unit;
 use melior::ir::operation::OperationLike;
 use melior::ir::{BlockLike, RegionLike};

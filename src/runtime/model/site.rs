@@ -19,6 +19,8 @@ use typeart_layout::{Purpose, Shape, Space};
 pub struct Origin {
     pub purpose: Purpose,
     pub file: &'static str,
+    /// The compile directory, which a relative `file` starts from.
+    pub directory: &'static str,
     pub function: &'static str,
     pub line: u32,
     pub column: u32,
@@ -28,7 +30,7 @@ pub struct Origin {
 
 impl Origin {
     pub const fn nowhere(purpose: Purpose) -> Self {
-        Self { purpose, file: "", function: "", line: 0, column: 0, name: "" }
+        Self { purpose, file: "", directory: "", function: "", line: 0, column: 0, name: "" }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::log;
 use std::collections::BTreeMap;
 use std::slice;
-use typeart_layout::{DecodeError, Record, Shape};
+use typeart_layout::{DecodeError, Purpose, Record, Shape};
 
 pub struct Units {
     pub types: Registry,
@@ -35,21 +35,25 @@ pub unsafe fn record_at<'a>(start: usize) -> Result<&'a [u8], DecodeError> {
 }
 
 impl Units {
-    /// Gives each site an id, which comes with its size.
+    /// Gives each site an id, which comes with its size. Remarks come last, and get none.
     pub fn add_sites(&self, unit: typeart_layout::Unit) -> Vec<(SiteId, usize)> {
         let texts: &'static [String] = unit.texts.leak();
+        let remarks = |purpose| unit.sites.iter().filter(move |site| site.purpose == purpose);
+        let directories: BTreeMap<_, _> =
+            remarks(Purpose::Directory).map(|it| (it.file.0, it.name)).collect();
         let add = |site: &typeart_layout::Site| {
             let [file, function, name] =
                 [site.file, site.function, site.name].map(|t| texts[t.0 as usize].as_str());
-            let origin =
-                Origin { purpose: site.purpose, file, function, line: site.line, column: site.column, name };
+            let directory = directories.get(&site.file.0).map_or("", |name| &texts[name.0 as usize]);
+            let &typeart_layout::Site { purpose, line, column, .. } = site;
+            let origin = Origin { purpose, file, directory, function, line, column, name };
             let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
             let (signless, is_weak) = (site.shape == Shape::Signless, site.shape == Shape::Sized);
             let shape = if signless || is_weak { Shape::Array } else { site.shape };
             let id = Site { shape, signless, is_weak, header: site.header, ..plain }.add();
             (id.unwrap_or(SiteId::UNTYPED), site.bytes.unwrap_or(0) as usize)
         };
-        unit.sites.iter().map(add).collect()
+        unit.sites.iter().take_while(|site| !site.purpose.is_remark()).map(add).collect()
     }
 
     /// The sites of a unit that has been loaded, by its encoded record.

@@ -30,7 +30,7 @@ const NO_RANK: u32 = u32::MAX;
 static RANK: AtomicU32 = AtomicU32::new(NO_RANK);
 
 /// A header's code has a site in every unit that includes it, so sites are told apart by their position.
-type Key = (u32, u32, Kind, Severity, &'static str);
+type Key = (u32, u32, Kind, Severity, [&'static str; 2]);
 
 pub struct Reports {
     /// `None` for a suppressed site. A finding's count is what the file does not have yet.
@@ -125,8 +125,8 @@ impl Reports {
 }
 
 fn location(origin: &Origin) -> Location {
-    let &Origin { file, line, column, function, .. } = origin;
-    Location { file: file.into(), line, column, function: function.into(), directory: String::new() }
+    let &Origin { file, directory, line, column, function, .. } = origin;
+    Location { file: file.into(), line, column, function: function.into(), directory: directory.into() }
 }
 
 pub fn note(origin: &Origin, message: String) -> Note {
@@ -144,7 +144,7 @@ pub fn emit(
 ) {
     let _errno = KeepErrno::new();
     let severity = if OPTIONS.strict { Severity::Error } else { severity };
-    let key = (at.line, at.column, kind, severity, at.file);
+    let key = (at.line, at.column, kind, severity, [at.file, at.directory]);
     let repeats = |reports: &mut Reports| {
         reports.seen.get_mut(&key).map(|seen| seen.iter_mut().for_each(|it| it.count += 1)).is_some()
     };

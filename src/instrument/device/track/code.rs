@@ -147,7 +147,7 @@ impl<'a> Code<'a> {
             .for_each(Value::make_local);
         let mut types: Vec<_> = self.numbers.into_iter().filter(|&(_, number)| number != 0).collect();
         types.sort_by_key(|&(_, number)| number);
-        let (unit, table_words) = (self.unit.record.clone(), words.len() as u64);
+        let (unit, table_words) = (self.unit.finished_record(), words.len() as u64);
         Tracking { unit, assertions: self.assertions, types, table_words, twins }
     }
 }

@@ -1,0 +1,1 @@
+double tally[8];

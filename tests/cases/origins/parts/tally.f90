@@ -1,0 +1,3 @@
+module tallies
+  real(8) :: tally(8)
+end module
