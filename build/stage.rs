@@ -27,14 +27,26 @@ impl Stage {
         Command::new(self.llvm_bin.join(name))
     }
 
-    fn cargo(&self, package: &str, profile: &str, file: &str) -> Result<PathBuf> {
+    fn cargo(&self, package: &str, profile: &str, flags: &[&str], file: &str) -> Result<PathBuf> {
         let llvm: Vec<_> = self.llvm_version.split('.').take(2).collect();
         let revision = run(Command::new("git").args(["--git-dir=.git", "rev-parse", "--short=10", "HEAD"]));
         let target = env::var("TARGET")?;
         run(Command::new(env::var("CARGO")?)
-            .args(["build", "--locked", "--package", package, "--profile", profile, "--target", &target])
+            .args([
+                "rustc",
+                "--lib",
+                "--locked",
+                "--package",
+                package,
+                "--profile",
+                profile,
+                "--target",
+                &target,
+            ])
             .arg("--target-dir")
             .arg(&self.cache)
+            .arg("--")
+            .args(flags)
             .env_remove("RUSTC_WORKSPACE_WRAPPER")
             .env("TYPEART_BUILD_LLVM", llvm.join("."))
             .env("TYPEART_BUILD_REVISION", revision.as_deref().unwrap_or("N/A")))?;
@@ -44,7 +56,9 @@ impl Stage {
     /// The runtime as one object in which only our symbols are global, so that Rust's library and its
     /// copies of libm's functions never meet the program's.
     fn runtime_object(&self) -> Result<PathBuf> {
-        let archive = self.cargo("typeart-runtime", "runtime", "libtypeart_runtime.a")?;
+        // A report unwinds through the runtime's own frames.
+        let flags = ["-Cforce-unwind-tables=yes"];
+        let archive = self.cargo("typeart-runtime", "runtime", &flags, "libtypeart_runtime.a")?;
         let prefixes = [EXPORTED_PREFIXES, &["__wrap_"]].concat();
         let symbols =
             run(self.tool("llvm-nm").args(["--defined-only", "--extern-only", "-j"]).arg(&archive))?;
@@ -69,9 +83,27 @@ impl Stage {
         Ok(object)
     }
 
+    /// The runtime tells its own frames from the program's by the two ends of its code. So the archive has that in one piece.
+    fn static_runtime(&self, object: &Path) -> Result<()> {
+        let (script, joined) = (self.work.join("code.ld"), self.work.join("typeart_runtime.o"));
+        fs::write(
+            &script,
+            "SECTIONS { .text 0 : { runtime_code_start = .; *(.text .text.*) runtime_code_end = .; } }",
+        )?;
+        run(self
+            .tool("clang")
+            .args(["-r", "-nostdlib", "-T"])
+            .args([&script, object])
+            .arg("-o")
+            .arg(&joined))?;
+        run(self.tool("llvm-objcopy").args(["--wildcard", "--localize-symbol=runtime_code_*"]).arg(&joined))?;
+        run(self.tool("llvm-ar").arg("rcsD").arg(self.lib.join("libtypeartRuntime.a")).arg(&joined))?;
+        Ok(())
+    }
+
     fn runtime(&self) -> Result<()> {
         let object = self.runtime_object()?;
-        run(self.tool("llvm-ar").arg("rcsD").arg(self.lib.join("libtypeartRuntime.a")).arg(&object))?;
+        self.static_runtime(&object)?;
 
         let script = self.work.join("exports.map");
         let (prefixes, interposed) = (EXPORTED_PREFIXES.join("*; "), WRAPPED.join("; "));
@@ -80,6 +112,8 @@ impl Stage {
             .tool("clang")
             .args(["-shared", "-static-libgcc", "-Wl,-soname,libtypeartRuntime.so", "-Wl,--gc-sections"])
             .arg("-Wl,-z,nodelete,-z,now,-z,defs,--as-needed")
+            // The linker puts all other code between these two functions.
+            .arg("-Wl,--defsym=runtime_code_start=_init,--defsym=runtime_code_end=_fini")
             .args(WRAPPED.iter().map(|name| format!("-Wl,--defsym={name}=__typeart_export_{name}")))
             .args(["-Xlinker", "--version-script", "-Xlinker"])
             .args([&script, &object])
@@ -89,7 +123,7 @@ impl Stage {
     }
 
     fn pass(&self) -> Result<()> {
-        let built = self.cargo("typeart-instrument", "release", "libtypeart_instrument.so")?;
+        let built = self.cargo("typeart-instrument", "release", &[], "libtypeart_instrument.so")?;
         fs::copy(built, self.lib.join("typeart/pass.so"))?;
         Ok(())
     }

@@ -1,27 +1,25 @@
-/* Two ranks swap the edges of their fields, and get two things wrong. Neither stops the program.
-   Build it with typeart-mpicc and run it with mpirun -n 2. */
+/* Two ranks pass on the edge of their field through a wrapper, and get two things wrong. Neither stops the program.
+   Build it with typeart-mpicc -g and run it with typeart run -- mpirun -n 2. */
 #include <mpi.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { CELLS = 64, EDGE = 8 };
 
+static void share(void* data, int count, MPI_Datatype type) {
+  /* The type behind the pointer is out of sight here. */
+  MPI_Bcast(data, count, type, 0, MPI_COMM_WORLD);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  int rank;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   double* field = calloc(CELLS, sizeof *field);
-  float ghosts[EDGE];
+  long owners[EDGE] = {0};
 
   /* The field was float once. */
-  if (rank == 0)
-    MPI_Send(field, EDGE, MPI_FLOAT, 1, 0, MPI_COMM_WORLD);
-  /* Room for one more than there is. */
-  if (rank == 1)
-    MPI_Recv(ghosts, EDGE + 1, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  share(field, EDGE, MPI_FLOAT);
+  /* And the owners were int. */
+  share(owners, EDGE, MPI_INT);
 
-  if (rank == 1)
-    printf("received %g\n", ghosts[0]);
   free(field);
   MPI_Finalize();
 }

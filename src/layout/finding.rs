@@ -91,6 +91,16 @@ impl Location {
         format!("{}{}", if whole.starts_with('/') { "/" } else { "" }, parts.join("/"))
     }
 
+    pub fn is_fortran(&self) -> bool {
+        self.file.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(['f', 'F']))
+    }
+
+    /// Whether it is in the main program. In Fortran, only that has its name in capitals.
+    pub fn is_entry(&self) -> bool {
+        matches!(&*self.function, "main" | "_QQmain")
+            || self.is_fortran() && !self.function.contains(char::is_lowercase)
+    }
+
     pub fn position(&self) -> Position {
         let function = if self.line == 0 { self.function.clone() } else { String::new() };
         (self.path(), self.line, self.column, function)
@@ -178,12 +188,21 @@ pub fn line(location: &Location, severity: Option<Severity>, message: &str, colo
     let [bold, tint, reset] = if colour { ["\x1b[1m", tint, "\x1b[0m"] } else { [""; 3] };
     let place = match location {
         Location { file, .. } if file.is_empty() => "typeart".into(),
+        Location { file, line: 0, .. } => Plain(file).to_string(),
+        Location { file, line, column: 0, .. } => format!("{}:{line}", Plain(file)),
         Location { file, line, column, .. } => format!("{}:{line}:{column}", Plain(file)),
     };
     format!("{bold}{place}: {tint}{label}:{reset} {}\n", Plain(message))
 }
 
+/// Said once, after a finding that [`Finding::lacks_debug_information`].
+pub const DEBUG_HINT: &str = "compile with -g or -gline-tables-only to see the lines of callers";
+
 impl Finding {
+    pub fn lacks_debug_information(&self) -> bool {
+        self.stack.iter().skip(1).any(|caller| caller.file.is_empty())
+    }
+
     /// The API call. `location` is the report's first line, which is a caller if the call is in a system header.
     pub fn call(&self) -> &Location {
         self.stack.first().unwrap_or(&self.location)

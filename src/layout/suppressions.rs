@@ -51,13 +51,6 @@ impl Pattern {
     }
 }
 
-/// A program's entry calls too much for its name to stand for one misuse. In Fortran, only a main program's
-/// name is in capitals.
-fn is_entry(at: &Location) -> bool {
-    let is_fortran = at.file.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(['f', 'F']));
-    matches!(&*at.function, "main" | "_QQmain") || is_fortran && !at.function.contains(char::is_lowercase)
-}
-
 enum Test {
     Plain(Pattern),
     /// All must hold.
@@ -79,8 +72,9 @@ impl Rule {
         if self.kind.is_some_and(|kind| kind.name() != finding.kind) {
             return false;
         }
+        // A program's entry calls too much for its name to stand for one misuse.
         let is_caller =
-            |name: &str| finding.stack.get(1).is_some_and(|at| at.function == name && !is_entry(at));
+            |name: &str| finding.stack.get(1).is_some_and(|at| at.function == name && !at.is_entry());
         match &self.test {
             // A plain line never sees the compile directory: `src/*` would match all of /home/me/src.
             Test::Plain(pattern) => {

@@ -4,7 +4,7 @@ use super::Findings;
 use super::merge::{Site, plural};
 use super::sources::Sources;
 use std::io::{self, Write};
-use typeart_layout::finding::{Location, Plain, Severity};
+use typeart_layout::finding::{DEBUG_HINT, Location, Plain, Severity, line};
 
 fn excerpt(at: &Location, sources: &mut Sources, out: &mut impl Write) -> io::Result<()> {
     let Some(line) = sources.line(at) else { return Ok(()) };
@@ -48,7 +48,11 @@ impl Findings {
     /// Those in the baseline are left out.
     pub fn write_text(&mut self, colour: bool, out: &mut impl Write) -> io::Result<()> {
         let mut fresh = self.sites.iter().filter(|site| !site.is_in_baseline);
-        fresh.try_for_each(|site| finding(site, &mut self.sources, colour, out))
+        fresh.try_for_each(|site| finding(site, &mut self.sources, colour, out))?;
+        if self.fresh().any(|site| site.finding.lacks_debug_information()) {
+            write!(out, "{}", line(&Location::default(), None, DEBUG_HINT, colour))?;
+        }
+        Ok(())
     }
 
     /// As in `1 error and 0 warnings in 4 files (2 more in the baseline)`.

@@ -1,10 +1,9 @@
 //! Puts the matcher's faults into words.
 
-use super::{emit, note};
+use super::{Subject, emit, note};
 use crate::matcher::{Clash, Fault, Held, Verdict};
 use crate::memory::Block;
 use crate::memory::device::is_current;
-use crate::model::Origin;
 use std::ops::Range;
 use typeart_layout::finding::{Kind, Note, Severity};
 use typeart_layout::{Purpose, Shape, Space};
@@ -42,10 +41,10 @@ pub fn allocation(block: &Block) -> Note {
     note(origin, format!("{name} is {contents}, {place}"))
 }
 
-fn difference(subject: &str, block: &Block, clash: Clash, action: &str) -> String {
+fn difference(memory: &str, block: &Block, clash: Clash, action: &str) -> String {
     let held = Held::at(block, clash.offset);
     let mut text = match held.inside {
-        0 => format!("{subject} holds {}", held.ty),
+        0 => format!("{memory} holds {}", held.ty),
         _ => format!("that cuts through one {}", held.ty),
     };
     let wanted = clash.wanted.name;
@@ -63,27 +62,27 @@ fn difference(subject: &str, block: &Block, clash: Clash, action: &str) -> Strin
     text
 }
 
-fn excess(subject: &str, block: &Block, low: i64, high: i64) -> String {
+fn excess(memory: &str, block: &Block, low: i64, high: i64) -> String {
     let Range { start, end } = block.reach();
     match low {
-        _ if low < start => format!("that reaches {} bytes before the start of {subject}", start - low),
-        _ if low > end => format!("that starts {} bytes past the end of {subject}", low - end),
-        _ => format!("{subject} has only {} of the {} bytes needed", end - low, high - low),
+        _ if low < start => format!("that reaches {} bytes before the start of {memory}", start - low),
+        _ if low > end => format!("that starts {} bytes past the end of {memory}", low - end),
+        _ => format!("{memory} has only {} of the {} bytes needed", end - low, high - low),
     }
 }
 
 /// Reports the verdict's fault, if it has one. `action` says what the call does, as in
 /// `MPI_Send reads 8 x MPI_INT`.
 #[inline]
-pub fn fault(at: &'static Origin, verdict: &Verdict, action: impl FnOnce() -> String) {
+pub fn fault(at: impl Into<Subject>, verdict: &Verdict, action: impl FnOnce() -> String) {
     fault_in("the buffer", at, verdict, || (action(), Vec::new()));
 }
 
 /// The same with other words for the memory, and with more notes.
 #[inline]
 pub fn fault_in(
-    subject: &str,
-    at: &'static Origin,
+    memory: &str,
+    at: impl Into<Subject>,
     verdict: &Verdict,
     action: impl FnOnce() -> (String, Vec<Note>),
 ) {
@@ -97,14 +96,14 @@ pub fn fault_in(
         Fault::Sign(_) => (Kind::Signedness, Severity::Warning),
         Fault::Overflow { .. } | Fault::Null => (Kind::BufferOverflow, Severity::Error),
     };
-    emit(kind, severity, at, || {
+    emit(kind, severity, at.into().with(verdict.block), || {
         let (action, notes) = action();
         let problem = match (fault, &verdict.block) {
             (Fault::Mismatch(clash) | Fault::Shift(clash) | Fault::Sign(clash), Some(block)) => {
-                difference(subject, block, clash, &action)
+                difference(memory, block, clash, &action)
             }
-            (Fault::Overflow { low, high }, Some(block)) => excess(subject, block, low, high),
-            _ => format!("{subject} is a null pointer"),
+            (Fault::Overflow { low, high }, Some(block)) => excess(memory, block, low, high),
+            _ => format!("{memory} is a null pointer"),
         };
         (format!("{action}, but {problem}"), verdict.block.iter().map(allocation).chain(notes).collect())
     });

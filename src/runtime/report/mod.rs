@@ -1,24 +1,35 @@
-//! Tells the user what the checks of any API find: once for each site on standard error, with its count in
-//! the report file, and in the exit status.
+//! Tells the user what the checks of any API find: each finding once on standard error, with its count in the report
+//! file, and in the exit status.
+//!
+//! A finding may come again in every turn of a loop. So it is first looked for by a hash of raw addresses, which takes no
+//! lock and no system call. Only a new hash leads to names and lines, by which `seen` tells findings apart.
 
 mod explain;
 mod file;
 mod job;
+mod memo;
+mod seen;
+mod stack;
 mod stats;
 
 pub use explain::{allocation, fault, fault_in};
 pub use job::wait_for_other_ranks;
 pub use stats::count;
 
+use crate::memory::Block;
 use crate::model::Origin;
+use crate::sys::arch::Registers;
 use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::{KeepErrno, OPTIONS, SignalsHeld, log};
 use file::Files;
-use std::collections::BTreeMap;
+use memo::Memo;
+use seen::{Count, Entry, Seen};
+use stack::Callers;
 use std::fs::File;
 use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use typeart_layout::Purpose;
 use typeart_layout::finding::{self, Finding, Kind, Location, Note, Severity};
 use typeart_layout::suppressions::Suppressions;
 
@@ -29,20 +40,45 @@ unsafe extern "C" {
 const NO_RANK: u32 = u32::MAX;
 static RANK: AtomicU32 = AtomicU32::new(NO_RANK);
 
-/// A header's code has a site in every unit that includes it, so sites are told apart by their position.
-type Key = (u32, u32, Kind, Severity, [&'static str; 2]);
+/// What a finding is about. A site alone stands for a call that this thread is making now, with no buffer.
+#[derive(Clone, Copy)]
+pub struct Subject {
+    at: &'static Origin,
+    buffer: Option<&'static Origin>,
+    is_under_way: bool,
+}
+
+impl From<&'static Origin> for Subject {
+    fn from(at: &'static Origin) -> Self {
+        Self { at, buffer: None, is_under_way: true }
+    }
+}
+
+impl Subject {
+    /// For a site that ran earlier, or on a device. The thread's stack says nothing about it.
+    pub fn past(at: &'static Origin) -> Self {
+        Self { is_under_way: false, ..at.into() }
+    }
+
+    /// Names the buffer, unless one is named already.
+    pub fn with(self, block: Option<Block>) -> Self {
+        Self { buffer: self.buffer.or(block.map(|block| block.origin())), ..self }
+    }
+}
 
 pub struct Reports {
-    /// `None` for a suppressed site. A finding's count is what the file does not have yet.
-    seen: BTreeMap<Key, Option<Finding>>,
+    seen: Seen,
     suppressions: Suppressions,
     files: Files,
 }
 
 const NO_REPORTS: Reports =
-    Reports { seen: BTreeMap::new(), suppressions: Suppressions::NONE, files: Files::NONE };
+    Reports { seen: Seen::NONE, suppressions: Suppressions::NONE, files: Files::NONE };
 static REPORTS: Lock<Reports> = Lock::new(Level::Reports, NO_REPORTS);
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+static HAS_HINTED: AtomicBool = AtomicBool::new(false);
+/// By the hash of a finding's addresses. `None` if it is suppressed.
+static REPEATS: Memo<Option<Count>> = Memo::new();
 
 impl Default for Reports {
     fn default() -> Self {
@@ -78,7 +114,7 @@ pub fn start() {
     }
     let suppressions = OPTIONS.suppressions.as_deref().map_or(Suppressions::NONE, read_suppressions);
     let files = Files::create();
-    *lock().reports = Reports { seen: BTreeMap::new(), suppressions, files };
+    *lock().reports = Reports { seen: Seen::NONE, suppressions, files };
 }
 
 /// Whether an error was printed, and not left to `typeart run`.
@@ -88,7 +124,8 @@ pub fn has_failed() -> bool {
 
 /// A child of `fork` answers only for what it does itself.
 pub fn forget_parent() {
-    lock().reports.seen.clear();
+    lock().reports.seen = Seen::NONE;
+    REPEATS.clear();
     HAS_FAILED.store(false, Relaxed);
     stats::reset();
 }
@@ -106,22 +143,44 @@ pub fn rank() -> Option<u32> {
 pub fn flush() {
     let _errno = KeepErrno::new();
     let reports = &mut *lock().reports;
-    reports
-        .seen
-        .values_mut()
-        .flatten()
-        .filter(|it| it.count != 0)
-        .for_each(|it| _ = reports.files.append(it));
+    reports.seen.repeated().for_each(|finding| _ = reports.files.append(finding));
     if OPTIONS.stats {
         stats::print(reports);
     }
 }
 
 impl Reports {
-    /// How many sites were reported with this severity, or suppressed.
-    fn sites(&self, severity: Option<Severity>) -> usize {
-        self.seen.values().filter(|finding| finding.as_ref().map(|it| it.severity) == severity).count()
+    /// Returns where its repeats are counted, and whether it is new. `None` if it is suppressed.
+    fn take(&mut self, finding: Finding, is_cut: bool) -> Option<(Count, bool)> {
+        if self.suppressions.cover(&finding) {
+            self.seen.suppress(&finding);
+            return None;
+        }
+        match self.seen.enter(finding, is_cut) {
+            Entry::Known(count) => {
+                count.fetch_add(1, Relaxed);
+                Some((count, false))
+            }
+            Entry::New(finding, count) => {
+                if !self.files.append(finding) {
+                    print(finding);
+                }
+                Some((count, true))
+            }
+        }
     }
+}
+
+fn print(finding: &Finding) {
+    let colour = finding::wants_colour(std::io::stderr().is_terminal(), |name| std::env::var_os(name));
+    let remark = finding.rank.map(|rank| format!("rank {rank}"));
+    let mut text = finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour);
+    if finding.lacks_debug_information() && !HAS_HINTED.swap(true, Relaxed) {
+        text += &finding::line(&Location::default(), None, finding::DEBUG_HINT, colour);
+    }
+    // One write, so that the lines of several ranks do not mix.
+    log::write_error(text.as_bytes());
+    HAS_FAILED.fetch_or(finding.severity == Severity::Error, Relaxed);
 }
 
 fn location(origin: &Origin) -> Location {
@@ -133,58 +192,71 @@ pub fn note(origin: &Origin, message: String) -> Note {
     Note { location: location(origin), message }
 }
 
-/// `describe` gives the message and the notes. It is called only the first time, and not under a lock.
+/// `describe` gives the message and the notes. It is not called for a repeat, and not under a lock.
 /// The option `strict` makes a warning an error.
 #[cold]
+#[inline(never)]
 pub fn emit(
     kind: Kind,
     severity: Severity,
-    at: &'static Origin,
+    subject: impl Into<Subject>,
     describe: impl FnOnce() -> (String, Vec<Note>),
 ) {
-    let _errno = KeepErrno::new();
+    let (subject, here) = (subject.into(), Registers::here());
     let severity = if OPTIONS.strict { Severity::Error } else { severity };
-    let key = (at.line, at.column, kind, severity, [at.file, at.directory]);
-    let repeats = |reports: &mut Reports| {
-        reports.seen.get_mut(&key).map(|seen| seen.iter_mut().for_each(|it| it.count += 1)).is_some()
-    };
-    if repeats(&mut lock().reports) {
+    if let Some(count) = REPEATS.get(hash(kind, severity, subject, here)) {
+        count.inspect(|count| _ = count.fetch_add(1, Relaxed));
         return;
     }
-    let (message, notes) = describe();
+    let _errno = KeepErrno::new();
+    emit_new(kind, severity, subject, here, describe());
+}
+
+#[inline(never)]
+fn hash(kind: Kind, severity: Severity, subject: Subject, here: Registers) -> u64 {
+    let stack = if subject.is_under_way { stack::hash(here) } else { 0 };
+    let [at, buffer] =
+        [Some(subject.at), subject.buffer].map(|it| it.map_or(0, |it| std::ptr::from_ref(it).addr() as u64));
+    [at, buffer, kind as u64, severity as u64].into_iter().fold(stack, memo::mix)
+}
+
+#[inline(never)]
+fn emit_new(
+    kind: Kind,
+    severity: Severity,
+    subject: Subject,
+    here: Registers,
+    (message, notes): (String, Vec<Note>),
+) {
     let mut finding = Finding {
         version: finding::VERSION,
         kind: kind.name().into(),
         severity,
-        location: location(at),
+        location: location(subject.at),
         message,
         notes,
         stack: Vec::new(),
-        origin: None,
+        origin: subject.buffer.filter(|origin| !origin.file.is_empty()).map(location),
         rank: rank(),
         count: 1,
     };
+    let mut is_cut = false;
+    if subject.is_under_way {
+        let callers = Callers::find(&finding.location, here);
+        is_cut = callers.is_cut;
+        callers.add_to(&mut finding, || match subject.at {
+            Origin { purpose: Purpose::Free, .. } => "the library frees it here".into(),
+            Origin { name: "", .. } => "the library makes the call here".into(),
+            Origin { name, .. } => format!("the library calls {name} here"),
+        });
+    }
     let mut locked = lock();
-    let reports = &mut *locked.reports;
-    if repeats(reports) {
-        return;
+    let taken = locked.reports.take(finding, is_cut);
+    if !locked.reports.is_stand_in() {
+        REPEATS.insert(hash(kind, severity, subject, here), taken.map(|(count, _)| count));
     }
-    if reports.suppressions.cover(&finding) {
-        reports.seen.insert(key, None);
-        return;
-    }
-    if !reports.files.append(&mut finding) {
-        let colour = finding::wants_colour(std::io::stderr().is_terminal(), |name| std::env::var_os(name));
-        let remark = finding.rank.map(|rank| format!("rank {rank}"));
-        // One write, so that the lines of several ranks do not mix.
-        log::write_error(
-            (finding.headline(colour) + &finding.note_lines(remark.as_deref(), colour)).as_bytes(),
-        );
-        HAS_FAILED.fetch_or(severity == Severity::Error, Relaxed);
-    }
-    reports.seen.insert(key, Some(finding));
     drop(locked);
-    if severity == Severity::Error && OPTIONS.halt_on_error {
+    if taken.is_some_and(|(_, is_new)| is_new) && severity == Severity::Error && OPTIONS.halt_on_error {
         flush();
         // SAFETY: glibc's stream is always valid. Exit handlers are left out, since one may wait for other
         // ranks, and so are other streams, since a thread may be blocked on one.

@@ -69,7 +69,7 @@ pub fn print(reports: &Reports) {
     let prefix = rank().map_or("typeart:".into(), |rank| format!("typeart: rank {rank}:"));
     let (typed, bytes) = (typed + typed_heap, bytes + bytes_heap);
     let [errors, warnings, suppressed] =
-        [Some(Severity::Error), Some(Severity::Warning), None].map(|severity| reports.sites(severity));
+        [Some(Severity::Error), Some(Severity::Warning), None].map(|severity| reports.seen.number(severity));
     let mut text = format!(
         "{prefix} {} buffers checked, {unknown} unknown\n\
          {prefix} checked: {typed} typed, {bytes} bytes; of these on the heap: {typed_heap} typed, {bytes_heap} bytes\n\

@@ -1,6 +1,6 @@
 //! What start-up has found out about the process's allocator.
 
-use super::KeepErrno;
+use super::mapping::read_if_mapped;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 /// A fact that holds from the moment at which it is noted.
@@ -63,16 +63,6 @@ pub fn is_hidden(releases: Releases) -> bool {
 #[inline]
 pub fn hides_frees() -> bool {
     HIDDEN.load(Relaxed) & !(1 << Releases::Unmap as u8) != 0
-}
-
-fn read_if_mapped(address: usize) -> Option<usize> {
-    let _errno = KeepErrno::new();
-    // SAFETY: the kernel reads the signal set before it rejects the first argument, and changes nothing. If that read
-    // has not faulted, ours does not either.
-    unsafe {
-        libc::syscall(libc::SYS_rt_sigprocmask, -1, address, 0usize, size_of::<usize>());
-        (*libc::__errno_location() == libc::EINVAL).then(|| (address as *const usize).read_volatile())
-    }
 }
 
 /// Whether the address just behind this block can start no other block. That is so for a chunk of glibc's `malloc`,

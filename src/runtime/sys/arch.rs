@@ -266,3 +266,37 @@ pub unsafe fn jumps_from(function: usize) -> impl Iterator<Item = Destination> {
     };
     std::iter::successors(Some(Destination::Code(function)), jump).take(8)
 }
+
+/// What it takes to unwind a frame.
+#[derive(Clone, Copy)]
+pub struct Registers {
+    pub code: usize,
+    pub stack: usize,
+    pub frame: usize,
+}
+
+impl Registers {
+    #[inline(always)]
+    pub fn here() -> Self {
+        let (code, stack, frame);
+        // SAFETY: reads registers. The outputs are named, so that none of them is `rbp`.
+        unsafe {
+            asm!("lea rax, [rip]", "mov rcx, rsp", "mov rdx, rbp", out("rax") code, out("rcx") stack, out("rdx") frame);
+        }
+        Self { code, stack, frame }
+    }
+}
+
+/// The runtime's own code, which in a static link lies amid the program's. build/stage.rs marks its ends.
+#[inline(always)]
+pub fn runtime_code() -> std::ops::Range<usize> {
+    unsafe extern "C" {
+        static runtime_code_start: u8;
+        static runtime_code_end: u8;
+    }
+    if cfg!(test) {
+        0..0
+    } else {
+        (&raw const runtime_code_start).addr()..(&raw const runtime_code_end).addr()
+    }
+}

@@ -11,9 +11,10 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// A loaded object. It is used only in constructors and destructors, while the loader keeps it loaded.
+/// A loaded object. It is used only while it must stay loaded: in constructors and destructors, or while its code runs.
 pub struct Object {
     base: usize,
+    path: *const c_char,
     segments: &'static [Elf64_Phdr],
     /// The loader's number for its thread-locals, and the calling thread's block of them.
     thread_locals: (usize, usize),
@@ -30,7 +31,8 @@ fn each_object<F: FnMut(Object) -> bool>(mut visit: F) {
         unsafe {
             let segments = slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
             let thread_locals = ((*info).dlpi_tls_modid, (*info).dlpi_tls_data.addr());
-            (*visit.cast::<F>())(Object { base: (*info).dlpi_addr as usize, segments, thread_locals }).into()
+            let (base, path) = ((*info).dlpi_addr as usize, (*info).dlpi_name);
+            (*visit.cast::<F>())(Object { base, path, segments, thread_locals }).into()
         }
     }
     // SAFETY: the closure outlives the call.
@@ -121,6 +123,50 @@ impl Object {
 
     pub fn holds(&self, address: usize) -> bool {
         self.segment(elf::PT_LOAD, address).is_some()
+    }
+
+    pub fn holding(address: usize) -> Option<Self> {
+        let mut found = None;
+        each_object(|object| {
+            found = Some(object).filter(|object| object.holds(address));
+            found.is_some()
+        });
+        found
+    }
+
+    /// What is added to the addresses in its file.
+    pub fn base(&self) -> usize {
+        self.base
+    }
+
+    /// As the loader was given it. Empty for the program.
+    pub fn path(&self) -> &[u8] {
+        // SAFETY: the loader keeps the string with the object.
+        if self.path.is_null() { &[] } else { unsafe { CStr::from_ptr(self.path) }.to_bytes() }
+    }
+
+    /// From an address to the end of its segment.
+    pub fn bytes_from(&self, address: usize) -> Option<&'static [u8]> {
+        let segment = self.segment(elf::PT_LOAD, address).filter(|it| it.p_flags & elf::PF_R != 0)?;
+        let end = self.base.wrapping_add((segment.p_vaddr + segment.p_memsz) as usize);
+        // SAFETY: the segment is mapped and readable.
+        Some(unsafe { slice::from_raw_parts(address as *const u8, end - address) })
+    }
+
+    fn contents(&self, segment: &Elf64_Phdr) -> Option<&'static [u8]> {
+        self.bytes_from(self.base.wrapping_add(segment.p_vaddr as usize))?.get(..segment.p_filesz as usize)
+    }
+
+    /// The section `.eh_frame_hdr`.
+    pub fn unwind_header(&self) -> Option<&'static [u8]> {
+        self.contents(self.segments.iter().find(|segment| segment.p_type == elf::PT_GNU_EH_FRAME)?)
+    }
+
+    /// The parts that tell one build from another, each with its offset in the file.
+    pub fn identity(&self) -> impl Iterator<Item = (usize, &'static [u8])> {
+        let tells =
+            |it: &&Elf64_Phdr| matches!(it.p_type, elf::PT_PHDR | elf::PT_NOTE | elf::PT_GNU_EH_FRAME);
+        self.segments.iter().filter(tells).filter_map(|it| Some((it.p_offset as usize, self.contents(it)?)))
     }
 
     fn dynamic(&self, tag: u32) -> Option<usize> {

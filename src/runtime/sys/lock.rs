@@ -23,6 +23,7 @@ pub enum Level {
     Requests,
     OpenCl,
     OpenClStorage,
+    Symbols,
     Reports,
     Allocator,
 }

@@ -6,9 +6,11 @@ pub mod elf;
 mod errno;
 pub mod lock;
 pub mod log;
+pub mod mapping;
 mod options;
 pub mod own_heap;
 pub mod pages;
+pub mod side_stack;
 mod signals;
 
 pub use errno::KeepErrno;

@@ -145,13 +145,18 @@ fn check_pointers(call: &Call, kernel: &Kernel, launch: &[Passed], at: &'static 
                 continue;
             }
             if call.library.cannot_reach(address) {
-                report::emit(Kind::AddressSpace, Severity::Error, at, || {
-                    let problem = "points to the host's pageable memory, which the device cannot reach";
-                    (
-                        format!("{} of {} {problem}", pointer.name, kernel.name),
-                        vec![report::allocation(&block)],
-                    )
-                });
+                report::emit(
+                    Kind::AddressSpace,
+                    Severity::Error,
+                    report::Subject::from(at).with(Some(block)),
+                    || {
+                        let problem = "points to the host's pageable memory, which the device cannot reach";
+                        (
+                            format!("{} of {} {problem}", pointer.name, kernel.name),
+                            vec![report::allocation(&block)],
+                        )
+                    },
+                );
                 continue;
             }
         }

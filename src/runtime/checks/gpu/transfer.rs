@@ -166,7 +166,8 @@ impl Movement {
             (Space::Host, true) if call.library.cannot_reach(side.address) => "the host's pageable memory",
             _ => return None,
         };
-        report::emit(Kind::AddressSpace, Severity::Error, call.origin(), || {
+        let subject = report::Subject::from(call.origin()).with(Some(block));
+        report::emit(Kind::AddressSpace, Severity::Error, subject, || {
             let (name, role) = (call.origin().name, ["destination", "source"][index]);
             let is_fill = name.contains("Memset");
             let action = if is_fill { "fills device memory".into() } else { format!("copies {direction}") };
@@ -183,7 +184,8 @@ impl Movement {
             matcher::check(side.address, Run { offset: 0, count, stride: 1, item: &BYTE }, Rules::default());
         report::count(&verdict);
         if let Some(pitch) = side.pitch.filter(|&pitch| pitch < self.extent[0]) {
-            report::emit(Kind::BufferOverflow, Severity::Error, call.origin(), || {
+            let subject = report::Subject::from(call.origin()).with(verdict.block);
+            report::emit(Kind::BufferOverflow, Severity::Error, subject, || {
                 let notes = verdict.block.iter().map(report::allocation).collect();
                 (format!("{}, but the pitch is only {pitch}", self.action(call, index)), notes)
             });

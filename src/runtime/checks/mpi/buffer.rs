@@ -291,7 +291,8 @@ impl Use<'_, '_> {
         let is_by_pointer = verdict.block.is_some_and(|block| block.stands_for_pointer());
         let memory = if is_by_pointer { Block::around(self.address()) } else { verdict.block };
         report::count(&Verdict { block: memory, ..verdict });
-        report::fault_in("the buffer", self.call.origin(), &verdict, || {
+        let subject = report::Subject::from(self.call.origin()).with(memory);
+        report::fault_in("the buffer", subject, &verdict, || {
             let verb = match self.buffer.access {
                 Access::Read => "reads",
                 Access::Write => "writes",

@@ -266,7 +266,8 @@ fn report_free(call: &'static Origin, block: &Block, freed_at: Option<SiteId>) {
     let free = freed_at.map(|site| site.site().origin).filter(|origin| !origin.file.is_empty());
     // A container's free is at one place in the C++ library for the whole program.
     let own_free = free.filter(|origin| !origin.file.contains("/include/c++/"));
-    report::emit(Kind::BufferInUse, Severity::Error, own_free.unwrap_or(call), || {
+    let subject = own_free.map_or(report::Subject::past(call), Into::into).with(Some(*block));
+    report::emit(Kind::BufferInUse, Severity::Error, subject, || {
         let other = match own_free {
             Some(_) => Some(report::note(call, format!("{} was called here", call.name))),
             None => free.map(|free| report::note(free, "it is freed here".into())),

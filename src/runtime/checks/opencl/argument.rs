@@ -154,23 +154,21 @@ fn check_svm(call: &Call, parameter: &Parameter, address: usize) -> Option<Probl
 }
 
 impl Setting {
-    fn report(&self, problem: Problem) {
+    fn report(&self, at: report::Subject, problem: Problem) {
         let (kernel, parameter) = (&self.kernel, &self.kernel.parameters[self.index]);
         let action = || format!("{} sets {} of kernel '{}'", self.origin.name, parameter.name, kernel.name);
         match problem {
             Problem::Fault(verdict, subject) => {
-                report::fault_in(subject, self.origin, &verdict, || {
-                    (action(), vec![kernel.declaration(parameter)])
-                });
+                report::fault_in(subject, at, &verdict, || (action(), vec![kernel.declaration(parameter)]));
             }
-            Problem::Other(kind, problem, note) => report::emit(kind, Severity::Error, self.origin, || {
+            Problem::Other(kind, problem, note) => report::emit(kind, Severity::Error, at, || {
                 let notes = note.into_iter().chain([kernel.declaration(parameter)]);
                 (format!("{}, but {problem}", action()), notes.collect())
             }),
             Problem::Doubt(buffer) => {
                 check_pointee(buffer.place(0), parameter)
                     .into_iter()
-                    .for_each(|problem| self.report(problem));
+                    .for_each(|problem| self.report(at, problem));
             }
         }
     }
@@ -185,7 +183,9 @@ fn take(which: impl RangeBounds<(Handle, usize)>) -> Vec<Doubt> {
 
 /// Reports those that still stand.
 fn decide(doubts: Vec<Doubt>) {
-    doubts.into_iter().for_each(|doubt| doubt.setting.report(Problem::Doubt(doubt.buffer)));
+    for Doubt { setting, buffer } in doubts {
+        setting.report(report::Subject::past(setting.origin), Problem::Doubt(buffer));
+    }
 }
 
 pub fn settle(which: impl RangeBounds<(Handle, usize)>) {
@@ -220,7 +220,7 @@ fn set(call: &Call, index: usize, examine: impl Fn(&Kernel, &Parameter) -> Optio
             HOOKED.call_once(|| _ = unsafe { libc::atexit(exiting) });
             state().doubts.insert(key, Doubt { setting, buffer });
         }
-        _ => setting.report(problem),
+        _ => setting.report(call.origin().into(), problem),
     }
     Some(())
 }

@@ -31,7 +31,7 @@ impl Launch {
             .filter(|run| !run.is_empty())
             .map(|run| matcher::in_block(block, run, Rules::default()));
         let verdict = verdict.filter(|verdict| !matches!(verdict.fault, Some(Fault::Sign(_))))?;
-        report::fault_in("the memory", assertion.site().origin, &verdict, || {
+        report::fault_in("the memory", report::Subject::past(assertion.site().origin), &verdict, || {
             let (thread, count) = (thread(&entry[LOG_THREAD as usize..]), entry[LOG_COUNT as usize] as i64);
             (format!("{thread} of kernel '{}' expects {count} x {}", self.kernel, wanted.name()), Vec::new())
         });

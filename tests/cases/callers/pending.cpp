@@ -1,0 +1,38 @@
+// A report at a free has the free's callers. One at the earlier call has none, since that has returned.
+// on: mpich
+// files: parts/stacks.sh
+// build: $TYPEART -g $SOURCE -o test
+// run: ./test
+// reports: none
+// run: bash stacks.sh 66 ./test faulty
+// stdout: [free] < main [drop]
+// stdout: [vector]
+#include <cstdlib>
+#include <mpi.h>
+#include <vector>
+__attribute__((noinline)) void drop(int* cells) {
+  free(cells); // @free
+}
+__attribute__((noinline)) void receive(int* cells, MPI_Request* request) {
+  MPI_Irecv(cells, 4, MPI_INT, 0, 0, MPI_COMM_SELF, request); // @vector
+}
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Request requests[2];
+  auto finish = [&] {
+    for (MPI_Request& request : requests)
+      MPI_Cancel(&request), MPI_Wait(&request, MPI_STATUS_IGNORE);
+  };
+  {
+    int* cells = (int*)calloc(4, sizeof(int));
+    std::vector<int> more(4);
+    receive(cells, &requests[0]);
+    receive(more.data(), &requests[1]);
+    if (argc == 1)
+      finish();
+    drop(cells); // @drop
+  }
+  if (argc > 1)
+    finish();
+  return MPI_Finalize();
+}
