@@ -2,6 +2,7 @@
 
 mod bundle;
 mod case;
+mod idioms;
 mod layouts;
 mod marks;
 mod own_tests;
@@ -32,6 +33,7 @@ fn sources(root: &Path) -> Result<Vec<(String, String)>> {
     }
     sources
         .extend((1..=3).map(|seed| (format!("queries/random_layouts_{seed}.cpp"), layouts::program(seed))));
+    sources.extend((1..=4).map(|seed| (format!("evidence/random_idioms_{seed}.cpp"), idioms::program(seed))));
     Ok(sources)
 }
 
