@@ -45,6 +45,7 @@ mod plugin;
 mod repair;
 mod runtime;
 mod shim;
+mod tail;
 mod value;
 
 pub use builder::Builder;

@@ -13,42 +13,16 @@
 //! The runtime refuses once many such calls are nested directly in one another.
 
 use super::pending::Pending;
-use crate::llvm::{Builder, Opcode, Predicate, Value};
+use crate::llvm::{Builder, Predicate, Value};
 use std::collections::HashSet;
 use typeart_layout::entry;
 
-/// How many jumps from block to block are followed on the way to the return.
-const JUMPS: usize = 8;
-
 /// The pending code after a call, if nothing else of consequence happens before the function returns the call's result.
 fn pending_before_return(call: Value) -> Option<Vec<Value>> {
-    let (mut pending, mut copies) = (Vec::new(), vec![call]);
-    let (mut from, mut first) = (call.block(), call.next()?);
-    for _ in 0..=JUMPS {
-        let (block, end) = (first.block(), first.block().terminator());
-        for instruction in std::iter::once(first).chain(first.following()).take_while(|&it| it != end) {
-            if Pending::of(instruction).is_some() {
-                pending.push(instruction);
-            } else if instruction.is(Opcode::LLVMPHI) {
-                let is_copy = instruction.incoming(from).is_some_and(|value| copies.contains(&value));
-                copies.extend(is_copy.then_some(instruction));
-            } else if instruction.has_effects() && !is_hint(instruction) {
-                return None;
-            }
-        }
-        if end.is(Opcode::LLVMRet) {
-            return end.operands().all(|result| copies.contains(&result)).then_some(pending);
-        }
-        let is_jump = end.is(Opcode::LLVMBr) && block.successors().count() == 1;
-        (from, first) = (block, block.successors().next().filter(|_| is_jump)?.instructions().next()?);
-    }
-    None
-}
-
-fn is_hint(instruction: Value) -> bool {
-    ["llvm.lifetime.end", "llvm.assume", "llvm.experimental.noalias"]
-        .iter()
-        .any(|name| instruction.calls(name))
+    let is_pending = |instruction: &Value| Pending::of(*instruction).is_some();
+    let way = call.way_out(|it| is_pending(&it) || (!it.has_effects() && it != it.block().terminator()))?;
+    let returns_result = way.exit.operands().all(|value| way.results.contains(&value));
+    returns_result.then(|| way.between.into_iter().filter(is_pending).collect())
 }
 
 /// The calls that would be in tail position but for some of this pending code, each with what follows it.
