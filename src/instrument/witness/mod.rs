@@ -26,7 +26,7 @@ use crate::source::marker::{Fact, Markers, Sight};
 use crate::source::unit::Unit;
 use reach::{Reach, Reaches};
 use std::collections::{HashMap, HashSet};
-use typeart_layout::{Builtin, Purpose, Site, TypeRef};
+use typeart_layout::{Builtin, Purpose, Site, TypeRef, mpi};
 
 /// The attribute, of a call or of an argument, that has a witness's number.
 const NOTE: &str = "typeart-witness";
@@ -86,6 +86,10 @@ impl Witnesses {
                 let place =
                     place.and_then(|call| Some((call, call.arguments().position(|it| it == marked)?)));
                 match (sight, place) {
+                    // The address goes into a datatype, and the call that uses it may pass `MPI_BOTTOM`.
+                    (Sight::Argument, Some((call, 0))) if takes_address(call) => {
+                        self.view(&Builder::before(marked), markers.look_through(marked), witness)
+                    }
                     (Sight::Argument, _) => arguments.extend(place.map(|place| (place, witness))),
                     (Sight::Lend, Some((call, argument))) => {
                         loans.push(Loan { call, argument, witness: self.add(witness) })
@@ -140,6 +144,11 @@ impl Witnesses {
             stand_in.set_note("call-inline-cost", "0");
         }
     }
+}
+
+fn takes_address(call: Value) -> bool {
+    let function = call.callee().and_then(|callee| mpi::Function::named(&callee.name()));
+    function.is_some_and(|function| function.action == mpi::Action::GetAddress)
 }
 
 fn tag_view(builder: &Builder, pointer: Value, witness: usize) {

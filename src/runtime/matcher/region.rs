@@ -134,7 +134,12 @@ impl Region {
         let has_data = |member: &&Member| member.size() != 0 && member.ty().holds_data();
         let holder =
             before.iter().rev().filter(has_data).find(|member| offset - member.offset < member.size());
-        let Some(holder) = holder else { return Self::new(byte, byte + 1, Contents::Padding) };
+        let Some(holder) = holder else {
+            // Raw storage that ends a struct may run on through its padding, as `small_vector`'s does.
+            let last = before.iter().rfind(has_data).filter(|_| !after.iter().any(|it| has_data(&it)));
+            let is_raw = last.is_some_and(|last| ends_in_raw_storage(last.ty()));
+            return Self::new(byte, byte + 1, if is_raw { Contents::Anything } else { Contents::Padding });
+        };
         let mut region = self.member(holder);
         // A later member may lie in the tail padding of a base.
         if let Some(next) = after.iter().find(has_data)
@@ -165,6 +170,15 @@ impl Region {
         let splits = |region: Self| matches!(region.contents, Contents::Scalar(_)) && region.start != byte;
         byte < self.end && self.around(byte).any(splits)
     }
+}
+
+/// Whether the type is characters, a union that has them first, or a struct that ends in such a type.
+fn ends_in_raw_storage(ty: &'static Type) -> bool {
+    let last = |ty: &&'static Type| {
+        ty.members.last().filter(|_| ty.form == Form::Named(Kind::Struct)).map(Member::ty)
+    };
+    let innermost = std::iter::successors(Some(ty), last).last().unwrap_or(ty);
+    !Region::new(0, innermost.size as i64, Contents::array(innermost)).is_typed_at(0)
 }
 
 /// What a block holds at one byte, in its user's words.

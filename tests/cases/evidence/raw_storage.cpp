@@ -47,6 +47,16 @@ int main(int argc, char** argv) {
   Small small{};
   short* elements = reinterpret_cast<short*>(&small.first);
   MPI_Bcast(elements, 4, MPI_SHORT, 0, MPI_COMM_SELF);
+  void* erased = elements;
+  MPI_Bcast(erased, 4, MPI_SHORT, 0, MPI_COMM_SELF);
+
+  int* pivots = (new Arena)->get<int>();
+  MPI_Aint address;
+  MPI_Datatype absolute;
+  MPI_Get_address(pivots, &address);
+  MPI_Type_create_hindexed(1, &N, &address, MPI_INT, &absolute);
+  MPI_Type_commit(&absolute);
+  MPI_Bcast(MPI_BOTTOM, 1, absolute, 0, MPI_COMM_SELF);
 
   Arena first, second;
   share(Envelope(first.get<int>()).data, N, MPI_INT);
