@@ -38,7 +38,9 @@ a.c:11:12: note: 'count' is 1 x unsigned int, declared here on the stack (rank 0
 ";
 const ERROR: &str = "\
 a.c:7:35: error: MPI_Bcast uses 8 x MPI_INT, but the buffer holds double [typeart:type-mismatch]
+typeart: note: called from main
 a.c:10:19: note: 'field' is 64 x double, allocated here on the heap (rank 0)
+typeart: note: compile with -g or -gline-tables-only to see the lines of callers
 ";
 
 struct Program(Folder);
