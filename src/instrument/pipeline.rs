@@ -37,6 +37,7 @@ struct Host {
     options: Options,
     unit: Unit,
     tags: Tags,
+    owners: heap::Owners,
     witnesses: Witnesses,
     globals: global::Candidates,
     fortran: fortran::Tables,
@@ -77,11 +78,12 @@ fn guarded(module: Module, run: fn(Module, &mut Option<Host>, &mut Progress)) ->
         module.source_file().escape_debug(),
         progress.stage
     ));
-    let repairs: [&dyn Fn(); 6] = [
+    let repairs: [&dyn Fn(); 7] = [
         &|| module.delete_unfinished_functions(),
         &|| host.iter().for_each(|host| host.unit.abandon()),
         &|| witness::erase(module),
         &|| heap::erase_pending(module),
+        &|| heap::erase_beacons(module),
         &|| tag::erase(module),
         &|| erase_source_facts(module),
     ];
@@ -153,7 +155,15 @@ fn first_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
             read_host(
                 module,
                 &markers,
-                host.insert(Host { options, unit, tags, witnesses: Witnesses::default(), globals, fortran }),
+                host.insert(Host {
+                    options,
+                    unit,
+                    tags,
+                    owners: Default::default(),
+                    witnesses: Witnesses::default(),
+                    globals,
+                    fortran,
+                }),
                 progress,
             );
         }
@@ -166,7 +176,7 @@ fn first_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
 }
 
 fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut Progress) {
-    let Host { options, unit, tags, witnesses, globals, fortran } = host;
+    let Host { options, unit, tags, owners, witnesses, globals, fortran } = host;
     let is_fortran = fortran::is_fortran(module);
     unit.types.is_fortran = is_fortran;
     let functions: Vec<_> = module.definitions().into_iter().filter(|&it| !marker::is_marker(it)).collect();
@@ -194,6 +204,10 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
         progress.enter("find-globals");
         globals.collect(module, markers);
     }
+    if options.heap && !is_fortran {
+        progress.enter("mark-owners");
+        owners.mark(module, markers);
+    }
     progress.enter("emit-calls");
     calls::emit(&calls, unit);
     if options.gpu {
@@ -203,7 +217,7 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
 }
 
 fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) {
-    let Some(Host { options, unit, tags, witnesses, globals, fortran }) = host else {
+    let Some(Host { options, unit, tags, owners, witnesses, globals, fortran }) = host else {
         if device::printf::is_at_risk(module) {
             progress.enter("gather-printf");
             device::printf::gather(module);
@@ -215,7 +229,8 @@ fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) 
     let found = std::mem::take(tags).find(module);
     if options.heap {
         progress.enter("emit-heap");
-        heap::instrument(module, &found, unit);
+        owners.find(module);
+        heap::instrument(module, &found, owners, unit);
     }
     let escapes = Escapes::new(options, unit.types.is_fortran);
     if options.stack {

@@ -32,6 +32,9 @@ pub const OPENS_FRAME: u64 = 1 << 23;
 /// The most entries that a function reserves on entry, its mark included.
 pub const MAX_FRAME_ENTRIES: usize = 4096;
 
+/// Where a shadow stack has the 32-bit id of the `Purpose::Owner` site whose call is under way and may free, or 0.
+pub const FREEING_CALL_OFFSET: u64 = 48;
+
 /// Of a unit's constructor: before any of the user's, but after a sanitizer's.
 pub const UNIT_PRIORITY: i32 = 2;
 /// The header of a unit that the MLIR stage has instrumented. The pass leaves such a module's memory alone.

@@ -101,6 +101,9 @@ macro_rules! run_time_entry_points {
             /// for no, and otherwise goes to [`TAIL_LEAVE`] after the call.
             TAIL_ENTER = tail_enter(frame: Pointer, arguments: Word, stack_pointer: Pointer) -> Word;
             TAIL_LEAVE = tail_leave(entered: Word);
+            /// Follows a call into a container, at a `Purpose::Owner` site, that has recorded blocks since the clock read
+            /// `since`.
+            ADOPT = adopt(since: Word, site: Int);
             /// Comes before a placement new.
             PLACE = place(address: Pointer, size: Word, site: Int), caller;
             /// The block's elements end here, and `size` bytes of the C++ library's own follow.

@@ -37,7 +37,6 @@ names! {
         MARKER_BASES = "bases";
         MARKER_DYNAMIC = "dynamic";
         MARKER_DIRECTORY = "directory";
-        MARKER_OWNER = "owner";
         MARKER_UNIT = "unit";
 
         /// What the macro `TYPEART_ID_OF` calls.

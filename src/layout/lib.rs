@@ -24,7 +24,7 @@ mod wire;
 
 pub use builtin::Builtin;
 pub use record::{DecodeError, FORMAT_VERSION, Record, SECTION, records};
-pub use site::{Purpose, Shape, Site, Text, Unit};
+pub use site::{CONTAINER_NAMESPACES, Purpose, Shape, Site, SiteKey, Text, Unit, is_in_container};
 pub use space::Space;
 pub use types::{Bits, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
 

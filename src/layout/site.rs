@@ -44,6 +44,14 @@ impl Purpose {
     }
 }
 
+/// The namespaces of libraries that allocate for their callers. Their memory is told by a [`Purpose::Owner`].
+pub const CONTAINER_NAMESPACES: &[&str] = &["std", "__gnu_cxx", "boost", "thrust", "Eigen", "Kokkos"];
+
+/// Whether a site's function is in one of [`CONTAINER_NAMESPACES`].
+pub fn is_in_container(function: &str) -> bool {
+    function.split_once("::").is_some_and(|(outermost, _)| CONTAINER_NAMESPACES.contains(&outermost))
+}
+
 /// How a site's type fills the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shape {
@@ -76,6 +84,15 @@ pub struct Site {
     pub bytes: Option<u64>,
 }
 
+/// A site's file, line, column and type, by which a [`Purpose::Spelling`] is found.
+pub type SiteKey = (Text, u32, u32, TypeRef);
+
+impl Site {
+    pub fn key(&self) -> SiteKey {
+        (self.file, self.line, self.column, self.ty)
+    }
+}
+
 /// The sites of one translation unit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unit {
@@ -92,7 +109,10 @@ impl Unit {
 
     /// Adds a remark. `about` gives it its place and type.
     pub fn remark(&mut self, purpose: Purpose, about: &Site, text: &str) {
-        let known = self.texts.iter().rposition(|known| known == text).unwrap_or_else(|| {
+        // Remarks share a few texts, and theirs are the last.
+        const RECENT: usize = 64;
+        let known = self.texts.iter().rev().take(RECENT).position(|known| known == text);
+        let known = known.map(|back| self.texts.len() - 1 - back).unwrap_or_else(|| {
             self.texts.push(text.into());
             self.texts.len() - 1
         });

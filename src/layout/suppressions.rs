@@ -6,6 +6,7 @@
 
 use crate::finding::{Finding, Kind, Location, Plain, is_active};
 use std::io::{self, Read};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wildmatch::WildMatch;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -65,9 +66,24 @@ pub struct Rule {
     /// `None` for every kind.
     kind: Option<Kind>,
     test: Test,
+    has_matched: AtomicBool,
 }
 
 impl Rule {
+    /// Whether [`Suppressions::cover`] has been asked about a finding that this rule covers.
+    pub fn has_matched(&self) -> bool {
+        self.has_matched.load(Relaxed)
+    }
+
+    /// The name of the file by which a process tells `typeart run` that the rule has matched.
+    pub fn mark(&self) -> String {
+        format!("{:016x}.matched", xxhash_rust::xxh3::xxh3_64(self.text.as_bytes()))
+    }
+
+    pub fn unmatched(&self) -> String {
+        format!("line {} of the suppressions file matched nothing: {}", self.line, Plain(&self.text))
+    }
+
     fn covers(&self, finding: &Finding) -> bool {
         if self.kind.is_some_and(|kind| kind.name() != finding.kind) {
             return false;
@@ -222,7 +238,7 @@ impl Suppressions {
         let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
         let rules = lines.zip(1..).filter_map(|(text, line)| {
             let (kind, test) = rule(text).map_err(|problem| complain(line, problem)).ok()??;
-            Some(Rule { line, text: text.trim().into(), kind, test })
+            Some(Rule { line, text: text.trim().into(), kind, test, has_matched: AtomicBool::new(false) })
         });
         Self(rules.collect())
     }
@@ -237,7 +253,7 @@ impl Suppressions {
     }
 
     pub fn cover(&self, finding: &Finding) -> bool {
-        self.matching(finding).next().is_some()
+        self.matching(finding).inspect(|rule| rule.has_matched.store(true, Relaxed)).count() != 0
     }
 }
 

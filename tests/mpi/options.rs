@@ -90,7 +90,9 @@ fn suppressions_and_stats() {
     program.0.write("known", "\u{feff}# old code\r\n\r\nType-Mismatch:sw*p \r\nsignedness:other.c\r\n");
     let stats = "typeart: rank 0: 5 buffers checked, 1 unknown
 typeart: rank 0: checked: 5 typed, 0 bytes; of these on the heap: 4 typed, 0 bytes
-typeart: rank 0: sites reported: 0 errors, 1 warnings, 1 suppressed\n";
+typeart: rank 0: sites reported: 0 errors, 1 warnings, 1 suppressed
+typeart: rank 0: 1 of the unknown buffers were used at a.c:16
+typeart: rank 0: line 4 of the suppressions file matched nothing: signedness:other.c\n";
     program.gives("suppressions=known;stats", "", 0, &[WARNING, stats], WHOLE);
     program.0.write("prose", "no rule\n".repeat(1000));
     let errors = program.run("suppressions=prose", "").errors;

@@ -20,6 +20,7 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 use tempfile::TempDir;
 use typeart_layout::finding::wants_colour;
+use typeart_layout::suppressions::Suppressions;
 use typeart_options::{Options, launcher_variables, with_launcher_variables};
 
 // The statuses that timeout(1) and shells use.
@@ -121,6 +122,15 @@ fn print(findings: &mut Findings) {
     }
 }
 
+/// The suppressions that no process has left a mark for. The processes have warned about any fault in the file.
+fn list_unmatched(path: &Path, folder: &Path) {
+    let suppressions =
+        File::open(path).and_then(|file| Suppressions::read(file, "", drop)).unwrap_or_default();
+    for rule in suppressions.rules().iter().filter(|rule| !folder.join(rule.mark()).exists()) {
+        let _ = writeln!(io::stderr(), "typeart: {}", rule.unmatched());
+    }
+}
+
 /// Hands the findings to an enclosing `typeart run`, since a test runner between the two may swallow them.
 fn hand_on(findings: &Findings, folder: &Path, outer: &Path) -> io::Result<()> {
     let mut name = folder.file_name().unwrap_or_default().to_owned();
@@ -157,6 +167,10 @@ fn run_and_report(arguments: &Arguments) -> Result<End> {
     // If the job has removed the folder, `merge` says that it cannot be read.
     let files = files_in(folder.path()).unwrap_or_else(|_| vec![folder.path().into()]);
     let mut findings = review.merge(&files);
+    if options.stats {
+        let path = options.suppressions.as_ref().or(arguments.review.suppressions.as_ref());
+        path.inspect(|path| list_unmatched(path, folder.path()));
+    }
     print(&mut findings);
     let mut status = findings.status();
     let sarif =

@@ -50,6 +50,7 @@ void describeType(const DIType* type, NodeFacts& facts) {
   facts.offsetBits = type->getOffsetInBits();
   facts.alignBits = type->getAlignInBits();
   facts.flags = type->getFlags();
+  facts.line = type->getLine();
   if (const auto* basic = dyn_cast<DIBasicType>(type)) {
     facts.encoding = basic->getEncoding();
   } else if (const auto* string = dyn_cast<DIStringType>(type)) {

@@ -153,6 +153,22 @@ impl Value {
         Type(llvm!(LLVMGetAllocatedType(self.raw())))
     }
 
+    /// For a `getelementptr`, constant or not, that leads to a struct's field or by a constant number of bytes: the offset.
+    pub fn field_offset(self) -> Option<u64> {
+        let is_constant = !llvm!(LLVMIsAConstantExpr(self.raw())).is_null();
+        let opcode = if is_constant { llvm!(LLVMGetConstOpcode(self.raw())) } else { self.opcode()? };
+        let ty = (opcode == Opcode::LLVMGetElementPtr).then(|| self.element_type())?;
+        let is_struct = llvm!(LLVMGetTypeKind(ty.0)) == llvm_sys::LLVMTypeKind::LLVMStructTypeKind;
+        match self.operands().skip(1).map(Self::integer).collect::<Option<Vec<_>>>()?[..] {
+            [bytes] if ty.integer_bits() == Some(8) => Some(bytes),
+            [0, field] if is_struct && !is_constant => {
+                let layout = llvm!(llvm_sys::target::LLVMGetModuleDataLayout(self.function().module().raw()));
+                Some(llvm!(llvm_sys::target::LLVMOffsetOfElement(layout, ty.0, field as u32)))
+            }
+            _ => None,
+        }
+    }
+
     /// Of a `getelementptr`.
     pub fn element_type(self) -> Type {
         Type(llvm!(LLVMGetGEPSourceElementType(self.raw())))

@@ -14,7 +14,7 @@ pub fn describe_variable(local: &Local, purpose: Purpose, size: u64, unit: &mut 
     // Of a temporary, only the element type is known.
     let repeats = layout.is_array || local.variable.is_none();
     if size == layout.size || (repeats && size.is_multiple_of(layout.element_size)) {
-        return Site { ty: layout.element, ..site };
+        return unit.spelled(Site { ty: layout.element, ..site });
     }
     // `static struct { int n; int rest[]; } s = {2, {3, 4}};` is larger than its type.
     let ends_open =

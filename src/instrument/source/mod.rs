@@ -8,8 +8,10 @@
 
 pub mod describe;
 mod files;
+pub mod lvalue;
 pub mod marker;
 pub mod naming;
+mod spelling;
 pub mod stats;
 pub mod tag;
 pub mod unit;

@@ -3,6 +3,9 @@
 use crate::llvm::{Facts, Node, dwarf};
 use std::iter::successors;
 
+/// How the descriptor's name of an unnamed type starts.
+pub const UNNAMED: &str = "anonymous_compound_";
+
 fn scopes(facts: &Facts) -> impl Iterator<Item = Facts> + use<> {
     successors(facts.scope.map(Node::facts), |scope| scope.scope.map(Node::facts))
 }

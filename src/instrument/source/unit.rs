@@ -1,13 +1,13 @@
 //! A module's sites and types, and the constants and constructor that hand them to the runtime.
 
-use crate::llvm::{self, Builder, Facts, Linkage, Module, Node, Value, dwarf};
+use crate::llvm::{self, Builder, Facts, Linkage, Module, Node, Opcode, Value, dwarf};
 use crate::source::describe::{Types, underlying};
 use crate::source::files::Files;
 use crate::source::marker::Markers;
 use crate::source::naming;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use typeart_layout::entry::{self, UnitHeader, UnitVariable};
-use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, Text, TypeRef};
+use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, SiteKey, Text, TypeRef};
 
 /// Stands for the array of site ids until its length is known.
 const IDS: &str = "__typeart_ids";
@@ -21,6 +21,9 @@ pub struct Unit {
     pub record: layout::Unit,
     /// The sites that got no type, and why.
     pub untyped: Vec<(Site, &'static str)>,
+    /// The functions that the option `allocator` names, and whether the unit calls each.
+    pub allocators: BTreeMap<String, bool>,
+    spellings: HashMap<SiteKey, String>,
     module: Module,
     files: Files,
     /// The files whose names start from the compile directory.
@@ -38,6 +41,8 @@ impl Unit {
             types: Types::new(markers),
             record: layout::Unit { source: files.source.clone(), ..Default::default() },
             untyped: Vec::new(),
+            allocators: BTreeMap::new(),
+            spellings: HashMap::new(),
             module,
             files,
             local_files: HashSet::new(),
@@ -85,6 +90,20 @@ impl Unit {
         let Some(place) = place.map(Node::facts) else { return site };
         let function = self.text(&naming::enclosing_function(&place));
         Site { file: self.file(&place), function, line: place.line, column: place.column, ..site }
+    }
+
+    /// Notes how the source spells the site's type, which [`Types::layout`] has just given.
+    pub fn spelled(&mut self, site: Site) -> Site {
+        self.spellings.extend(self.types.spelling(site.ty).map(|spelling| (site.key(), spelling)));
+        site
+    }
+
+    /// The site whose id this value is, as [`Self::id`] loads it.
+    pub fn site_of_id(&self, id: Value) -> Option<Site> {
+        let address = (id.is(Opcode::LLVMLoad) && id.operand(0).is_constant()).then(|| id.operand(0))?;
+        let (ids, offset) =
+            address.field_offset().map_or((address, 0), |offset| (address.operand(0), offset));
+        self.record.sites.get(offset as usize / 4).filter(|_| Some(ids) == self.module.global(IDS)).cloned()
     }
 
     fn add(&mut self, site: &Site) -> SiteIndex {
@@ -144,6 +163,19 @@ impl Unit {
     /// The record, with remarks after the sites that code refers to.
     pub fn finished_record(&self) -> layout::Unit {
         let mut record = self.record.clone();
+        let mut spelled = HashSet::new();
+        for site in &self.record.sites {
+            if let Some(spelling) = self.spellings.get(&site.key()).filter(|_| spelled.insert(site.key())) {
+                record.remark(Purpose::Spelling, site, spelling);
+            }
+        }
+        for (site, (name, &is_used)) in self.record.sites.iter().take(1).cycle().zip(&self.allocators) {
+            record.remark(
+                if is_used { Purpose::UsedAllocator } else { Purpose::UnusedAllocator },
+                site,
+                name,
+            );
+        }
         record.add_directory(&self.files.directory, |file| self.local_files.contains(&file));
         record
     }

@@ -52,7 +52,8 @@ impl Witness {
             Pointee::Described(node) => unit.types.layout(node).element,
             Pointee::Builtin(builtin) => TypeRef::Builtin(builtin),
         };
-        Site { ty, ..unit.site(purpose, self.location, &self.name) }
+        let site = Site { ty, ..unit.site(purpose, self.location, &self.name) };
+        unit.spelled(site)
     }
 }
 

@@ -13,8 +13,8 @@ use crate::memory::fortran::{
     note_type as fortran_type, record as fortran_record, release as fortran_release, shape as fortran_shape,
 };
 use crate::memory::heap::{
-    self, Held, Request, clock, own_block, place, record, record_mapping, retag, set_bounds, tail_enter,
-    tail_leave, trim, trim_to_count, unmap,
+    self, Held, Request, adopt, clock, own_block, place, record, record_mapping, retag, set_bounds,
+    tail_enter, tail_leave, trim, trim_to_count, unmap,
 };
 use crate::memory::lent::end as lent;
 use crate::memory::memref::{forget as forget_memref, record as record_memref};

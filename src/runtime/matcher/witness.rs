@@ -133,6 +133,11 @@ impl Pointer {
         Verdict { block: Some(block), fault }
     }
 
+    /// Whether the pointer, and not the allocation, has the type that is held against a call.
+    pub fn judges(&self, block: Option<Block>, rules: Rules) -> bool {
+        !self.ty.is_raw_storage() && self.allocation(block, rules) != Allocation::Confirms
+    }
+
     /// Whether [`Self::weigh`] would leave a verdict without a fault on `block` as it is.
     #[inline(always)]
     pub fn accepts(&self, block: &Block, run: Run, rules: Rules) -> bool {

@@ -91,6 +91,11 @@ impl Block {
         self.site.site().origin
     }
 
+    /// Where a report says that the block comes from: at the user's call, if a container allocated it.
+    pub fn told_origin(&self) -> &'static Origin {
+        self.site.site().owner.unwrap_or(self.site).site().origin
+    }
+
     pub fn space(&self) -> Space {
         self.site.site().space
     }

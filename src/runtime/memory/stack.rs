@@ -21,7 +21,7 @@ use std::ffi::c_void;
 use std::ptr::{self, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 use typeart_layout::abi::{MAX_FRAME_ENTRIES, OPENS_FRAME, STACK_SIZE_SHIFT};
 
 const FIRST_THREAD_BYTES: usize = 64 << 20;
@@ -61,6 +61,16 @@ pub struct Stack {
     low: AtomicUsize,
     high: AtomicUsize,
     next: AtomicPtr<Stack>,
+    /// See [`freeing_call`]. Instrumented code writes it.
+    freeing_call: AtomicU32,
+}
+
+const _: () =
+    assert!(std::mem::offset_of!(Stack, freeing_call) as u64 == typeart_layout::abi::FREEING_CALL_OFFSET);
+
+/// The user's call into a container that this thread is in, if that may free. Threads without a stack share one.
+pub fn freeing_call() -> Option<SiteId> {
+    SiteId::from_low_bits(own().freeing_call.load(Relaxed).into()).filter(|_| !ptr::eq(own(), &DETACHED))
 }
 
 /// A thread's stack until it needs one. It has no room, so instrumented code asks for some.
@@ -95,6 +105,7 @@ impl Stack {
             low: AtomicUsize::new(zero),
             high: AtomicUsize::new(zero),
             next: AtomicPtr::new(null_mut()),
+            freeing_call: AtomicU32::new(0),
         }
     }
 

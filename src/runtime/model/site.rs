@@ -12,7 +12,7 @@ use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::{cell::UnsafeCell, mem::MaybeUninit, ptr};
-use typeart_layout::{Purpose, Shape, Space};
+use typeart_layout::{Purpose, Shape, Space, is_in_container};
 
 /// A place in the source. Its texts may be empty.
 #[derive(Debug)]
@@ -26,11 +26,13 @@ pub struct Origin {
     pub column: u32,
     /// The variable that holds or receives the memory, or the function that is called.
     pub name: &'static str,
+    /// The id of the type that the site has here, and how the source spells that, if it differs from its name.
+    pub spelling: Option<(i32, &'static str)>,
 }
 
 impl Origin {
     pub const fn nowhere(purpose: Purpose) -> Self {
-        Self { purpose, file: "", directory: "", function: "", line: 0, column: 0, name: "" }
+        Self { purpose, file: "", directory: "", function: "", line: 0, column: 0, name: "", spelling: None }
     }
 }
 
@@ -65,6 +67,8 @@ pub struct Site {
     pub has_ranges: bool,
     /// For a range: the site of the local variable that it lies in.
     pub parent: Option<SiteId>,
+    /// For a block that a container has allocated: the site of the user's call into that.
+    pub owner: Option<SiteId>,
     /// Tells apart the sites of explicit callbacks, which have no origin.
     pub caller: usize,
 }
@@ -83,6 +87,7 @@ impl Site {
             is_abutted: false,
             has_ranges: false,
             parent: None,
+            owner: None,
             caller: 0,
         }
     }
@@ -106,10 +111,11 @@ impl Site {
             is_abutted,
             has_ranges,
             parent,
+            owner,
             caller,
         } = *self;
         let flags = [signless, is_weak, is_abutted, has_ranges];
-        (ptr::from_ref(origin), ty.id, shape, space, header, margins, flags, parent, caller)
+        (ptr::from_ref(origin), ty.id, shape, space, header, margins, flags, parent, owner, caller)
     }
 
     /// The one id of a variant. `None` if there is no room for another.
@@ -224,23 +230,26 @@ impl SiteId {
         Some(variant)
     }
 
-    /// This site, weakly of another's type. A `realloc` in a wrapper asks for it at every call, so answers are cached.
+    /// This site, weakly of another's type. A `realloc` in a wrapper asks for it at every call.
     #[inline]
     pub fn with_type_of(self, other: Self) -> Option<Self> {
-        const PLACES: u32 = 1 << 10;
-        static ANSWERS: [AtomicU64; PLACES as usize] = [const { AtomicU64::new(0) }; _];
-        // An entry omits the low bits of `other`. They follow from its position and `self`, so a match is exact.
-        let place = &ANSWERS[((self.get().wrapping_mul(37) ^ other.get()) % PLACES) as usize];
-        let question = u64::from(other.get() / PLACES) << Self::BITS | u64::from(self.get());
-        let known = place.load(Acquire);
-        if known >> Self::BITS == question {
-            return Self::from_low_bits(known);
-        }
-        let answer = self.variant(|site| {
-            (site.ty, site.shape, site.is_weak) = (other.site().ty, other.site().shape, true)
-        })?;
-        place.store(question << Self::BITS | u64::from(answer.get()), Release);
-        Some(answer)
+        static ANSWERS: Answers = Answers::new();
+        ANSWERS.get(self, other, || {
+            self.variant(|site| {
+                (site.ty, site.shape, site.is_weak) = (other.site().ty, other.site().shape, true)
+            })
+        })
+    }
+
+    /// This site with an owner, if it is in a container and has none.
+    #[inline]
+    pub fn owned_by(self, owner: Self) -> Option<Self> {
+        static ANSWERS: Answers = Answers::new();
+        ANSWERS.get(self, owner, || {
+            self.variant(|site| {
+                site.owner = site.owner.or(is_in_container(site.origin.function).then_some(owner))
+            })
+        })
     }
 
     /// This site, for a block that turned out to hold other types in any part of it.
@@ -319,5 +328,30 @@ impl SiteId {
     pub fn with_return_address(address: usize) -> Option<Self> {
         let ids = (0..NEXT.load(Relaxed)).rev().filter_map(|id| Self::from_low_bits(id.into()));
         ids.into_iter().find(|id| id.return_address() == address)
+    }
+}
+
+/// A cache of the variants that pairs of sites lead to.
+struct Answers([AtomicU64; Self::PLACES as usize]);
+
+impl Answers {
+    const PLACES: u32 = 1 << 10;
+
+    const fn new() -> Self {
+        Self([const { AtomicU64::new(0) }; _])
+    }
+
+    #[inline(always)]
+    fn get(&self, site: SiteId, other: SiteId, work_out: impl FnOnce() -> Option<SiteId>) -> Option<SiteId> {
+        // An entry omits the low bits of `other`. They follow from its position and `site`, so a match is exact.
+        let place = &self.0[((site.get().wrapping_mul(37) ^ other.get()) % Self::PLACES) as usize];
+        let question = u64::from(other.get() / Self::PLACES) << SiteId::BITS | u64::from(site.get());
+        let known = place.load(Acquire);
+        if known >> SiteId::BITS == question {
+            return SiteId::from_low_bits(known);
+        }
+        let answer = work_out()?;
+        place.store(question << SiteId::BITS | u64::from(answer.get()), Release);
+        Some(answer)
     }
 }

@@ -4,17 +4,20 @@
 use super::{Origin, Registry, Site, SiteId};
 use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::log;
-use std::collections::BTreeMap;
+use foldhash::fast::FixedState;
+use std::collections::{BTreeMap, HashMap};
 use std::slice;
 use typeart_layout::{DecodeError, Purpose, Record, Shape};
 
 pub struct Units {
     pub types: Registry,
+    /// The functions that the option `allocator` named, and whether any unit calls each.
+    pub allocators: BTreeMap<&'static str, bool>,
     /// The sites of each record, so that loading a library again takes no more room.
     sites: BTreeMap<Vec<u8>, Vec<(SiteId, usize)>>,
 }
 
-const NO_UNITS: Units = Units { types: Registry::new(), sites: BTreeMap::new() };
+const NO_UNITS: Units = Units { types: Registry::new(), allocators: BTreeMap::new(), sites: BTreeMap::new() };
 static UNITS: Lock<Units> = Lock::new(Level::Units, NO_UNITS);
 
 impl Default for Units {
@@ -36,17 +39,24 @@ pub unsafe fn record_at<'a>(start: usize) -> Result<&'a [u8], DecodeError> {
 
 impl Units {
     /// Gives each site an id, which comes with its size. Remarks come last, and get none.
-    pub fn add_sites(&self, unit: typeart_layout::Unit) -> Vec<(SiteId, usize)> {
+    pub fn add_sites(&mut self, unit: typeart_layout::Unit) -> Vec<(SiteId, usize)> {
         let texts: &'static [String] = unit.texts.leak();
         let remarks = |purpose| unit.sites.iter().filter(move |site| site.purpose == purpose);
         let directories: BTreeMap<_, _> =
             remarks(Purpose::Directory).map(|it| (it.file.0, it.name)).collect();
+        let mut spellings = HashMap::with_hasher(FixedState::default());
+        spellings.extend(remarks(Purpose::Spelling).map(|it| (it.key(), &*texts[it.name.0 as usize])));
+        for (purpose, is_used) in [(Purpose::UnusedAllocator, false), (Purpose::UsedAllocator, true)] {
+            remarks(purpose)
+                .for_each(|it| *self.allocators.entry(&texts[it.name.0 as usize]).or_default() |= is_used);
+        }
         let add = |site: &typeart_layout::Site| {
             let [file, function, name] =
                 [site.file, site.function, site.name].map(|t| texts[t.0 as usize].as_str());
             let directory = directories.get(&site.file.0).map_or("", |name| &texts[name.0 as usize]);
             let &typeart_layout::Site { purpose, line, column, .. } = site;
-            let origin = Origin { purpose, file, directory, function, line, column, name };
+            let spelling = spellings.get(&site.key()).map(|&text| (self.types.get(site.ty).id, text));
+            let origin = Origin { purpose, file, directory, function, line, column, name, spelling };
             let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
             let (signless, is_weak) = (site.shape == Shape::Signless, site.shape == Shape::Sized);
             let shape = if signless || is_weak { Shape::Array } else { site.shape };

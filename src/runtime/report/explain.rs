@@ -8,18 +8,24 @@ use std::ops::Range;
 use typeart_layout::finding::{Kind, Note, Severity};
 use typeart_layout::{Purpose, Shape, Space};
 
+/// The block's type as the source spells it.
+fn spelled(block: &Block) -> &'static str {
+    let is_for_block = |&(id, _): &(i32, _)| id == block.site.site().ty.id && !block.ty.is_bytes();
+    block.origin().spelling.filter(is_for_block).map_or(block.ty.name(), |(_, spelling)| spelling)
+}
+
 /// Says what a block is and where it comes from.
 pub fn allocation(block: &Block) -> Note {
-    let origin = block.origin();
+    let origin = block.told_origin();
     if block.stands_for_pointer() {
         let name = if origin.name.is_empty() { "the pointer".into() } else { format!("'{}'", origin.name) };
-        return note(origin, format!("{name} is passed here as a pointer to {}", block.ty.name()));
+        return note(origin, format!("{name} is passed here as a pointer to {}", spelled(block)));
     }
     let name = if origin.name.is_empty() { "the buffer".into() } else { format!("'{}'", origin.name) };
     let contents = match block.shape {
         _ if block.ty.is_bytes() => format!("{} bytes", block.size),
-        Shape::Flexible => format!("a {} of {} bytes", block.ty.name(), block.size),
-        _ => format!("{} x {}", block.count(), block.ty.name()),
+        Shape::Flexible => format!("a {} of {} bytes", spelled(block), block.size),
+        _ => format!("{} x {}", block.count(), spelled(block)),
     };
     if origin.purpose == Purpose::Call {
         return note(origin, format!("the buffer is {contents} since this call of {}", origin.name));
@@ -42,7 +48,10 @@ pub fn allocation(block: &Block) -> Note {
 }
 
 fn difference(memory: &str, block: &Block, clash: Clash, action: &str) -> String {
-    let held = Held::at(block, clash.offset);
+    let mut held = Held::at(block, clash.offset);
+    if held.member.is_empty() && held.ty == block.ty.name() {
+        held.ty = spelled(block);
+    }
     let mut text = match held.inside {
         0 => format!("{memory} holds {}", held.ty),
         _ => format!("that cuts through one {}", held.ty),
@@ -57,7 +66,7 @@ fn difference(memory: &str, block: &Block, clash: Clash, action: &str) -> String
     if block.ty.is_record() {
         let member =
             if held.member.is_empty() { String::new() } else { format!("member '{}' ", held.member) };
-        text += &format!(": {member}at offset {} of {}", held.offset, block.ty.name());
+        text += &format!(": {member}at offset {} of {}", held.offset, spelled(block));
     }
     text
 }

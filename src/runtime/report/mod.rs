@@ -62,7 +62,7 @@ impl Subject {
 
     /// Names the buffer, unless one is named already.
     pub fn with(self, block: Option<Block>) -> Self {
-        Self { buffer: self.buffer.or(block.map(|block| block.origin())), ..self }
+        Self { buffer: self.buffer.or(block.map(|block| block.told_origin())), ..self }
     }
 }
 
@@ -142,10 +142,11 @@ pub fn rank() -> Option<u32> {
 /// Writes the counts so far. A launcher may kill this process as soon as another one has ended.
 pub fn flush() {
     let _errno = KeepErrno::new();
+    let unused_allocators = if OPTIONS.stats { stats::unused_allocators() } else { Vec::new() };
     let reports = &mut *lock().reports;
     reports.seen.repeated().for_each(|finding| _ = reports.files.append(finding));
     if OPTIONS.stats {
-        stats::print(reports);
+        stats::print(reports, &unused_allocators);
     }
 }
 

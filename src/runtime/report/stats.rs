@@ -2,90 +2,159 @@
 
 use super::{Reports, rank};
 use crate::index::Table;
-use crate::matcher::Verdict;
-use crate::model::SiteId;
-use crate::report;
+use crate::memory::Block;
+use crate::model::{Origin, SiteId, units};
 use crate::sys::{OPTIONS, log};
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::finding::{Plain, Severity};
 
 const LISTED_SITES: usize = 10;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Sight {
+    /// Its allocation gave it a type.
     Typed,
-    TypedHeap,
+    /// Only the pointer did.
+    TypedByPointer,
     Bytes,
-    BytesHeap,
+    /// Its type counts only under `strict`.
+    Weak,
     Unknown,
 }
 
-static BUFFERS: [AtomicU64; 5] = [const { AtomicU64::new(0) }; _];
-/// How many buffers came from each site whose blocks have no type.
-static UNTYPED: Table<AtomicU32> = Table::new();
-static LAST_UNTYPED: AtomicU32 = AtomicU32::new(0);
+/// For each [`Sight`], those off the heap and those on it.
+static BUFFERS: [[AtomicU64; 2]; 5] = [const { [const { AtomicU64::new(0) }; _] }; _];
+/// By the site that a buffer without a type came from.
+static UNTYPED: Tally = Tally::new();
+/// By the call that was passed an unknown buffer.
+static UNKNOWN: Tally = Tally::new();
 /// The number of buffers when they were last printed.
 static PRINTED: AtomicU64 = AtomicU64::new(u64::MAX);
 
-/// Counts one buffer of a call.
+/// A count for each site.
+struct Tally {
+    counts: Table<AtomicU32>,
+    last: AtomicU32,
+}
+
+impl Tally {
+    const fn new() -> Self {
+        Self { counts: Table::new(), last: AtomicU32::new(0) }
+    }
+
+    fn add(&self, site: SiteId) {
+        self.counts.get_or_map(site.get() as usize).inspect(|count| _ = count.fetch_add(1, Relaxed));
+        self.last.fetch_max(site.get(), Relaxed);
+    }
+
+    fn counted(&self) -> impl Iterator<Item = (SiteId, &AtomicU32)> {
+        let counts = (1..=self.last.load(Relaxed))
+            .filter_map(|id| Some((SiteId::passed(id), self.counts.get(id as usize)?)));
+        counts.filter(|(_, count)| count.load(Relaxed) != 0)
+    }
+
+    /// The lines of the source with the highest counts.
+    fn most(&self) -> Vec<(u64, String)> {
+        let mut lines = BTreeMap::<_, u64>::new();
+        for (site, count) in self.counted() {
+            let Origin { file, line, directory, .. } = site.site().origin;
+            *lines.entry((*file, *line, *directory)).or_default() += u64::from(count.load(Relaxed));
+        }
+        let place = |file: &str, line| match file {
+            "" => "an unknown place".into(),
+            _ => format!("{}:{line}", Plain(file)),
+        };
+        let mut most: Vec<_> =
+            lines.into_iter().map(|((file, line, _), count)| (count, place(file, line))).collect();
+        most.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+        most.truncate(LISTED_SITES);
+        most
+    }
+}
+
+/// Counts one buffer of a call. `is_by_pointer` says that the pointer's type was held against the call.
 #[inline]
-pub fn count(verdict: &Verdict) {
+pub fn count(call: SiteId, memory: Option<Block>, is_by_pointer: bool) {
     if !OPTIONS.stats {
         return;
     }
-    let sight = match verdict.block.map(|block| (!block.ty.is_bytes(), block.is_on_heap())) {
-        Some((true, false)) => Sight::Typed,
-        Some((true, true)) => Sight::TypedHeap,
-        Some((false, false)) => Sight::Bytes,
-        Some((false, true)) => Sight::BytesHeap,
+    let sight = match memory {
+        _ if is_by_pointer => Sight::TypedByPointer,
+        Some(block) if block.ty.is_bytes() || block.ty.is_raw_storage() => Sight::Bytes,
+        Some(block) if block.site.is_weak() && !OPTIONS.strict => Sight::Weak,
+        Some(_) => Sight::Typed,
         None => Sight::Unknown,
     };
-    BUFFERS[sight as usize].fetch_add(1, Relaxed);
-    if let Some(site) = verdict.block.filter(|block| block.ty.is_bytes()).map(|block| block.site.get()) {
-        UNTYPED.get_or_map(site as usize).inspect(|count| _ = count.fetch_add(1, Relaxed));
-        LAST_UNTYPED.fetch_max(site, Relaxed);
+    let is_on_heap = memory.is_some_and(|block| block.is_on_heap());
+    BUFFERS[sight as usize][usize::from(is_on_heap)].fetch_add(1, Relaxed);
+    match (sight, memory) {
+        (Sight::Unknown, _) => UNKNOWN.add(call),
+        (Sight::Bytes | Sight::Weak, Some(block)) => {
+            UNTYPED.add(block.site.site().owner.unwrap_or(block.site))
+        }
+        _ => {}
     }
-}
-
-fn untyped_sites() -> impl Iterator<Item = (u32, &'static AtomicU32)> {
-    let counted = |id: u32| Some((id, UNTYPED.get(id as usize).filter(|count| count.load(Relaxed) != 0)?));
-    (1..=LAST_UNTYPED.load(Relaxed)).filter_map(counted)
 }
 
 pub fn reset() {
-    BUFFERS.iter().for_each(|count| count.store(0, Relaxed));
-    untyped_sites().for_each(|(_, count)| count.store(0, Relaxed));
+    BUFFERS.iter().flatten().for_each(|count| count.store(0, Relaxed));
+    UNTYPED.counted().chain(UNKNOWN.counted()).for_each(|(_, count)| count.store(0, Relaxed));
     PRINTED.store(0, Relaxed);
 }
 
-pub fn print(reports: &Reports) {
-    let counts = BUFFERS.each_ref().map(|count| count.load(Relaxed));
-    let ([typed, typed_heap, bytes, bytes_heap, unknown], all) = (counts, counts.iter().sum());
+/// The names in the option `allocator` that no loaded unit calls. It takes a lock below that of the reports.
+pub fn unused_allocators() -> Vec<&'static str> {
+    units::lock().allocators.iter().filter(|(_, is_used)| !**is_used).map(|(name, _)| *name).collect()
+}
+
+pub fn print(reports: &Reports, unused_allocators: &[&str]) {
+    let counts = BUFFERS.each_ref().map(|counts| counts.each_ref().map(|count| count.load(Relaxed)));
+    let all = counts.iter().flatten().sum();
     if PRINTED.swap(all, Relaxed) == all {
         return;
     }
-    let prefix = rank().map_or("typeart:".into(), |rank| format!("typeart: rank {rank}:"));
-    let (typed, bytes) = (typed + typed_heap, bytes + bytes_heap);
+    let [typed, by_pointer, bytes, weak, unknown] = counts.map(|[off, on]| off + on);
+    let [typed_heap, by_pointer_heap, bytes_heap, weak_heap, _] = counts.map(|[_, on]| on);
+    let (typed, typed_heap) = (typed + by_pointer, typed_heap + by_pointer_heap);
+    let (bytes, bytes_heap) = (bytes + weak, bytes_heap + weak_heap);
     let [errors, warnings, suppressed] =
         [Some(Severity::Error), Some(Severity::Warning), None].map(|severity| reports.seen.number(severity));
-    let mut text = format!(
-        "{prefix} {} buffers checked, {unknown} unknown\n\
-         {prefix} checked: {typed} typed, {bytes} bytes; of these on the heap: {typed_heap} typed, {bytes_heap} bytes\n\
-         {prefix} sites reported: {errors} errors, {warnings} warnings, {suppressed} suppressed\n",
-        typed + bytes
-    );
-    let mut sites: Vec<_> = untyped_sites().map(|(id, count)| (count.load(Relaxed), id)).collect();
-    sites.sort_unstable_by(|a, b| b.cmp(a));
-    for &(count, id) in sites.iter().take(LISTED_SITES) {
-        let from = report::location(SiteId::passed(id).site().origin);
-        let _ = writeln!(
-            text,
-            "{prefix} {count} of the bytes buffers came from {}:{}",
-            Plain(&from.file),
-            from.line
-        );
+    let prefix = rank().map_or("typeart:".into(), |rank| format!("typeart: rank {rank}:"));
+    let mut text = String::new();
+    let mut say = |line: String| _ = writeln!(text, "{prefix} {line}");
+    say(format!("{} buffers checked, {unknown} unknown", typed + bytes));
+    say(format!(
+        "checked: {typed} typed, {bytes} bytes; of these on the heap: {typed_heap} typed, {bytes_heap} bytes"
+    ));
+    say(format!("sites reported: {errors} errors, {warnings} warnings, {suppressed} suppressed"));
+    if by_pointer != 0 {
+        say(format!("{by_pointer} of the typed buffers had only their pointer's type"));
+    }
+    if weak != 0 {
+        say(format!("{weak} of the bytes buffers had a type that counts only with strict"));
+    }
+    for (count, place) in UNTYPED.most() {
+        say(format!("{count} of the bytes buffers came from {place}"));
+    }
+    for (count, place) in UNKNOWN.most() {
+        say(format!("{count} of the unknown buffers were used at {place}"));
+    }
+    for rule in reports.suppressions.rules() {
+        match (OPTIONS.collect.as_deref().filter(|folder| folder.is_dir()), rule.has_matched()) {
+            // `typeart run` lists the lines that no process of the job has left a mark for.
+            (Some(folder), true) => _ = std::fs::File::create(folder.join(rule.mark())),
+            (None, false) => say(rule.unmatched()),
+            _ => {}
+        }
     }
     log::write_error(text.as_bytes());
+    for name in unused_allocators {
+        log::warn(format_args!(
+            "the option allocator names '{}', which this program never calls",
+            Plain(name)
+        ));
+    }
 }

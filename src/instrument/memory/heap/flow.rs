@@ -14,6 +14,7 @@
 use super::allocators::{Action, Row};
 use crate::llvm::{Block, Node, Opcode, Value, dwarf};
 use crate::source::describe::{Types, underlying};
+use crate::source::lvalue;
 use crate::source::marker::{Fact, Markers};
 use std::collections::{HashMap, HashSet};
 use typeart_layout::TypeRef;
@@ -112,14 +113,9 @@ impl<'a> Flow<'a> {
         self.variables.contains_key(&address)
     }
 
-    /// The name of the variable at an address.
+    /// The name of the variable or member at an address.
     pub fn name_at(&self, address: Value) -> Option<String> {
-        let variable = if address.is_global_variable() {
-            address.described()
-        } else {
-            self.variables.get(&address).copied()
-        };
-        Some(variable?.facts().name.get().into())
+        lvalue::name_at(address, &|address| self.variables.get(&address).copied())
     }
 
     /// The name of the variable that a value is stored in.

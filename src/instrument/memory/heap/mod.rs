@@ -24,6 +24,7 @@ mod direct;
 mod flow;
 mod gpu;
 mod own;
+mod owner;
 mod pending;
 mod pool;
 mod record;
@@ -35,6 +36,7 @@ mod tail;
 
 pub use device::{is_on_device, on_device};
 pub use gpu::site_of_gpu_block;
+pub use owner::{Owners, erase_beacons};
 pub use pending::erase_pending;
 pub use record::{instrument, note};
 
@@ -65,6 +67,8 @@ pub fn tag(
 ) {
     own::announce(functions);
     let callees = Callees::new(functions, markers);
+    let named = options.allocator.iter().flat_map(|it| [Some(&it.alloc), it.free.as_ref()]).flatten();
+    unit.allocators.extend(named.map(|name| (name.clone(), false)));
     let mut pools = HashMap::new();
     for &function in functions {
         if handled.contains(&function) {
@@ -86,6 +90,7 @@ pub fn tag(
             } else if let Some(marker) = markers.of(instruction) {
                 stage.placement(instruction, marker);
             } else if let Some(pool) = pool {
+                stage.unit.allocators.insert(pool.name().into(), true);
                 stage.pool(instruction, pool);
             } else if let Some(row) = Row::of(instruction) {
                 stage.allocator(instruction, row);

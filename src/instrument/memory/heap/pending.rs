@@ -55,7 +55,7 @@ fn calls_of(module: Module, symbol: &str) -> Vec<Value> {
     module.function(symbol).into_iter().flat_map(Value::direct_calls).collect()
 }
 
-fn read_clock(builder: &Builder) -> Value {
+pub fn read_clock(builder: &Builder) -> Value {
     builder.load_volatile(builder.module.int(64), builder.offset(builder.thread_state(), CLOCK_OFFSET))
 }
 

@@ -15,6 +15,14 @@ pub enum Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
+    /// As the option has it.
+    pub fn name(&self) -> &'a str {
+        match self {
+            Self::Allocate(allocator) => &allocator.alloc,
+            Self::Free(allocator) => allocator.free.as_deref().unwrap_or_default(),
+        }
+    }
+
     /// A name without template arguments stands for every instance.
     pub fn of(function: Value, allocators: &'a [Allocator]) -> Option<Self> {
         let symbol = function.name();

@@ -1,6 +1,7 @@
 //! The calls into the runtime around an allocator.
 
 use super::allocators::{Action, Row};
+use super::owner::Owners;
 use super::pending;
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::source::tag::{Found, Tag};
@@ -102,7 +103,8 @@ fn is_own_tag(call: Value, tag: Value) -> bool {
 
 /// Instruments the calls that the optimiser has left. Where it merged those of several sites, the block is
 /// recorded as bytes, and gets its type where the paths part.
-pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
+pub fn instrument(module: Module, found: &Found, owners: &Owners, unit: &mut Unit) {
+    owners.emit(unit);
     // Tags are looked up by the `Value` of their pointer, so a `realloc`, which has one, is replaced only at the end.
     let mut resizes = Vec::new();
     for instruction in module.definitions().into_iter().flat_map(Value::instructions).collect::<Vec<_>>() {
@@ -125,6 +127,7 @@ pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
                 }
                 _ => unit.site(Purpose::Heap, None, ""),
             });
+            let site = owners.tell(instruction, site, unit);
             let is_plain = instruction.is(Opcode::LLVMCall) && !instruction.must_be_tail_call();
             match row.action {
                 Action::Free if is_plain && instruction.users().next().is_none() => {
@@ -138,8 +141,8 @@ pub fn instrument(module: Module, found: &Found, unit: &mut Unit) {
             }
         }
         for (tag, site) in tags {
-            let builder = Builder::before(tag);
-            note(&builder, entry::RETAG, &[instruction, unit.id(&builder, site)]);
+            let (builder, site) = (Builder::before(tag), owners.tell(tag, site.clone(), unit));
+            note(&builder, entry::RETAG, &[instruction, unit.id(&builder, &site)]);
         }
     }
     for (call, site) in resizes {

@@ -118,7 +118,7 @@ impl<'a> Stage<'a> {
         match if is_header { Err("it is converted to the type of its header") } else { verdict } {
             Ok((ty, shape)) => {
                 self.typing_calls.insert(call);
-                Site { ty, shape, ..site }
+                self.unit.spelled(Site { ty, shape, ..site })
             }
             Err(reason) => {
                 self.unit.untyped.push((site.clone(), reason));

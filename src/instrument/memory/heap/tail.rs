@@ -25,6 +25,11 @@ fn pending_before_return(call: Value) -> Option<Vec<Value>> {
     returns_result.then(|| way.between.into_iter().filter(is_pending).collect())
 }
 
+/// Whether the call would be a jump in plain code.
+pub fn is_before_return(call: Value) -> bool {
+    call.is_tail_call() && pending_before_return(call).is_some()
+}
+
 /// The calls that would be in tail position but for some of this pending code, each with what follows it.
 pub fn displaced<'a>(pending: impl Iterator<Item = &'a Value>) -> Vec<(Value, Vec<Value>)> {
     let mut seen = HashSet::new();

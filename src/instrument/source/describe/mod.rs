@@ -8,7 +8,7 @@ mod fortran;
 
 use crate::llvm::{Facts, Node, dwarf};
 use crate::source::marker::{Fact, Markers};
-use crate::source::naming;
+use crate::source::{naming, spelling};
 use std::collections::{HashMap, HashSet};
 use typeart_layout::frontend::STD_STORAGE_CLASSES;
 use typeart_layout::{Bits, Builtin, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
@@ -114,6 +114,8 @@ pub struct Types {
     described: HashMap<TypeHash, (Type, u32)>,
     /// For each class, its virtual bases and their offsets. Only markers have these.
     virtual_bases: HashMap<Node, Vec<(Node, u64)>>,
+    /// What was last asked for that has each element, with its typedefs.
+    written: HashMap<TypeRef, Node>,
     depth: u32,
     pub is_fortran: bool,
 }
@@ -134,6 +136,7 @@ impl Types {
             layouts: HashMap::new(),
             described: HashMap::new(),
             virtual_bases: virtual_bases.collect(),
+            written: HashMap::new(),
             depth: 0,
             is_fortran: false,
         }
@@ -186,7 +189,17 @@ impl Types {
 
     /// `None` is `void`, which is bytes.
     pub fn layout(&mut self, node: Option<Node>) -> Layout {
-        if self.is_fortran { self.of_fortran(node) } else { self.through_aliases(node, false) }
+        if self.is_fortran {
+            return self.of_fortran(node);
+        }
+        let layout = self.through_aliases(node, false);
+        self.written.extend(node.filter(|_| self.depth == 0).map(|node| (layout.element, node)));
+        layout
+    }
+
+    /// How the source spelled the type when [`Self::layout`] last gave it, if that differs from its name.
+    pub fn spelling(&self, ty: TypeRef) -> Option<String> {
+        spelling::spell(*self.written.get(&ty).filter(|_| ty != TypeRef::BYTES)?, self.name(ty))
     }
 
     fn through_aliases(&mut self, mut node: Option<Node>, as_base: bool) -> Layout {
@@ -340,7 +353,7 @@ impl Types {
                     [lanes] if ty.kind == Kind::Vector => {
                         format!("vec{}:{}", lanes.count, self.name(lanes.ty))
                     }
-                    _ => format!("anonymous_compound_{:.16}", ty.hash().to_string()),
+                    _ => format!("{}{:.16}", naming::UNNAMED, ty.hash().to_string()),
                 }
             });
     }

@@ -136,7 +136,7 @@ fn check_pointers(call: &Call, kernel: &Kernel, launch: &[Passed], at: &'static 
     let is_pageable = |address| space_of(address, Block::find(address).as_ref()) == Some(Space::Host);
     for &(pointer, address) in launch {
         let block = Block::find(address);
-        report::count(&Verdict { block, fault: None });
+        report::count(call.site, block, false);
         let Some(block) = block else { continue };
         if space_of(address, Some(&block)) == Some(Space::Host) {
             let mut siblings = launch.iter().filter(|other| other.0.parameter == pointer.parameter);

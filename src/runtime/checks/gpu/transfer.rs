@@ -182,7 +182,7 @@ impl Movement {
         let count = i64::try_from(side.reach).unwrap_or(i64::MAX);
         let verdict =
             matcher::check(side.address, Run { offset: 0, count, stride: 1, item: &BYTE }, Rules::default());
-        report::count(&verdict);
+        report::count(call.site, verdict.block, false);
         if let Some(pitch) = side.pitch.filter(|&pitch| pitch < self.extent[0]) {
             let subject = report::Subject::from(call.origin()).with(verdict.block);
             report::emit(Kind::BufferOverflow, Severity::Error, subject, || {

@@ -170,7 +170,7 @@ impl Use<'_, '_> {
             return Some(Cow::Borrowed(predefined));
         }
         let Some(datatype) = datatype::find(self.call.library, handle) else {
-            report::count(&Verdict::default());
+            report::count(self.call.site, None, false);
             return None;
         };
         Some(Cow::Owned(datatype))
@@ -286,11 +286,17 @@ impl Use<'_, '_> {
         }
     }
 
+    /// Only `stats` asks.
+    fn is_judged_by_pointer(&self, memory: Option<Block>) -> bool {
+        let judges = |pointer: Pointer| pointer.judges(memory, Rules::chosen());
+        OPTIONS.stats && Pointer::passed(self.address(), self.witness).is_some_and(judges)
+    }
+
     #[inline(never)]
     fn report(&self, verdict: Verdict, amount: impl FnOnce() -> String) -> Option<HeapBlock> {
         let is_by_pointer = verdict.block.is_some_and(|block| block.stands_for_pointer());
         let memory = if is_by_pointer { Block::around(self.address()) } else { verdict.block };
-        report::count(&Verdict { block: memory, ..verdict });
+        report::count(self.call.site, memory, is_by_pointer || self.is_judged_by_pointer(memory));
         let subject = report::Subject::from(self.call.origin()).with(memory);
         report::fault_in("the buffer", subject, &verdict, || {
             let verb = match self.buffer.access {

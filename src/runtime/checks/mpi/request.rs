@@ -10,7 +10,7 @@
 use super::completion;
 use super::library::Handle;
 use crate::index::Table;
-use crate::memory::{Block, heap};
+use crate::memory::{Block, heap, stack};
 use crate::model::{Origin, SiteId};
 use crate::report;
 use crate::sys::lock::{Level, Lock};
@@ -20,6 +20,7 @@ use std::collections::hash_map::Entry;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use typeart_layout::finding::{Kind, Severity};
+use typeart_layout::is_in_container;
 use typeart_layout::mpi::Request;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -264,8 +265,9 @@ fn freeing(block: &Block, freed_at: Option<SiteId>) {
 
 fn report_free(call: &'static Origin, block: &Block, freed_at: Option<SiteId>) {
     let free = freed_at.map(|site| site.site().origin).filter(|origin| !origin.file.is_empty());
-    // A container's free is at one place in the C++ library for the whole program.
-    let own_free = free.filter(|origin| !origin.file.contains("/include/c++/"));
+    // A container's free is at one place for the whole program, so the user's call into it says more.
+    let own_free = free.filter(|origin| !is_in_container(origin.function));
+    let own_free = own_free.or_else(|| Some(stack::freeing_call()?.site().origin));
     let subject = own_free.map_or(report::Subject::past(call), Into::into).with(Some(*block));
     report::emit(Kind::BufferInUse, Severity::Error, subject, || {
         let other = match own_free {

@@ -234,6 +234,6 @@ pub fn set_value(call: &Call, index: usize, size: usize, value: usize) {
 }
 
 pub fn set_pointer(call: &Call, index: usize, pointer: usize) {
-    report::count(&Verdict { block: Block::find(pointer), fault: None });
+    report::count(call.site, Block::find(pointer), false);
     set(call, index, |_, parameter| check_svm(call, parameter, pointer));
 }

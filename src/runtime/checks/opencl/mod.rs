@@ -161,7 +161,7 @@ impl Call<'_> {
         let (size, Some(data)) = (self.argument(size), self.host_data(flags, data)) else { return };
         let run = Run { offset: 0, count: size.min(1 << 56) as i64, stride: 1, item: &compare::BYTE };
         let verdict = matcher::check(data, run, Rules::default());
-        report::count(&verdict);
+        report::count(self.site, verdict.block, false);
         let action = || (format!("{} takes {size} bytes", self.origin().name), Vec::new());
         report::fault_in("the host memory", self.origin(), &verdict, action);
     }

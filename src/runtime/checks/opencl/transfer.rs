@@ -73,7 +73,7 @@ impl Side {
             ),
             Memory::Unknown => Verdict::default(),
         };
-        report::count(&Verdict { block: self.place().map(|place| place.block), fault: None });
+        report::count(call.site, self.place().map(|place| place.block), false);
         let action = || (format!("{} {verb} {} bytes", call.origin().name, self.span), Vec::new());
         report::fault_in(self.subject(), call.origin(), &verdict, action);
         verdict.fault.is_none()

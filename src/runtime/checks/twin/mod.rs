@@ -40,7 +40,7 @@ impl Twin {
     /// By the symbols of their kernels. The module's types must have been added.
     pub fn all(tracking: Tracking) -> BTreeMap<String, Self> {
         HAS_TWINS.store(true, Relaxed);
-        let units = units::lock();
+        let mut units = units::lock();
         let sites = units.add_sites(tracking.unit.clone()).into_iter().map(|(site, _)| site).collect();
         let types = tracking.types.iter().map(|&(ty, number)| (units.types.get(ty), number)).collect();
         let (fingerprint, module) = (tracking.fingerprint(), Arc::new(Module { tracking, sites, types }));

@@ -35,8 +35,14 @@ pub fn latest_since(since: usize) -> Option<usize> {
     notes().filter(|_| clock() > since).map(|notes| notes.recent[(clock() - 1) % RECENT_BLOCKS].get())
 }
 
+/// The starts of the last few blocks that this thread has recorded after its clock read `since`, the latest first.
+#[inline(always)]
+pub fn recent_since(since: usize) -> impl Iterator<Item = usize> {
+    let (times, notes) = ((since.max(clock().saturating_sub(RECENT_BLOCKS))..clock()).rev(), notes());
+    times.map_while(move |time| Some(notes?.recent[time % RECENT_BLOCKS].get()))
+}
+
 /// Whether this thread recorded the block at `start` after its clock read `since`.
 pub fn recorded_since(start: usize, since: usize) -> bool {
-    let mut times = (since..clock()).rev().take(RECENT_BLOCKS);
-    notes().is_some_and(|notes| times.any(|time| notes.recent[time % RECENT_BLOCKS].get() == start))
+    recent_since(since).any(|recent| recent == start)
 }

@@ -20,6 +20,7 @@ mod clock;
 mod judge;
 mod mapping;
 mod observers;
+mod owner;
 mod placement;
 mod records;
 mod resize;
@@ -33,6 +34,7 @@ pub use claim::{Request, claim, claim_or_mute, claim_through};
 pub use clock::{clock, latest_since, note_recent};
 pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
+pub use owner::adopt;
 pub use placement::{place, trim, trim_to_count};
 pub use records::{
     expect_spacing, find, find_inline, find_small, find_small_without_call, forget, forget_foreign,
