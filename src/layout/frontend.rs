@@ -39,6 +39,9 @@ names! {
         MARKER_DIRECTORY = "directory";
         MARKER_UNIT = "unit";
 
+        /// Follows a witness's name if its pointer is written as `p + i` or `&p[i]`.
+        WITNESS_OFFSET = "offset";
+
         /// What the macro `TYPEART_ID_OF` calls.
         ID_OF = "__typeart_id_of";
         /// The functions of `typeart_device.h` that the pass replaces inside kernels.

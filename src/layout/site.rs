@@ -65,6 +65,9 @@ pub enum Shape {
     Signless,
     /// As `Array`, but only a `sizeof` says so, which may be no more than a measure of room.
     Sized,
+    /// A block of bytes whose size is a sum of parts of several types. For a witness: its pointer has an offset, which may
+    /// lead to such a part.
+    Carved,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

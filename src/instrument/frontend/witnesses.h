@@ -2,8 +2,8 @@
 // around the converted pointer, carries the type that it pointed to before, and has the pointer's name as a fact.
 //
 //   argument   a buffer of an MPI call
-//   lend       an argument of another call, as a void* or cast to characters
-//   view       any other pointer that is kept as a void*
+//   lend       an argument of another call, as a void* or cast to characters, or beside a datatype
+//   view       any other pointer that is kept as a void*, or is kept after a cast from another type
 //
 // A statement is marked after its operands, so that the other kinds of marker are placed as if these did not exist.
 #pragma once
@@ -114,6 +114,8 @@ private:
     return pointer;
   }
 
+  static bool hasOffset(const Expr* pointer) { return withoutOffset(pointer) != pointer->IgnoreParenImpCasts(); }
+
   static StringRef nameOf(const Expr* pointer) {
     pointer = withoutOffset(pointer);
     const NamedDecl* named = nullptr;
@@ -195,15 +197,27 @@ private:
   // Whether the argument is like `(int*)(values + n)`. That may be where the values end, so neither type is evidence.
   bool carves(const Expr* argument) const {
     const Expr *converted = beforeCasts(argument, false), *own = beforeCasts(argument, true);
-    return withoutOffset(own) != own->IgnoreParenImpCasts() &&
-           !context.hasSimilarType(converted->getType(), own->getType());
+    return hasOffset(own) && !context.hasSimilarType(converted->getType(), own->getType());
   }
 
   Expr* marked(Expr* value, StringRef kind, const Expr* pointer) {
-    return markers.mark(value, factsOf(kind, nameOf(pointer)), {elementOf(pointer)});
+    const StringRef offset = hasOffset(pointer) ? names::WITNESS_OFFSET : "";
+    return markers.mark(value, factsOf(kind, nameOf(pointer) + "." + offset), {elementOf(pointer)});
+  }
+
+  // Whether the value is like `(int*)work`, for a `double* work`.
+  bool changesElement(const Expr* value) const {
+    const auto* conversion = dyn_cast<ExplicitCastExpr>(value->IgnoreParens());
+    if (!conversion || conversion->getCastKind() != CK_BitCast || !value->isPRValue() ||
+        !value->getType()->isPointerType() || !conversion->getSubExpr()->getType()->isPointerType())
+      return false;
+    const QualType from = elementOf(conversion->getSubExpr()), to = elementOf(value);
+    return !from.isNull() && !isBytes(from) && canBeSent(to) && !isBytes(to) && !context.hasSameType(from, to);
   }
 
   Expr* viewed(Expr* value) {
+    if (changesElement(value))
+      return marked(value, names::MARKER_VIEW, value);
     if (!isBytePointer(value) || !value->getType()->isVoidPointerType())
       return value;
     const Expr* pointer = beforeCasts(value, false);
@@ -213,17 +227,35 @@ private:
                : value;
   }
 
+  // Inside `void forward(int* data, int count, MPI_Datatype type)` the pointer is a placeholder. A caller that passes
+  // an `int*` with no cast knows better.
+  bool keepsItsType(const CallExpr* call, unsigned index) const {
+    const Expr* argument = call->getArg(index);
+    if (!argument->isPRValue() || !argument->getType()->isPointerType() || Markers::isMarker(argument))
+      return false;
+    const QualType element = elementOf(argument);
+    return !element.isNull() && element->isArithmeticType() && !isDatatype(argument->getType()) &&
+           beforeCasts(argument, true)->getType()->getPointeeType()->getUnqualifiedDesugaredType() ==
+               argument->getType()->getPointeeType()->getUnqualifiedDesugaredType() &&
+           !isPlaceholder(call, index);
+  }
+
   void markArguments(CallExpr* call) {
-    if (Markers::isMarker(call) || llvm::none_of(call->arguments(), isBytePointer))
-      return;
     const FunctionDecl* callee = call->getDirectCallee();
+    const bool takesDatatype =
+        callee && llvm::any_of(callee->parameters(), [](const ParmVarDecl* it) { return isDatatype(it->getType()); });
+    if (Markers::isMarker(call) || (!takesDatatype && llvm::none_of(call->arguments(), isBytePointer)))
+      return;
     if (callee && takesNoLoans(callee))
       return;
     const bool isMpi = callee && callee->getIdentifier() && callee->getName().starts_with(names::MPI_PREFIX);
     for (unsigned index = 0; index < call->getNumArgs(); index++) {
       Expr* argument = call->getArg(index);
-      if (!isBytePointer(argument))
+      if (!isBytePointer(argument)) {
+        if (takesDatatype && !isMpi && keepsItsType(call, index))
+          call->setArg(index, marked(argument, names::MARKER_LEND, argument));
         continue;
+      }
       const Expr* pointer = beforeCasts(argument, isMpi);
       const QualType element = elementOf(pointer);
       if (element.isNull() || (isBytes(element) && !argument->getType()->isVoidPointerType()))

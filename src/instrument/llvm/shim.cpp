@@ -282,6 +282,8 @@ bool typeart_has_effects(const Instruction* instruction) { return instruction->m
 void typeart_tail_call_if(Value* condition, CallInst* call) {
   Instruction* end = SplitBlockAndInsertIfThen(condition, call, /*Unreachable=*/true);
   IRBuilder<> builder(end);
+  // The optimiser runs again at link time, and would make one call of the two.
+  call->setCannotMerge();
   CallInst* copy = builder.Insert(cast<CallInst>(call->clone()));
   // The optimiser would have made a loop of a recursion, even where arguments on the stack rule out a plain jump.
   const Function* function = call->getFunction();

@@ -38,7 +38,7 @@ pub enum Fact {
     /// The value is the address of an unnamed object of the type.
     Temporary,
     /// The value was a pointer to the type, with this name if that is not empty.
-    Witness(Sight, String),
+    Witness { sight: Sight, name: String, has_offset: bool },
     /// The offsets, in the first type, of its virtual bases, which are the others.
     Bases(Vec<u64>),
     /// The array of shared memory with this name, which the launch sizes, is declared with the type.
@@ -67,9 +67,18 @@ impl Fact {
             (names::MARKER_COUNT, _) => Self::Count,
             (names::MARKER_END, size) => Self::End(size.parse().ok()?),
             (names::MARKER_TEMPORARY, _) => Self::Temporary,
-            (names::MARKER_ARGUMENT, name) => Self::Witness(Sight::Argument, name.into()),
-            (names::MARKER_LEND, name) => Self::Witness(Sight::Lend, name.into()),
-            (names::MARKER_VIEW, name) => Self::Witness(Sight::View, name.into()),
+            (kind @ (names::MARKER_ARGUMENT | names::MARKER_LEND | names::MARKER_VIEW), name) => {
+                let sight = match kind {
+                    names::MARKER_ARGUMENT => Sight::Argument,
+                    names::MARKER_LEND => Sight::Lend,
+                    _ => Sight::View,
+                };
+                Self::Witness {
+                    sight,
+                    name: name.into(),
+                    has_offset: parts.next() == Some(names::WITNESS_OFFSET),
+                }
+            }
             (names::MARKER_BASES, offsets) => {
                 Self::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
             }

@@ -75,6 +75,7 @@ fn witness_of(
         location: call.location(),
         ty: Pointee::Builtin(builtin),
         name: variable.name.get().into(),
+        has_offset: false,
     };
     (variable.argument == 0).then_some(witness)
 }
@@ -94,7 +95,8 @@ impl Witnesses {
                     None
                 };
                 if let Some(ty) = ty {
-                    let witness = Witness { location: at.location(), ty, name: String::new() };
+                    let witness =
+                        Witness { location: at.location(), ty, name: String::new(), has_offset: false };
                     self.view(&Builder::before(at), at.operand(1), witness);
                 } else if at.calls("mpi_") {
                     let found =

@@ -26,7 +26,7 @@ use crate::source::marker::{Fact, Markers, Sight};
 use crate::source::unit::Unit;
 use reach::{Reach, Reaches};
 use std::collections::{HashMap, HashSet};
-use typeart_layout::{Builtin, Purpose, Site, TypeRef, mpi};
+use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef, mpi};
 
 /// The attribute, of a call or of an argument, that has a witness's number.
 const NOTE: &str = "typeart-witness";
@@ -44,6 +44,7 @@ pub struct Witness {
     location: Option<Node>,
     ty: Pointee,
     name: String,
+    has_offset: bool,
 }
 
 impl Witness {
@@ -52,7 +53,8 @@ impl Witness {
             Pointee::Described(node) => unit.types.layout(node).element,
             Pointee::Builtin(builtin) => TypeRef::Builtin(builtin),
         };
-        let site = Site { ty, ..unit.site(purpose, self.location, &self.name) };
+        let shape = if self.has_offset { Shape::Carved } else { Shape::Array };
+        let site = Site { ty, shape, ..unit.site(purpose, self.location, &self.name) };
         unit.spelled(site)
     }
 }
@@ -76,12 +78,13 @@ impl Witnesses {
     pub fn read(&mut self, markers: &Markers) -> (Arguments, Vec<Loan>) {
         let (mut arguments, mut loans) = (Arguments::new(), Vec::new());
         for (function, marker) in markers.all() {
-            let Fact::Witness(sight, name) = &marker.fact else { continue };
+            let Fact::Witness { sight, name, has_offset } = &marker.fact else { continue };
             for marked in function.direct_calls().collect::<Vec<_>>() {
                 let witness = Witness {
                     location: marked.location(),
                     ty: Pointee::Described(marker.first_type()),
                     name: name.clone(),
+                    has_offset: *has_offset,
                 };
                 let place = marked.users().find(|&user| user.is_call() && markers.of(user).is_none());
                 let place =

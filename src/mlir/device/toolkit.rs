@@ -5,7 +5,6 @@ use crate::failure::{Result, fail};
 use crate::request::Request;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::process::Command;
 use std::{env, fs};
 
 fn set(name: &str, folder: &Path) {
@@ -15,9 +14,13 @@ fn set(name: &str, folder: &Path) {
 
 /// MLIR would go on to make code for no processor, so this asks Clang. True if that cannot be done.
 pub fn knows(target: Target) -> bool {
-    let mut clang = Command::new(concat!(env!("TYPEART_BUILD_LLVM_BIN"), "/clang"));
-    clang.args(["-cc1", "-E", "/dev/null", "-triple", target.name(), "-target-cpu", &target.chip()]);
-    target.family == Family::Spirv || clang.output().map_or(true, |answer| answer.status.success())
+    let clang = concat!(env!("TYPEART_BUILD_LLVM_BIN"), "/clang");
+    let ask = duct::cmd(
+        clang,
+        ["-cc1", "-E", "/dev/null", "-triple", target.name(), "-target-cpu", &target.chip()],
+    );
+    target.family == Family::Spirv
+        || ask.stdout_null().stderr_null().unchecked().run().map_or(true, |answer| answer.status.success())
 }
 
 pub fn show_cuda(request: &Request) {

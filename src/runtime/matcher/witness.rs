@@ -4,6 +4,8 @@
 //!   So `MPI_Send(&cell.x, 4, MPI_DOUBLE, ...)` is an error if an `int` follows `x`.
 //! - Otherwise the pointer judges the type, and the allocation only the bounds. So `int* pivots = (int*)work` may be sent
 //!   as `MPI_INT`, and a `double*` into an arena may not be sent as `MPI_FLOAT`.
+//! - `values + n` and `header + 1` may be where those end and something else starts. In a block that may be carved so,
+//!   such a pointer says nothing.
 //! - A pointer to characters says nothing against a call, and speaks only for one that uses characters.
 //!
 //! A pointer that goes out of sight, as into a `void*`, cannot do the second. So if it contradicts its allocation, it
@@ -13,7 +15,7 @@ use super::layout::{Class, Cohesion, Layout, Run, Scalar};
 use super::region::Region;
 use super::{Fault, Rules, Verdict, in_block, memo};
 use crate::index::Table;
-use crate::memory::{self, Block, lent};
+use crate::memory::{self, Block, lent, viewed};
 use crate::model::{SiteId, Type};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
@@ -74,7 +76,11 @@ impl Pointer {
     /// `site` is the call's own witness. Where it has none, the caller of a wrapper may have lent the address.
     #[inline(always)]
     pub fn passed(address: usize, site: Option<SiteId>) -> Option<Self> {
-        Self::new(address, site.or_else(|| lent::witness(address))?)
+        let site = site.or_else(|| lent::witness(address));
+        if site.is_none() {
+            viewed::reaches_check(address);
+        }
+        Self::new(address, site?)
     }
 
     #[inline(always)]
@@ -129,8 +135,20 @@ impl Pointer {
         let run = Run { offset: run.offset.saturating_add(before as i64), ..run };
         let (low, high) = run.span();
         let rules = Rules { strict: rules.strict && (is_array || self.ty.is_record()), ..rules };
-        let fault = (low >= 0 && high <= block.size as i64).then(|| fault_in(&block, run, rules)).flatten();
+        // A length may be followed by characters, so only an allocation can tell that they end inside a scalar.
+        let is_bytes = !rules.strict && run.item.uniform && run.item.first.1.class == Class::Char;
+        let applies = !is_bytes && low >= 0 && high <= block.size as i64;
+        let fault = applies.then(|| fault_in(&block, run, rules)).flatten();
         Verdict { block: Some(block), fault }
+    }
+
+    /// Whether the pointer may have left the part of its block that has its type.
+    fn may_have_left(&self, block: Option<Block>) -> bool {
+        let may_be_carved = |block: Block| {
+            let site = block.site.site();
+            site.shape == Shape::Carved || (site.shape == Shape::Presumed && site.ty.is(self.ty))
+        };
+        self.site.site().shape == Shape::Carved && (self.ty.is_record() || block.is_some_and(may_be_carved))
     }
 
     /// Whether the pointer, and not the allocation, has the type that is held against a call.
@@ -150,7 +168,10 @@ impl Pointer {
         let speaks_for_text =
             Scalar::of(self.ty).is_some_and(is_text) && run.item.uniform && is_text(run.item.first.1);
         let is_mute = self.ty.is_raw_storage() && !speaks_for_text;
-        let allocation = self.allocation(Block::find(self.address), rules);
+        let block = Block::find(self.address);
+        let allocation = self.allocation(block, rules);
+        let is_mute =
+            is_mute || (allocation == Allocation::Abstains && !rules.strict && self.may_have_left(block));
         if is_mute || allocation == Allocation::Confirms {
             return by_allocation(rules);
         }
@@ -178,9 +199,8 @@ pub fn view(address: usize, id: &AtomicU32) -> Option<SiteId> {
     });
     if contradicts {
         memory::weaken(address);
-        // It may do the same to another block, however much later.
-        site.keep_hearing();
     }
+    viewed::note(address, site);
     if site.tires(contradicts || supersedes) {
         id.store(0, Relaxed);
         return None;

@@ -42,6 +42,7 @@ impl Block {
             (site.ty.actual(), (entry.size - header).saturating_sub(site.margins.after as usize));
         let plausible = match site.shape {
             _ if ty.size == 0 || is_reused => false,
+            Shape::Carved => false,
             // A presumed struct that does not divide the block is a header before something else.
             Shape::Presumed if ty.is_record() => size.is_multiple_of(ty.size),
             Shape::Flexible => ty.tail().is_some_and(|(offset, _)| offset <= size),

@@ -6,7 +6,7 @@ use crate::model::SiteId;
 use std::cell::Cell;
 
 /// A wrapper with more buffers than this keeps the witnesses of its last ones.
-const LOANS: usize = 4;
+const LOANS: usize = 8;
 
 /// The latest comes first. An entry with no site is empty.
 pub struct Lent {

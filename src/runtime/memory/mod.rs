@@ -11,6 +11,7 @@ pub mod ranges;
 pub mod resolve;
 pub mod stack;
 mod thread;
+pub mod viewed;
 
 pub use block::{Block, find_allocation, leave_stack, weaken};
 pub use thread::{Launch, thread};

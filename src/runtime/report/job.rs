@@ -7,18 +7,18 @@
 //! A process that waits says so by its name. Where several do, the one with the lowest id fails for all and the others
 //! exit with 0, since whichever failed first would end the scripts around the rest.
 //!
-//! Another rank may in turn be waiting for this one to end, which nothing shows. So every wait has a limit.
+//! Another rank may in turn be waiting for this one to end, which nothing shows. So this one gives up its locks on files
+//! first, and stops waiting once the others have long been idle.
 
 use crate::sys::log;
 use std::fs;
 use std::time::{Duration, Instant};
 
 const WAITING: &str = "typeart-waiting";
-/// How long the others may all be idle, and how long they may take in all.
-const IDLE_LIMIT: Duration = Duration::from_secs(30);
-const LIMIT: Duration = Duration::from_secs(3600);
+/// How long the others may all be idle.
+const IDLE_LIMIT: Duration = Duration::from_secs(600);
 /// Less processor time than this within [`IDLE_LIMIT`] is mere polling. A tick is 10 ms.
-const BUSY_TICKS: u64 = 100;
+const BUSY_TICKS: u64 = 2000;
 /// What ranks on other nodes get, since they are out of sight.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -138,6 +138,18 @@ impl Job {
     }
 }
 
+fn unlock_files() {
+    let entries = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    for file in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
+        let all = libc::flock { l_type: libc::F_UNLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+        // SAFETY: both calls only release what the end of the process would.
+        unsafe {
+            libc::flock(file, libc::LOCK_UN);
+            libc::fcntl(file, libc::F_SETLK, &all);
+        }
+    }
+}
+
 /// Returns whether this process is the one to fail.
 pub fn wait_for_other_ranks() -> bool {
     unsafe extern "C" {
@@ -146,6 +158,7 @@ pub fn wait_for_other_ranks() -> bool {
     let Some(job) = Job::find() else { return true };
     // SAFETY: this is how `exit` flushes glibc's streams, which stay usable. Another rank may yet get this one killed.
     unsafe { fcloseall() };
+    unlock_files();
     // Without the name, the others wait for this process and it waits for them until the limit.
     let _ = fs::write("/proc/self/comm", WAITING);
     let start = Instant::now();
@@ -166,7 +179,7 @@ pub fn wait_for_other_ranks() -> bool {
         {
             (last_progress, last_ticks, last_written) = (Instant::now(), ticks, written);
         }
-        if last_progress.elapsed() >= IDLE_LIMIT || start.elapsed() >= LIMIT {
+        if last_progress.elapsed() >= IDLE_LIMIT {
             log::warn(format_args!(
                 "this rank has errors and stops waiting for the others, which may now be killed"
             ));

@@ -1,10 +1,9 @@
-// A job still ends if one rank waits for the process with errors to exit.
+// A job still ends if one rank waits for a lock that the process with errors holds.
 // on: openmpi -O2
 // run: ranks ./test
 // reports: none
 // run: ranks ./test faulty
 // reports: marked
-// stderr-has: typeart: warning: this rank has errors and stops waiting for the others
 #include <fcntl.h>
 #include <mpi.h>
 #include <sys/file.h>

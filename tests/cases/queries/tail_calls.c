@@ -1,4 +1,5 @@
 // A call that plain Clang makes a jump or a loop of takes no stack, and a wrapper's last call still types its block.
+// variant: -O2 -flto
 // run: ./test
 // passes: 1
 #include "check.h"

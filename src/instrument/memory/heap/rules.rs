@@ -19,6 +19,8 @@ use typeart_layout::{Builtin, Kind, Role, Shape, TypeRef};
 /// The type, or why the block is bytes.
 pub type Verdict = Result<(TypeRef, Shape), &'static str>;
 
+pub const CARVED: &str = "the size is a sum of parts that are not all of one type";
+
 impl Types {
     pub fn is_raw_storage(&self, ty: TypeRef) -> bool {
         matches!(ty, TypeRef::Builtin(builtin) if builtin.is_raw_storage()) || self.name(ty) == "std::byte"
@@ -99,7 +101,7 @@ fn weigh(pointee: Option<TypeRef>, size: Option<&Size>, types: &Types) -> Verdic
         {
             Ok((ty, Shape::Array))
         }
-        _ => flexible(pointee, size, types).ok_or("the size is a sum of parts that are not all of one type"),
+        _ => flexible(pointee, size, types).ok_or(CARVED),
     }
 }
 

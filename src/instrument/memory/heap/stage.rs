@@ -122,7 +122,7 @@ impl<'a> Stage<'a> {
             }
             Err(reason) => {
                 self.unit.untyped.push((site.clone(), reason));
-                site
+                if reason == super::rules::CARVED { Site { shape: Shape::Carved, ..site } } else { site }
             }
         }
     }

@@ -52,26 +52,27 @@ pub enum Ruling {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Role {
-    /// It has returned the inside of an older block, or unknown memory.
+    /// It has returned unknown memory, the inside of an older block, or its start with no argument that can be a size.
     Accessor,
     /// It has typed a new block.
     Wrapper,
     /// It has handed an older block out again.
     Pool,
-    /// An accessor returns the start of a block now and then, and so does a pool with only a large block to spare.
+    /// A pool returns the start of a block that is large enough. So does `item(list, 8)`, whose index may pass for a size.
     Unclear,
 }
 
 impl Claim {
     pub fn role(&self, block: &Block, age: Age, ruling: Ruling) -> Role {
-        // An element's index or offset cannot both fit behind the element and be more than half of the array.
-        let is_whole = self.asked_of_old(block).is_some_and(|size| size > block.size / 2);
+        let (asked, is_start) = (self.asked_of_old(block), block.start == self.address);
         match (age, ruling) {
             (_, Ruling::Untype) => Role::Pool,
             (Age::New, Ruling::Type { .. }) => Role::Wrapper,
-            (Age::Old, _) if is_whole => Role::Pool,
-            (Age::Old, _) if block.start != self.address => Role::Accessor,
-            _ => Role::Unclear,
+            (Age::New, _) => Role::Unclear,
+            (Age::Old, _) if is_start && asked.is_some() => Role::Unclear,
+            // An element's index or offset cannot both fit behind the element and be more than half of the array.
+            (Age::Old, _) if asked.is_some_and(|size| size > block.size / 2) => Role::Pool,
+            (Age::Old, _) => Role::Accessor,
         }
     }
 

@@ -67,7 +67,9 @@ fn roles() {
     let rows = [
         ("at(list, 88)", Old, 704, DOUBLE, E::None, [88, 0, 0], Role::Accessor),
         ("at(list, 50, sizeof(T))", Old, 400, DOUBLE, E::Element, [8, 50, 0], Role::Accessor),
-        ("at(list, 0)", Old, 0, DOUBLE, E::None, [0, 0, 0], Role::Unclear),
+        ("at(list, 0)", Old, 0, DOUBLE, E::None, [0, 0, 0], Role::Accessor),
+        ("item(list, 5), a block of its own", Old, 0, DOUBLE, E::None, [5, 0, 0], Role::Accessor),
+        ("a cached block", Old, 0, DOUBLE, E::None, [800, 0, 0], Role::Unclear),
         ("a list that has just grown", New, 400, DOUBLE, E::None, [1, 0, 0], Role::Unclear),
         ("xmalloc(bytes)", New, 0, DOUBLE, E::None, [800, 0, 0], Role::Wrapper),
         ("a cached block behind its header", Old, 16, DOUBLE, E::Total, [784, 0, 0], Role::Pool),
