@@ -39,8 +39,12 @@ names! {
         MARKER_DIRECTORY = "directory";
         MARKER_UNIT = "unit";
 
-        /// Follows a witness's name if its pointer is written as `p + i` or `&p[i]`.
+        /// One of these may follow a witness's name. Its pointer is written as `p + i` or `&p[i]`;
         WITNESS_OFFSET = "offset";
+        /// or it is cast from another type, and keeps its new one;
+        WITNESS_CAST = "cast";
+        /// or it leads to an object that has pointers and is not trivially copyable.
+        WITNESS_OWNING = "owning";
 
         /// What the macro `TYPEART_ID_OF` calls.
         ID_OF = "__typeart_id_of";

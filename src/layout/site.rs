@@ -57,7 +57,8 @@ pub fn is_in_container(function: &str) -> bool {
 pub enum Shape {
     /// As many elements as fit.
     Array,
-    /// As many as fit, but only a conversion says so. For a struct, only the first is certain.
+    /// As many as fit, but only a conversion says so. For a struct, only the first is certain. For a witness: it
+    /// is a cast from another type.
     Presumed,
     /// One struct, whose last member is an array that takes the rest.
     Flexible,
@@ -68,6 +69,8 @@ pub enum Shape {
     /// A block of bytes whose size is a sum of parts of several types. For a witness: its pointer has an offset, which may
     /// lead to such a part.
     Carved,
+    /// For a witness: its type is not trivially copyable and has pointers in it, so its bytes mean nothing elsewhere.
+    Owning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -208,6 +208,6 @@ fn questions_and_device_products_are_those_of_the_real_compiler() {
         typeart-hipcc --version > version; grep -q '^HIP version: [0-9]' version; grep -q 'clang version 22' version
         typeart-clang++ -DLIMIT=1 --offload-arch=sm_80 --offload-host-only -c grow.cu
         TYPEART_WRAPPER=OFF typeart-nvcc -arch=sm_80 -DLIMIT=1 -dc grow.cu -o plain.o
-        nm grow.o > ours; nm plain.o > plain; grep -q __typeart_gpu_enter ours; exits 1 grep typeart plain"#,
+        nm grow.o > ours; nm plain.o > plain; grep -q __typeart_call_enter ours; exits 1 grep typeart plain"#,
     );
 }

@@ -88,6 +88,9 @@ public:
                                  object->getValueKind(), OK_Ordinary, location, false, {});
   }
 
+  // Clang emits no code for an initialiser that it can evaluate, so a marker in one would be lost.
+  bool areConstant = true;
+
   // States facts that belong to no expression.
   void state(StringRef facts, ArrayRef<QualType> types) {
     define(facts, pointersTo(types, context.VoidPtrTy), /*kept=*/true);
@@ -146,12 +149,12 @@ private:
   FunctionDecl* define(StringRef facts, ArrayRef<QualType> parameters, bool kept) {
     FunctionProtoType::ExtProtoInfo prototype;
     const QualType type = context.getFunctionType(parameters.front(), parameters, prototype);
-    FunctionDecl*& known = functions[{facts.str(), type.getAsOpaquePtr()}];
+    FunctionDecl*& known = functions[{facts.str() + (areConstant ? "" : "!"), type.getAsOpaquePtr()}];
     if (known)
       return known;
     const std::string unique = unit + "_" + std::to_string(functions.size());
     // In C too, since Clang evaluates the arguments of an allocator for __builtin_object_size.
-    const bool isConstexpr = !kept;
+    const bool isConstexpr = !kept && areConstant;
     FunctionDecl* function = FunctionDecl::Create(
         context, context.getTranslationUnitDecl(), {}, {}, &context.Idents.get(identifier.str() + unique), type,
         context.getTrivialTypeSourceInfo(type), SC_Static, false, /*isInlineSpecified=*/!kept, true,

@@ -79,7 +79,13 @@ public:
       return;
     if (isConstant)
       return reachLambdas(variable->getInit());
+    // `struct message m = {(int*)(work + 8), 8}`, where `work` is a global. Nothing else in C evaluates such a
+    // variable.
+    const bool mustRun = !context.getLangOpts().CPlusPlus && isa<InitListExpr>(variable->getInit()) &&
+                         !variable->getType().isConstant(context);
+    const bool wereConstant = std::exchange(markers.areConstant, !mustRun);
     rewrite(variable->getInit());
+    markers.areConstant = wereConstant;
     // C lets a static variable's initialiser read a constant one.
     if (!variable->getType().isConstQualified() || !variable->getInit()->isConstantInitializer(context, false))
       witnesses.markKept(*variable->getInitAddress());

@@ -200,9 +200,27 @@ private:
     return hasOffset(own) && !context.hasSimilarType(converted->getType(), own->getType());
   }
 
+  static bool holdsPointer(QualType type) {
+    const CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    if (!record || !record->hasDefinition())
+      return type->getBaseElementTypeUnsafe()->isPointerType() || type->isReferenceType();
+    record = record->getDefinition();
+    return record->isDynamicClass() ||
+           llvm::any_of(record->bases(), [](const CXXBaseSpecifier& it) { return holdsPointer(it.getType()); }) ||
+           llvm::any_of(record->fields(), [](const FieldDecl* it) { return holdsPointer(it->getType()); });
+  }
+
+  // Many classes are not trivially copyable only in name, as `std::pair<int, double>` is.
+  bool isOwning(QualType element) const { return !canBeSent(element) && holdsPointer(element); }
+
   Expr* marked(Expr* value, StringRef kind, const Expr* pointer) {
-    const StringRef offset = hasOffset(pointer) ? names::WITNESS_OFFSET : "";
-    return markers.mark(value, factsOf(kind, nameOf(pointer) + "." + offset), {elementOf(pointer)});
+    const QualType element = elementOf(pointer);
+    StringRef detail = hasOffset(pointer) ? names::WITNESS_OFFSET : "";
+    if (isOwning(element))
+      detail = names::WITNESS_OWNING;
+    else if (value == pointer && kind == names::MARKER_VIEW)
+      detail = names::WITNESS_CAST;
+    return markers.mark(value, factsOf(kind, nameOf(pointer) + "." + detail), {element});
   }
 
   // Whether the value is like `(int*)work`, for a `double* work`.
@@ -263,7 +281,7 @@ private:
       if (isMpi) {
         if (!isPlaceholder(call, index) && !carves(argument))
           call->setArg(index, marked(argument, names::MARKER_ARGUMENT, pointer));
-      } else if (canBeSent(element) && !Markers::isMarker(argument)) {
+      } else if ((canBeSent(element) || (takesDatatype && isOwning(element))) && !Markers::isMarker(argument)) {
         // Characters say nothing against a call, so it does no harm if they are a placeholder.
         const bool isLent = isBytes(element) || !isPlaceholder(call, index);
         call->setArg(index, marked(argument, isLent ? names::MARKER_LEND : names::MARKER_VIEW, pointer));

@@ -48,12 +48,12 @@ impl Builder {
 /// Calls and invokes.
 impl Value {
     /// The pointer of a [`Builder::mention`], or the start of the global array that it leads into. `None` if the
-    /// optimiser has dropped it.
-    pub fn mentioned(self) -> Option<Self> {
+    /// optimiser has dropped it. If it `may_lose_offset`, the start of any other memory will do too.
+    pub fn mentioned(self, may_lose_offset: bool) -> Option<Self> {
         let is_array = |global: Self| llvm!(LLVMGetTypeKind(global.value_type().0)) == LLVMArrayTypeKind;
         let pointer = match self.calls("llvm.assume").then(|| self.operands().collect::<Vec<_>>())?[..] {
             [_, pointer, _] | [_, pointer, _, _, _] => pointer,
-            [_, whole, _, _] if whole.is_global_variable() && is_array(whole) => whole,
+            [_, whole, _, _] if may_lose_offset || (whole.is_global_variable() && is_array(whole)) => whole,
             _ => return None,
         };
         (llvm!(LLVMIsUndef(pointer.raw())) == 0).then_some(pointer)

@@ -6,7 +6,7 @@
 
 use crate::llvm::{Emission, Module, Node, Value};
 use std::collections::HashMap;
-use typeart_layout::frontend as names;
+use typeart_layout::{Shape, frontend as names};
 
 /// Where a pointer loses its type.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub enum Fact {
     /// The value is the address of an unnamed object of the type.
     Temporary,
     /// The value was a pointer to the type, with this name if that is not empty.
-    Witness { sight: Sight, name: String, has_offset: bool },
+    Witness { sight: Sight, name: String, shape: Shape },
     /// The offsets, in the first type, of its virtual bases, which are the others.
     Bases(Vec<u64>),
     /// The array of shared memory with this name, which the launch sizes, is declared with the type.
@@ -73,11 +73,13 @@ impl Fact {
                     names::MARKER_LEND => Sight::Lend,
                     _ => Sight::View,
                 };
-                Self::Witness {
-                    sight,
-                    name: name.into(),
-                    has_offset: parts.next() == Some(names::WITNESS_OFFSET),
-                }
+                let shape = match parts.next()? {
+                    names::WITNESS_OFFSET => Shape::Carved,
+                    names::WITNESS_CAST => Shape::Presumed,
+                    names::WITNESS_OWNING => Shape::Owning,
+                    _ => Shape::Array,
+                };
+                Self::Witness { sight, name: name.into(), shape }
             }
             (names::MARKER_BASES, offsets) => {
                 Self::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())

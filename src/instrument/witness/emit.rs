@@ -7,7 +7,7 @@ use crate::memory::escape::Escapes;
 use crate::source::unit::Unit;
 use std::collections::{HashMap, HashSet};
 use typeart_layout::entry::{self, EntryPoint};
-use typeart_layout::{Purpose, Site};
+use typeart_layout::{Purpose, Shape, Site};
 
 /// After a call of one of these, control may have left functions without returning from them.
 const LANDINGS: &[&str] = &["__cxa_begin_catch", "setjmp", "_setjmp", "__sigsetjmp"];
@@ -78,7 +78,8 @@ impl Witnesses {
         let views = calls.iter().filter(|call| !too_late.contains(call));
         let views: HashMap<_, _> = views
             .filter_map(|&call| {
-                Some((call, witness_of(call).and(call.mentioned()).filter(|&it| goes_further(it))?))
+                let is_cast = self.0[witness_of(call)?].shape == Shape::Presumed;
+                Some((call, call.mentioned(is_cast).filter(|&it| goes_further(it))?))
             })
             .collect();
 

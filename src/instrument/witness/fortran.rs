@@ -11,7 +11,7 @@ use crate::memory::fortran::described_types;
 use crate::source::unit::Unit;
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use typeart_layout::{Builtin, TypeRef};
+use typeart_layout::{Builtin, Shape, TypeRef};
 
 /// The positions in a descriptor of the element's size and of the type's code.
 const ELEMENT_SIZE: usize = 1;
@@ -75,7 +75,7 @@ fn witness_of(
         location: call.location(),
         ty: Pointee::Builtin(builtin),
         name: variable.name.get().into(),
-        has_offset: false,
+        shape: Shape::Array,
     };
     (variable.argument == 0).then_some(witness)
 }
@@ -96,7 +96,7 @@ impl Witnesses {
                 };
                 if let Some(ty) = ty {
                     let witness =
-                        Witness { location: at.location(), ty, name: String::new(), has_offset: false };
+                        Witness { location: at.location(), ty, name: String::new(), shape: Shape::Array };
                     self.view(&Builder::before(at), at.operand(1), witness);
                 } else if at.calls("mpi_") {
                     let found =

@@ -44,7 +44,7 @@ pub struct Witness {
     location: Option<Node>,
     ty: Pointee,
     name: String,
-    has_offset: bool,
+    shape: Shape,
 }
 
 impl Witness {
@@ -53,8 +53,7 @@ impl Witness {
             Pointee::Described(node) => unit.types.layout(node).element,
             Pointee::Builtin(builtin) => TypeRef::Builtin(builtin),
         };
-        let shape = if self.has_offset { Shape::Carved } else { Shape::Array };
-        let site = Site { ty, shape, ..unit.site(purpose, self.location, &self.name) };
+        let site = Site { ty, shape: self.shape, ..unit.site(purpose, self.location, &self.name) };
         unit.spelled(site)
     }
 }
@@ -78,13 +77,13 @@ impl Witnesses {
     pub fn read(&mut self, markers: &Markers) -> (Arguments, Vec<Loan>) {
         let (mut arguments, mut loans) = (Arguments::new(), Vec::new());
         for (function, marker) in markers.all() {
-            let Fact::Witness { sight, name, has_offset } = &marker.fact else { continue };
+            let Fact::Witness { sight, name, shape } = &marker.fact else { continue };
             for marked in function.direct_calls().collect::<Vec<_>>() {
                 let witness = Witness {
                     location: marked.location(),
                     ty: Pointee::Described(marker.first_type()),
                     name: name.clone(),
-                    has_offset: *has_offset,
+                    shape: *shape,
                 };
                 let place = marked.users().find(|&user| user.is_call() && markers.of(user).is_none());
                 let place =

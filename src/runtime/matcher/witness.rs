@@ -19,7 +19,7 @@ use crate::memory::{self, Block, lent, viewed};
 use crate::model::{SiteId, Type};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
-use typeart_layout::Shape;
+use typeart_layout::{Shape, Space};
 
 /// How far from a pointer its type is taken to reach, in either direction.
 const REACH: usize = 1 << 50;
@@ -193,9 +193,12 @@ pub fn view(address: usize, id: &AtomicU32) -> Option<SiteId> {
     if supersedes && !site.site().ty.is_raw_storage() {
         lent::end(address);
     }
+    // A kernel's argument is no witness, since its prototype forces it. So a mere cast says nothing of a device's memory.
+    let counts = |block: &Block| site.site().shape != Shape::Presumed || block.space() == Space::Host;
     let contradicts = Pointer::new(address, site).is_some_and(|pointer| {
         !pointer.ty.is_raw_storage()
-            && pointer.allocation(Block::find(address), Rules::default()) == Allocation::Contradicts
+            && pointer.allocation(Block::find(address).filter(counts), Rules::default())
+                == Allocation::Contradicts
     });
     if contradicts {
         memory::weaken(address);

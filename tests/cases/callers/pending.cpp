@@ -1,4 +1,4 @@
-// A report at a free has the free's callers. One at the earlier call has none, since that has returned.
+// A report at a free has the free's callers. That of a container is at the user's line.
 // on: mpich
 // files: parts/stacks.sh
 // build: $TYPEART -g $SOURCE -o test
@@ -14,7 +14,7 @@ __attribute__((noinline)) void drop(int* cells) {
   free(cells); // @free
 }
 __attribute__((noinline)) void receive(int* cells, MPI_Request* request) {
-  MPI_Irecv(cells, 4, MPI_INT, 0, 0, MPI_COMM_SELF, request); // @vector
+  MPI_Irecv(cells, 4, MPI_INT, 0, 0, MPI_COMM_SELF, request);
 }
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
@@ -31,7 +31,7 @@ int main(int argc, char** argv) {
     if (argc == 1)
       finish();
     drop(cells); // @drop
-  }
+  } // @vector
   if (argc > 1)
     finish();
   return MPI_Finalize();

@@ -57,6 +57,7 @@ int main(int argc, char** argv) {
   MPI_Type_create_hindexed(1, &N, &address, MPI_INT, &absolute);
   MPI_Type_commit(&absolute);
   MPI_Bcast(MPI_BOTTOM, 1, absolute, 0, MPI_COMM_SELF);
+  MPI_Type_free(&absolute);
 
   Arena first, second;
   share(Envelope(first.get<int>()).data, N, MPI_INT);

@@ -76,8 +76,8 @@ int main(int argc, char** argv) {
       hits_a_float |= (touched[i] + shift) % PERIOD == PERIOD - 1;
     }
     if (bytes) {
-      if (hits_a_float && faulty) mismatches++, USE((int*)stripes + MIDDLE + shift); // expect: type-mismatch
-      if (!hits_a_float) USE((int*)stripes + MIDDLE + shift);
+      if (hits_a_float && faulty) mismatches++, USE((char*)stripes + 4 * (MIDDLE + shift)); // expect: type-mismatch
+      if (!hits_a_float) USE((char*)stripes + 4 * (MIDDLE + shift));
       typeart_register_range(indices + low, TYPEART_INT_32, high - low + 1);
       USE(indices + MIDDLE);
       /* Pieces with displacements in bytes may lie in separate blocks, so the first keeps its own. */

@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
   free(c.allocated);
   HOLDS(c.aligned, "unknown");
 
-  unsigned* signless = counters();
+  void* signless = counters();
   MPI_Bcast(signless, 4, MPI_UNSIGNED, 0, MPI_COMM_SELF);
   MPI_Bcast(signless, 4, MPI_INT, 0, MPI_COMM_SELF);
   MPI_Finalize();

@@ -20,7 +20,7 @@ struct Scratch {
 
 MPI_Request send_a_copy(std::vector<int>& message) {
   MPI_Request request;
-  MPI_Issend(message.data(), 1, MPI_INT, 0, 0, SELF, &request); // expect: buffer-in-use
+  MPI_Issend(message.data(), 1, MPI_INT, 0, 0, SELF, &request);
   MPI_Recv(unknown(), 1, MPI_INT, 0, 0, SELF, IGNORE);
   return request;
 }
@@ -50,16 +50,16 @@ void containers() {
   std::vector<MPI_Request> requests(1);
   {
     std::vector<int> message(1);
-    MPI_Isend(message.data(), 1, MPI_INT, 0, 0, SELF, &requests[0]); // expect: buffer-in-use
+    MPI_Isend(message.data(), 1, MPI_INT, 0, 0, SELF, &requests[0]);
     MPI_Recv(unknown(), 1, MPI_INT, 0, 0, SELF, IGNORE);
     if (!faulty) MPI_Wait(&requests[0], IGNORE);
-  }
+  } // expect: buffer-in-use
   MPI_Waitall(1, requests.data(), MPI_STATUSES_IGNORE);
   {
     std::vector<int> message(1);
     requests.push_back(send_a_copy(message));
     if (!faulty) MPI_Wait(&requests[1], IGNORE);
-  }
+  } // expect: buffer-in-use
   MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
 
   Scratch scratch;

@@ -136,7 +136,7 @@ void memory(void) {
   double* work = NEW(double, 8);
   int* pivots = (int*)(work + 4);
   if (faulty) USE(work + 4, 8, MPI_INT); // expect: type-mismatch
-  if (faulty) USE((int*)(work + 4), 8, MPI_INT); // expect: type-mismatch
+  USE((int*)(work + 4), 8, MPI_INT);
   USE(pivots, OR(9, 8), MPI_INT); // expect: buffer-overflow
   USE(pivots, 4, OR(MPI_LONG, MPI_INT)); // expect: type-mismatch
 }
