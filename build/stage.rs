@@ -9,7 +9,8 @@ use std::{env, fs, thread};
 use typeart_layout::abi::WRAPPED;
 use typeart_layout::frontend;
 
-const SOURCES: &[&str] = &["Cargo.lock", "src/layout", "src/options", "src/runtime", "src/instrument"];
+const SOURCES: &[&str] =
+    &["Cargo.lock", "src/layout", "src/options", "src/stacks", "src/runtime", "src/instrument"];
 const FRONTEND: &str = "src/instrument/frontend";
 const EXPORTED_PREFIXES: &[&str] = &["typeart_", "__typeart_"];
 

@@ -95,6 +95,12 @@ pub mod frame {
     pub const ANCHORED: u64 = 1 << 10;
     /// One word for each buffer of the function's row follows the arguments: a site of `Purpose::Argument`, or 0.
     pub const WITNESSED: u64 = 1 << 11;
+    /// Two words for each buffer follow those: the begin and the end of the `std::vector` that the call takes it from, or 0.
+    pub const IN_VECTORS: u64 = 1 << 12;
+    /// The runtime has made the frame from a call's registers, so the upper half of an `int` may hold anything.
+    pub const RELAYED: u64 = 1 << 15;
+    /// Such a call comes from a binding, and was checked as the program made it.
+    pub const CONVERTED: u64 = 1 << 14;
 }
 
 macro_rules! symbols {

@@ -35,14 +35,22 @@ kinds! {
         "Make the type that the call names agree with that of the buffer. Behind a wrapper, look at its caller first.",
     BufferOverflow "buffer-overflow" "A call reaches outside its buffer"
         "Compare the count and the offset of the call with the size of the allocation. One may count bytes, and the other elements.",
-    BufferInUse "buffer-in-use" "A buffer is freed while an operation on it is pending"
-        "Wait for the operation to complete before the buffer is freed or reallocated.",
+    BufferInUse "buffer-in-use" "A buffer dies or changes while an operation on it is pending"
+        "Wait for the operation to complete before the buffer is freed, reallocated, written to or goes out of scope.",
     AddressSpace "address-space" "A buffer lies in memory that the call cannot use"
         "Allocate the buffer where the call can reach it, or correct the direction of the copy.",
     LaunchBounds "launch-bounds" "A launch exceeds the limits of its kernel"
         "Launch with fewer threads, or change the bounds that the kernel declares.",
     Signedness "signedness" "A buffer's integers differ from the call's in their sign alone"
         "Name the type with the sign of the buffer. Comparisons, such as a minimum or a maximum, depend on it.",
+    UseAfterFree "use-after-free" "A freed block is passed to a call"
+        "Take the pointer anew after its container has grown, or free the block later.",
+    BufferOverlap "buffer-overlap" "Two buffers that must be apart are not"
+        "Give each receive memory of its own. For a collective on one buffer, pass MPI_IN_PLACE.",
+    BadCount "bad-count" "A count is negative, or a displacement has wrapped"
+        "An int has most likely overflowed. Move the data in parts, with a larger datatype, or with a large-count call.",
+    RankMismatch "rank-mismatch" "Ranks disagree about a message or a collective"
+        "Compare the calls of both sides. Each may agree with its own buffer, and still not with the other.",
 }
 
 impl Kind {
@@ -135,6 +143,15 @@ pub struct Finding {
     pub rank: Option<u32>,
     /// How often it happened since this process last wrote it.
     pub count: u64,
+}
+
+/// A call that is under way, before its addresses have names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RawCall<Address> {
+    /// The last byte of the call's instruction.
+    pub at: Address,
+    /// Each way that tail calls may have taken from there, as the addresses of its jumps, innermost first.
+    pub ways: Vec<Vec<Address>>,
 }
 
 /// Findings with the same identity are one. They sort by their first line.

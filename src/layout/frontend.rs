@@ -54,6 +54,7 @@ names! {
         KERNEL_ID = "__typeart_kernel_id";
 
         MPI_PREFIX = "MPI_";
+        MPI_WAIT = "MPI_Wait";
         MPI_DATATYPE = "MPI_Datatype";
         /// A CUDA or HIP function allocates if it has one of [`GPU_PREFIXES`] and this, in any case.
         GPU_ALLOCATOR_PART = "alloc";

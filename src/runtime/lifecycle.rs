@@ -67,6 +67,7 @@ unsafe fn register_unit(header: usize) {
     let _errno = KeepErrno::new();
     start();
     interpose::notice_libraries();
+    checks::mpi::notice_library();
     // SAFETY: here and below, only a unit's constructor and destructor make these calls.
     unsafe { unit::register(&*(header as *const _)) }
 }

@@ -99,8 +99,9 @@ impl Stream {
 
 fn check_report_files(folder: &Path, printed: &[Report]) -> Result<()> {
     let mut written = BTreeSet::new();
-    for file in fs::read_dir(folder).into_iter().flatten() {
-        for line in fs::read_to_string(file?.path())?.lines() {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    for path in paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")) {
+        for line in fs::read_to_string(path)?.lines() {
             written.insert(Report::from_json(line)?.site());
         }
     }
@@ -137,6 +138,9 @@ fn judge(
         let may_print = step.is_build || step.passes.is_some() || step.stdout.is_declared();
         ensure!(out.is_empty() || may_print, "stdout is not empty");
         ensure!(errors.is_empty() || step.stderr.is_declared(), "stderr is not empty");
+        Ok(())
+    } else if step.command.contains("compared ") {
+        // These findings are made from ledgers.
         Ok(())
     } else {
         // A launcher, or the API itself, may have its own say about a faulty run.

@@ -18,7 +18,7 @@ const LAYERED: &[(&str, &[&str])] = &[
 ];
 
 const WITHOUT_CIRCLES: &[&str] =
-    &["src/driver/mod.rs", "src/cli/mod.rs", "src/layout/lib.rs", "src/mlir/lib.rs"];
+    &["src/driver/mod.rs", "src/cli/mod.rs", "src/layout/lib.rs", "src/mlir/lib.rs", "src/stacks/lib.rs"];
 
 fn imports_where(graph: &Graph, is_wrong: impl Fn(&str, &str) -> bool) -> Vec<String> {
     let imports = graph.iter().flat_map(|(from, all)| all.iter().map(move |(to, file)| (from, to, file)));

@@ -2,7 +2,7 @@
 
 use crate::Folder;
 use crate::support::platform::on;
-use typeart_layout::mpi::{Action, Amount, Function, When};
+use typeart_layout::mpi::{Action, Amount, Element, Flow, Function, Makers, Role, When};
 
 /// They have a pointer and a datatype, and the pointer is not a buffer.
 fn has_no_buffer(name: &str) -> bool {
@@ -23,6 +23,60 @@ fn check(name: &str, parameters: &[&str]) {
         assert!(texts.iter().any(|text| parameters[index].contains(text)), "{name}: {}", parameters[index]);
     };
     function.requests(count).inspect(|&index| is(index, &["Request"]));
+    assert!((count..=count + 1).contains(&function.most_arguments()), "{name}");
+    function.status().inspect(|&index| is(index, &["MPI_Status"]));
+    function
+        .counts
+        .iter()
+        .for_each(|&index| is(index, &[if function.large { "MPI_Count " } else { "int " }]));
+    for array in function.arrays {
+        is(
+            array.address,
+            match array.element {
+                Element::Count | Element::Displacement if function.large => &["MPI_Count "],
+                Element::Int | Element::Count | Element::Displacement => &["int "],
+                Element::Address => &["MPI_Aint ", "MPI_Count "],
+                Element::Datatype => &["MPI_Datatype"],
+                Element::Request => &["MPI_Request"],
+                Element::Status => &["MPI_Status"],
+            },
+        );
+        array.length.inspect(|&index| is(index, &["count", "ndims", "nnodes", "degree", "int n"]));
+    }
+    let last = function.arguments.saturating_sub(1);
+    match function.role {
+        Role::Messages { send, receive } => {
+            send.inspect(|it| is(it.peer, &["dest"]));
+            receive.inspect(|it| is(it.peer, &["source"]));
+            send.iter().chain(&receive).for_each(|it| is(it.tag, &["tag"]));
+            is(last, &["MPI_Comm"]);
+        }
+        Role::Collective { flow, reduction } => {
+            reduction.inspect(|&index| is(index, &["MPI_Op"]));
+            match flow {
+                Flow::FromRoot(root) | Flow::ToRoot(root) => is(root, &["root"]),
+                Flow::None | Flow::All => assert!(!has("root"), "{name}"),
+            }
+        }
+        Role::Target(target) => {
+            is(target.rank + 1, &["target_disp"]);
+            target.count.inspect(|&index| is(index, &["target_count"]));
+            is(target.datatype, &["MPI_Datatype"]);
+            is(last, &["MPI_Win"]);
+        }
+        Role::MakesCommunicator(makers) => {
+            is(last, &["MPI_Comm *"]);
+            is(if let Makers::Named { text } = makers { text } else { 0 }, &["MPI_Comm ", "stringtag"]);
+        }
+        Role::MakesWindow { communicator, size } => {
+            is(communicator, &["MPI_Comm"]);
+            size.inspect(|&index| is(index + 1, &["disp_unit"]));
+            is(last, &["MPI_Win *"]);
+        }
+        Role::Ends => is(function.arguments, &["MPI_Status"]),
+        Role::Probe { .. } => is(last, &["MPI_Message"]),
+        _ => {}
+    }
     let buffers = match function.action {
         Action::Transfer(buffers) => buffers,
         Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
@@ -36,6 +90,7 @@ fn check(name: &str, parameters: &[&str]) {
         buffer.datatype.inspect(|&index| is(index, &["MPI_Datatype"]));
         match buffer.amount {
             Amount::One => {}
+            Amount::Size(size) => is(size, &["MPI_Aint ", "MPI_Count "]),
             Amount::Varying(counts) | Amount::Typed(counts) => {
                 is(counts, &["counts["]);
                 is(counts + 1, &["displs["]);

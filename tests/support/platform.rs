@@ -39,8 +39,13 @@ const LOCAL_RANKS: &str = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROO
     UCX_TLS=self,sm UCX_MEM_EVENTS=n HYDRA_IFACE=lo";
 
 /// The ranks write straight to the script's standard error, since a launcher may cut and mix their lines.
+/// `compared` starts them under `typeart run`, and prints what that has to say before its summary.
 const RANKS: &str = r#"ranks() {
     timeout 120 "mpirun.$MPI" -n "${RANKS:-2}" sh -c 'exec "$@" 2>>"$0"' "/proc/$$/fd/2" "$@"
+}
+compared() {
+    typeart run --timeout "${LIMIT:-120}" ${KEEP:+--reports "$KEEP"} -- \
+        sh -c 'exec "$@" 2>/dev/null' - "mpirun.$MPI" -n "${RANKS:-2}" "$@" 2>&1 | sed '/^typeart: .* and .* in /d' >&2
 }"#;
 
 /// No toolkit is on PATH, so the wrappers have to find it.

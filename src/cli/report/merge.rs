@@ -6,6 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use typeart_layout::finding::{Finding, Identity, VERSION};
+use typeart_layout::ledger;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 /// A file with so many bad lines is not a report file.
@@ -26,6 +27,7 @@ pub struct Site {
 pub struct Merged {
     sites: BTreeMap<Identity, Site>,
     pub files: usize,
+    pub ledgers: Vec<PathBuf>,
 }
 
 fn parse(line: &str) -> Result<Finding> {
@@ -40,12 +42,12 @@ fn parse(line: &str) -> Result<Finding> {
     serde_json::from_value(value).context("this is not a typeart report")
 }
 
-/// The `.jsonl` files in a folder, and in the folders that `typeart run` made in it.
+/// The report files and ledgers in a folder, and in the folders that `typeart run` made in it.
 pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
         let (path, entry) = entry.map(|entry| (entry.path(), entry))?;
-        if path.extension().is_some_and(|it| it == "jsonl") {
+        if path.extension().is_some_and(|it| it == "jsonl" || it == ledger::EXTENSION) {
             files.push(path);
         } else if entry.file_name().to_string_lossy().trim_start_matches('.').starts_with(RUN_PREFIX)
             && entry.file_type()?.is_dir()
@@ -69,6 +71,12 @@ impl Merged {
             complain(anyhow!("the folder {path:?} has no .jsonl files"));
         }
         for file in files {
+            let ledger = file.with_extension(ledger::EXTENSION);
+            let is_ledger = ledger == file && file.exists();
+            self.ledgers.extend(ledger.exists().then_some(ledger));
+            if is_ledger {
+                continue;
+            }
             if let Err(error) = self.read_file(&file, complain) {
                 complain(error.context(format!("cannot read {file:?}")));
             }
@@ -89,7 +97,7 @@ impl Merged {
             match line.trim_start_matches('\u{feff}').trim() {
                 "" => {}
                 line => match parse(line) {
-                    Ok(finding) => self.add(finding),
+                    Ok(finding) => _ = self.add(finding),
                     Err(_) if bad == MAX_BAD_LINES => bail!("it has more than {MAX_BAD_LINES} bad lines"),
                     Err(error) => {
                         bad += 1;
@@ -101,7 +109,7 @@ impl Merged {
         Ok(())
     }
 
-    fn add(&mut self, finding: Finding) {
+    pub fn add(&mut self, finding: Finding) -> &mut Site {
         let site = self.sites.entry(finding.identity()).or_insert_with(|| Site {
             finding: Finding { count: 0, ..finding.clone() },
             ranks: BTreeSet::new(),
@@ -114,11 +122,20 @@ impl Merged {
             site.finding = finding;
         }
         site.finding.count = count;
+        site
     }
 }
 
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// As in `0-3, 7`.
+pub fn list_of_runs(runs: &[(u32, u32)]) -> String {
+    let show = |&(first, last): &(u32, u32)| {
+        if first == last { first.to_string() } else { format!("{first}-{last}") }
+    };
+    runs.iter().map(show).collect::<Vec<_>>().join(", ")
 }
 
 impl Site {
@@ -131,11 +148,7 @@ impl Site {
                 _ => runs.push((rank, rank)),
             }
         }
-        let show = |&(first, last): &(u32, u32)| {
-            if first == last { first.to_string() } else { format!("{first}-{last}") }
-        };
-        let (times, list) =
-            (plural(self.finding.count, "time"), runs.iter().map(show).collect::<Vec<_>>().join(", "));
+        let (times, list) = (plural(self.finding.count, "time"), list_of_runs(&runs));
         match self.ranks.len() {
             0 => times,
             1 => format!("{times} on rank {list}"),

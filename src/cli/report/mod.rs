@@ -1,8 +1,9 @@
 //! `typeart report`: merges the report files of many processes, so that each finding is there once.
-//! `typeart run` ends with the same steps.
+//! It also compares the ledgers of each job's ranks. `typeart run` ends with the same steps.
 
 mod baseline;
 mod merge;
+mod ranks;
 mod sarif;
 mod sources;
 mod suppress;
@@ -19,7 +20,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use typeart_layout::finding::{Finding, Severity, wants_colour};
+use typeart_layout::finding::{Finding, Note, Severity, wants_colour};
 use typeart_layout::suppressions::Suppressions;
 
 const FOUND_ERRORS: u8 = 1;
@@ -78,6 +79,8 @@ pub struct Findings {
     sites: Vec<Site>,
     pub files: usize,
     suppressed: usize,
+    /// What the comparison of ranks has to say besides its findings.
+    notes: Vec<Note>,
     has_baseline: bool,
     has_bad_input: bool,
     sources: Sources,
@@ -111,6 +114,8 @@ impl Review {
                 has_bad_input = true;
             });
         }
+        let ranks::Comparison { findings, notes } = ranks::compare(&merged.ledgers);
+        findings.into_iter().for_each(|(finding, ranks)| merged.add(finding).ranks.extend(ranks));
         let (files, mut sites) = (merged.files, merged.into_sites());
         let all = sites.len();
         sites.retain(|site| !suppressions.cover(&site.finding));
@@ -119,7 +124,7 @@ impl Review {
         if let Some(baseline) = baseline {
             baseline.mark(&mut sites, &mut sources);
         }
-        Findings { suppressed: all - sites.len(), sites, files, has_baseline, has_bad_input, sources }
+        Findings { suppressed: all - sites.len(), sites, files, notes, has_baseline, has_bad_input, sources }
     }
 }
 

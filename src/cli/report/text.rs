@@ -20,14 +20,21 @@ fn excerpt(at: &Location, sources: &mut Sources, out: &mut impl Write) -> io::Re
     }
 }
 
+/// The `comm.c` of a compiler that ran in mesh/ is the reader's `mesh/comm.c`.
+fn rename(at: &mut Location, sources: &mut Sources) {
+    if !at.directory.is_empty() && !at.file.starts_with('/') {
+        at.file = sources.name(at).to_string();
+    }
+}
+
 fn finding(site: &Site, sources: &mut Sources, colour: bool, out: &mut impl Write) -> io::Result<()> {
     let (finding, mut shown) = (&site.finding, site.finding.clone());
-    // The `comm.c` of a compiler that ran in mesh/ is the reader's `mesh/comm.c`.
-    for at in shown.notes.iter_mut().map(|note| &mut note.location).chain([&mut shown.location]) {
-        if !at.directory.is_empty() && !at.file.starts_with('/') {
-            at.file = sources.name(at).to_string();
-        }
-    }
+    shown
+        .notes
+        .iter_mut()
+        .map(|note| &mut note.location)
+        .chain([&mut shown.location])
+        .for_each(|at| rename(at, sources));
     write!(out, "{}", shown.headline(colour))?;
     excerpt(&finding.location, sources, out)?;
     // Behind a wrapper, the line to fix is most often its caller's.
@@ -49,6 +56,10 @@ impl Findings {
     pub fn write_text(&mut self, colour: bool, out: &mut impl Write) -> io::Result<()> {
         let mut fresh = self.sites.iter().filter(|site| !site.is_in_baseline);
         fresh.try_for_each(|site| finding(site, &mut self.sources, colour, out))?;
+        for mut note in self.notes.iter().cloned() {
+            rename(&mut note.location, &mut self.sources);
+            write!(out, "{}", line(&note.location, None, &note.message, colour))?;
+        }
         if self.fresh().any(|site| site.finding.lacks_debug_information()) {
             write!(out, "{}", line(&Location::default(), None, DEBUG_HINT, colour))?;
         }

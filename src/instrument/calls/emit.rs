@@ -31,6 +31,7 @@ fn evaluate(operand: &Operand, builder: &Builder, unit: &mut Unit) -> Value {
     match operand {
         Operand::Value(value) => *value,
         Operand::PointerAt(address) => builder.load(builder.module.pointer(), *address),
+        Operand::PointerAfter(address) => builder.load(builder.module.pointer(), builder.offset(*address, 8)),
         Operand::IntAt(address) => builder.load(builder.module.int(32), *address),
         Operand::Site(site) => builder.word(unit.id(builder, site)),
     }

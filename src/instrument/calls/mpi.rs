@@ -16,9 +16,9 @@ use std::collections::{HashMap, HashSet};
 use typeart_layout::Purpose;
 use typeart_layout::abi::frame;
 use typeart_layout::call::Api;
-use typeart_layout::mpi::{Buffer, Function, SYMBOLS};
+use typeart_layout::mpi::{Buffer, Function, UNIT_SYMBOLS};
 
-const LIBRARY: Library = Library { api: Api::Mpi, name: "mpi", prefix: "", symbols: SYMBOLS };
+const LIBRARY: Library = Library { api: Api::Mpi, name: "mpi", prefix: "", symbols: UNIT_SYMBOLS };
 
 struct Callee {
     function: Function,
@@ -116,18 +116,43 @@ fn anchor_words(call: Value, function: Function, markers: &Markers) -> Vec<(usiz
     (frame::SCRATCH..).zip(anchors.into_iter().map(|anchor| Operand::Value(anchor.unwrap_or(none)))).collect()
 }
 
-/// The sites that tell what the pointers to a call's buffers point to. Empty if none has one.
-fn witness_words(call: Value, function: Function, witnesses: &Arguments, unit: &mut Unit) -> Vec<Operand> {
-    let found: Vec<_> =
-        function.buffers().iter().map(|buffer| witnesses.get(&(call, buffer.address))).collect();
-    if found.iter().all(Option::is_none) {
-        return Vec::new();
+/// The `std::vector` that a pointer is taken from, as in `v.data()` or `&v[i]`. Both libraries keep its begin and its end in
+/// its first two words, unless its allocator has a state, which the runtime then notices.
+fn vector_of(pointer: Value, markers: &Markers) -> Option<Value> {
+    const CLASSES: [&str; 4] = ["_ZNSt6vectorI", "_ZNKSt6vectorI", "_ZNSt3__16vectorI", "_ZNKSt3__16vectorI"];
+    const METHODS: [&str; 4] = ["4data", "5front", "2at", "ix"];
+    let access = base_of(pointer, markers);
+    let symbol = access.callee()?.name();
+    // libc++ tags its functions, as in `4dataB8ne220100Ev`.
+    let method =
+        symbol.strip_suffix("Ev").or(symbol.strip_suffix("Em"))?.rsplit('E').next()?.split('B').next()?;
+    (CLASSES.iter().any(|class| symbol.starts_with(class)) && METHODS.contains(&method))
+        .then(|| access.operand(0))
+}
+
+/// The words after a call's arguments, and the flags that announce them.
+fn source_words(
+    call: Value,
+    function: Function,
+    markers: &Markers,
+    witnesses: &Arguments,
+    unit: &mut Unit,
+) -> (Vec<Operand>, u64) {
+    let (buffers, none) = (function.buffers().iter(), || Operand::Value(call.function().module().word(0)));
+    let found: Vec<_> = buffers.clone().map(|buffer| witnesses.get(&(call, buffer.address))).collect();
+    let vectors: Vec<_> = buffers.map(|buffer| vector_of(call.operand(buffer.address), markers)).collect();
+    let has_vector = vectors.iter().any(Option::is_some);
+    if !has_vector && found.iter().all(Option::is_none) {
+        return (Vec::new(), 0);
     }
-    let none = || Operand::Value(call.function().module().word(0));
-    found
+    let sites = found
         .into_iter()
-        .map(|it| it.map_or_else(none, |it| Operand::Site(it.site(Purpose::Argument, unit))))
-        .collect()
+        .map(|it| it.map_or_else(none, |it| Operand::Site(it.site(Purpose::Argument, unit))));
+    let ends = |vector: Option<Value>| {
+        vector.map_or([none(), none()], |it| [Operand::PointerAt(it), Operand::PointerAfter(it)])
+    };
+    let words = sites.chain(vectors.into_iter().filter(|_| has_vector).flat_map(ends)).collect();
+    (words, frame::WITNESSED | if has_vector { frame::IN_VECTORS } else { 0 })
 }
 
 pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner) {
@@ -141,12 +166,12 @@ pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner
             .is_some_and(|local| *private.entry(local).or_insert_with(|| is_private(local, markers)));
         // Under EQUIVALENCE or COMMON, an address may rightly lie outside the variable that it comes from.
         let anchors = if is_fortran { Vec::new() } else { anchor_words(call, function, markers) };
-        let sites = witness_words(call, function, witnesses, unit);
+        let (sites, source_flags) = source_words(call, function, markers, witnesses, unit);
         let flag = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
         let flags = flag(has_private_request, frame::PRIVATE_REQUEST)
             | flag(is_fortran, frame::FORTRAN)
             | flag(!anchors.is_empty(), frame::ANCHORED)
-            | flag(!sites.is_empty(), frame::WITNESSED);
+            | source_flags;
         let words = anchors.into_iter().chain((frame::ARGUMENTS + arguments..).zip(sites)).collect();
         let status =
             || if is_fortran { Operand::IntAt(call.operand(arguments)) } else { Operand::Value(call) };

@@ -27,6 +27,8 @@ pub enum Operand {
     Value(Value),
     /// The pointer that is at this address.
     PointerAt(Value),
+    /// The one after that.
+    PointerAfter(Value),
     /// The 32-bit integer that is at this address.
     IntAt(Value),
     /// The id that the runtime gives to this site.

@@ -57,10 +57,19 @@ private:
            (compiler.getLangOpts().CUDAIsDevice && identifiers.find(names::KERNEL_FIND) != identifiers.end());
   }
 
+  // A request may outlive a local's scope. At -O0, Clang marks where that ends only for this option, which does nothing
+  // else without a sanitizer.
+  void markEndsOfScopes() {
+    if (isHost(compiler.getLangOpts()) && compiler.getLangOpts().Sanitize.empty())
+      compiler.getCodeGenOpts().SanitizeAddressUseAfterScope = true;
+  }
+
   void consider(Decl* declaration) {
     if (failed() || declaration->isTemplated() || !needsMarkers())
       return;
     if (auto* function = dyn_cast<FunctionDecl>(declaration)) {
+      if (function->getIdentifier() && function->getName() == names::MPI_WAIT)
+        markEndsOfScopes();
       if (!function->doesThisDeclarationHaveABody() || Markers::isMarker(function))
         return;
       // HIP gives a kernel's stub no debug information, and launches are checked against its parameters.

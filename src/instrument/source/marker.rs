@@ -205,5 +205,12 @@ pub fn restore_debug_info(module: Module, asked_for: impl Fn(&str) -> bool) {
         module.strip_debug_info();
     } else if let Some(&(_, emission)) = positions.iter().find(|(word, _)| asked_for(word)) {
         module.strip_all_but_positions(emission);
+    } else {
+        return;
+    }
+    // To describe `resource<cudaFree>`, Clang has emitted that function. On a device, what it calls may not exist.
+    let is_left_over = |function: &Value| function.is_local() && function.users().next().is_none();
+    if !typeart_layout::target::is_supported(&module.triple()) {
+        module.definitions().into_iter().filter(is_left_over).for_each(Value::delete);
     }
 }

@@ -77,7 +77,41 @@ pub unsafe fn api_of(words: usize) -> Option<Api> {
     Api::of_shape(unsafe { *(words as *const u64).add(frame::SHAPE) })
 }
 
-impl<C: Checks> Call<'_, C> {
+impl<'a, C: Checks> Call<'a, C> {
+    /// For a call that has come with no frame.
+    #[inline(always)]
+    pub fn relayed(
+        row: &'static C::Row,
+        library: C::Library<'a>,
+        site: SiteId,
+        flags: u64,
+        arguments: &'a [usize],
+        scratch: &'a [Cell<usize>; frame::SCRATCH_WORDS],
+    ) -> Self {
+        Self {
+            row,
+            library,
+            site,
+            flags: flags | frame::RELAYED,
+            arguments,
+            witnesses: std::ptr::null(),
+            scratch,
+        }
+    }
+
+    /// The begin and the end of the vector that a buffer is taken from, or zeros.
+    ///
+    /// # Safety
+    /// The function's row must have so many buffers.
+    #[inline(always)]
+    pub unsafe fn vector(&self, buffer: usize, buffers: usize) -> [usize; 2] {
+        if self.flags & frame::IN_VECTORS == 0 {
+            return [0; 2];
+        }
+        // SAFETY: the caller's promise, and the flag's.
+        unsafe { self.witnesses.add(buffers + 2 * buffer).cast::<[usize; 2]>().read() }
+    }
+
     /// `None` if the call goes unchecked.
     #[inline(always)]
     pub unsafe fn read(words: usize) -> Option<Self> {

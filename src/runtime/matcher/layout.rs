@@ -1,9 +1,10 @@
 //! What an API expects of memory: scalars at offsets, with repetition left folded.
 
+use super::signature::Sequence;
 use crate::model::{Form, Member, Type};
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use typeart_layout::{Builtin, Kind, Role};
 
 /// No offset is further from 0, so sums of a few offsets cannot overflow.
@@ -121,8 +122,27 @@ impl Run<'_> {
         self.sweep(self.item.low, self.item.high)
     }
 
-    pub(super) fn is_dense(&self) -> bool {
+    #[inline(always)]
+    pub fn is_dense(&self) -> bool {
         self.item.dense && (self.count == 1 || self.stride == self.item.high - self.item.low)
+    }
+
+    /// The bytes of all its scalars.
+    #[inline(always)]
+    pub fn size(&self) -> i64 {
+        self.count.saturating_mul(self.item.size)
+    }
+
+    /// The offset and the size of a scalar that lies about `step / steps` of the way through a run that is not empty.
+    pub fn scalar_at(mut self, step: i64, steps: i64) -> (i64, i64) {
+        let pick = |count: i64| (i128::from(count - 1) * i128::from(step) / i128::from(steps)) as i64;
+        loop {
+            let offset = self.offset + pick(self.count) * self.stride;
+            match self.item.parts.len() as i64 {
+                0 => return (offset, self.item.size),
+                parts => self = self.item.parts[pick(parts) as usize].run(offset),
+            }
+        }
     }
 }
 
@@ -140,6 +160,9 @@ pub enum Cohesion {
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub(super) parts: Vec<Part>,
+    /// The bytes of all its scalars.
+    pub size: i64,
+    pub(super) sequence: OnceLock<Arc<Sequence>>,
     pub(super) low: i64,
     pub(super) high: i64,
     /// The scalar that comes first, with its offset.
@@ -168,6 +191,8 @@ impl Layout {
     pub const fn scalar(scalar: Scalar) -> Self {
         Self {
             parts: Vec::new(),
+            size: scalar.size,
+            sequence: OnceLock::new(),
             low: 0,
             high: scalar.size,
             first: (0, scalar),
@@ -205,8 +230,14 @@ impl Layout {
         let Some(head) = flat.first() else { return Some(Self::bytes(0)) };
         let (first, scalar) = (head.offset + head.item.first.0, head.item.first.1);
         let (low, high) = head.run(0).span();
-        let mut layout =
-            Self { low, high, first: (first, scalar), pieces: (first, first), ..Self::scalar(scalar) };
+        let mut layout = Self {
+            size: 0,
+            low,
+            high,
+            first: (first, scalar),
+            pieces: (first, first),
+            ..Self::scalar(scalar)
+        };
         let own = if flat.len() > 1 { cohesion } else { Cohesion::Rigid };
         layout.cohesion = flat.iter().map(|part| part.item.cohesion).fold(own, Ord::max);
         let mut end = low;
@@ -221,6 +252,7 @@ impl Layout {
             layout.uniform &= item.uniform && (other.class, other.size) == (scalar.class, scalar.size);
             layout.dense &= layout.uniform && run.is_dense() && low == end;
             layout.grain = [run.offset, run.stride, item.grain].into_iter().fold(layout.grain, gcd);
+            layout.size = layout.size.saturating_add(run.count.saturating_mul(item.size));
             layout.weight = layout.weight.saturating_add(item.weight);
             layout.depth = layout.depth.max(item.depth + 1);
             end = high;
@@ -272,6 +304,12 @@ impl Layout {
             Some(Part { offset: member.offset as i64, count: member.count as i64, stride, item })
         });
         Self::of(parts.collect::<Option<Vec<_>>>()?, Cohesion::Rigid)
+    }
+
+    /// Whether it has nothing but bytes, or characters that may stand for them.
+    #[inline(always)]
+    pub fn is_raw(&self) -> bool {
+        self.uniform && matches!(self.first.1.class, Class::Byte | Class::Char)
     }
 
     pub(super) fn is_scalar(&self) -> bool {

@@ -5,13 +5,16 @@
 
 mod layout;
 mod memo;
+mod overlap;
 mod region;
+mod signature;
 #[cfg(test)]
 mod tests;
 mod walk;
 pub mod witness;
 
-pub use layout::{Class, Cohesion, Layout, Part, Run, Scalar};
+pub use layout::{Class, Cohesion, Layout, Part, Repeat, Run, Scalar};
+pub use overlap::overlap;
 pub use region::Held;
 pub use walk::Clash;
 
@@ -19,6 +22,7 @@ use crate::memory::{Block, find_allocation, ranges};
 use crate::sys::OPTIONS;
 use crate::sys::PAGE;
 use crate::sys::allocator;
+use crate::sys::mapping::read_if_mapped;
 use region::Region;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::Space;
@@ -62,6 +66,8 @@ pub enum Fault {
         low: i64,
         high: i64,
     },
+    /// A piece lies as far from the buffer as some object does from address 0.
+    Absolute,
     /// The address is null, so there is no block.
     Null,
 }
@@ -74,7 +80,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    fn is_error(&self) -> bool {
+    pub fn is_error(&self) -> bool {
         !matches!(self.fault, None | Some(Fault::Sign(_)))
     }
 }
@@ -241,6 +247,13 @@ impl Search {
         self.repeated(Run { offset: run.offset, count, stride, item }, outer, home)
     }
 
+    /// The buffer's block, if a piece starts in no memory at all because its displacement is an address.
+    #[cold]
+    fn left_absolute(&self, start: i64) -> Option<Block> {
+        let anchor = block_at(start - self.address).and(block_at(self.address))?;
+        read_if_mapped(start as usize & !7).is_none().then_some(anchor)
+    }
+
     /// Judges a piece whose first scalar lies in `home`.
     #[inline]
     fn piece(&self, run: Run, home: Option<Block>) -> Verdict {
@@ -257,6 +270,9 @@ impl Search {
         }
         if self.address == 0 && (0..PAGE as i64).contains(&start) {
             return Verdict { block: None, fault: Some(Fault::Null) };
+        }
+        if let Some(anchor) = self.left_absolute(start).filter(|_| home.is_none()) {
+            return Verdict { block: Some(anchor), fault: Some(Fault::Absolute) };
         }
         let may_be_foreign = self.loose && ADDRESSES_TAKEN[usize::from(home.is_none())].load(Relaxed);
         let anchor = match start == self.address {

@@ -16,7 +16,7 @@ use super::region::Region;
 use super::{Fault, Rules, Verdict, in_block, memo};
 use crate::index::Table;
 use crate::memory::{self, Block, lent, viewed};
-use crate::model::{SiteId, Type};
+use crate::model::{Form, SiteId, Type};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 use typeart_layout::{Shape, Space};
@@ -81,6 +81,17 @@ impl Pointer {
             viewed::reaches_check(address);
         }
         Self::new(address, site?)
+    }
+
+    /// The site of a pointer to an object whose bytes mean nothing elsewhere, if the run is those bytes.
+    #[inline(always)]
+    pub fn to_owning_object(address: usize, site: Option<SiteId>, run: Run) -> Option<SiteId> {
+        let site = run.item.is_raw().then(|| site.or_else(|| lent::witness(address)))??;
+        let covers_run =
+            |ty: &Type| ty.members.first().is_some_and(|it| it.offset == 0 && it.size() as i64 >= run.size());
+        let has_plain_start =
+            |ty: &Type| covers_run(ty) && matches!(ty.members[0].ty().form, Form::Builtin(_));
+        (site.site().shape == Shape::Owning && !has_plain_start(site.site().ty.actual())).then_some(site)
     }
 
     #[inline(always)]

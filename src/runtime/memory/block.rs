@@ -152,6 +152,7 @@ pub fn find_allocation(address: usize) -> Option<Entry> {
 
 /// Called before a thread leaves its stack for another. Forgets the block that this stack lies in.
 pub fn leave_stack() {
+    stack::HAS_SWITCHED.store(true, std::sync::atomic::Ordering::Relaxed);
     match innermost(arch::stack_pointer()) {
         Some(host) if Block::of(host).is_on_heap() => heap::forget_quietly(host.start),
         Some(host) => host.site.hide(),

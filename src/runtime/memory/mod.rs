@@ -10,7 +10,7 @@ pub mod memref;
 pub mod ranges;
 pub mod resolve;
 pub mod stack;
-mod thread;
+pub mod thread;
 pub mod viewed;
 
 pub use block::{Block, find_allocation, leave_stack, weaken};

@@ -21,7 +21,7 @@ use std::ffi::c_void;
 use std::ptr::{self, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
 use typeart_layout::abi::{MAX_FRAME_ENTRIES, OPENS_FRAME, STACK_SIZE_SHIFT};
 
 const FIRST_THREAD_BYTES: usize = 64 << 20;
@@ -69,6 +69,7 @@ const _: () =
     assert!(std::mem::offset_of!(Stack, freeing_call) as u64 == typeart_layout::abi::FREEING_CALL_OFFSET);
 
 /// The user's call into a container that this thread is in, if that may free. Threads without a stack share one.
+#[inline(always)]
 pub fn freeing_call() -> Option<SiteId> {
     SiteId::from_low_bits(own().freeing_call.load(Relaxed).into()).filter(|_| !ptr::eq(own(), &DETACHED))
 }
@@ -190,7 +191,7 @@ fn attach() -> &'static Stack {
     let owner = arch::thread_pointer();
     let (high, size) = pages::stack_bounds();
     let (usual, share) = if high == owner { (OTHER_THREAD_BYTES, 256) } else { (FIRST_THREAD_BYTES, 16) };
-    let bytes = usual.min(pages::room() / share + 1).next_multiple_of(PAGE);
+    let bytes = usual.min(pages::room() / share + size_of::<Notes>() + PAGE).next_multiple_of(PAGE);
     let unowned = stacks().find(|stack| stack.owner.compare_exchange(0, owner, Acquire, Relaxed).is_ok());
     // Without memory for one, the thread keeps an empty stack, and its frames go to the sink.
     let Some(stack) = unowned.or_else(|| Stack::create(bytes, owner)) else {
@@ -238,6 +239,39 @@ pub fn is_near(address: usize) -> bool {
 
 pub fn find_own(address: usize) -> Option<Entry> {
     own().find(address)
+}
+
+/// A local's entry, by which any thread can tell later whether the local still lives.
+#[derive(Clone, Copy)]
+pub struct Life {
+    local: &'static Local,
+    pub entry: Entry,
+}
+
+/// Set once a thread has left its stack for another, which may lose the entries of live locals.
+pub static HAS_SWITCHED: AtomicBool = AtomicBool::new(false);
+
+impl Life {
+    /// For a local of this thread. `None` if a coroutine has a frame below it, whose return would pop its entry.
+    pub fn of(start: usize) -> Option<Self> {
+        const DEEPEST: usize = 1 << 10;
+        let (stack, locals) = (own(), own().locals());
+        let index = locals
+            .iter()
+            .rposition(|local| local.address.load(Relaxed) == start && local.read().is_some())?;
+        let is_at_home = |local: &Local| {
+            let address = local.address.load(Relaxed);
+            address == 0 || stack.spans(address)
+        };
+        let life = Self { local: &locals[index], entry: locals[index].read()? };
+        (index < DEEPEST && locals[..=index].iter().all(is_at_home)).then_some(life)
+    }
+
+    /// `None` if that cannot be told.
+    pub fn has_ended(&self) -> Option<bool> {
+        let origin = |entry: Entry| (entry.start, ptr::from_ref(entry.site.site().origin));
+        (!HAS_SWITCHED.load(Relaxed)).then(|| self.local.read().map(origin) != Some(origin(self.entry)))
+    }
 }
 
 /// Gives a local another site for the rest of its life. False if it is not this thread's.

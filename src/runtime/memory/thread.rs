@@ -4,6 +4,7 @@
 //! gets those from a small reserve which it shares with all others. So only a few words are thread-locals. The rest is
 //! in [`Notes`], which lie in the mapping of the thread's shadow stack.
 
+use super::heap::Frees;
 use super::lent::Lent;
 use super::stack::{DETACHED, Stack};
 use crate::model::SiteId;
@@ -35,6 +36,21 @@ pub struct Notes {
     pub recent: [Cell<usize>; RECENT_BLOCKS],
     pub lent: Lent,
     pub launch: Launch,
+    pub announced: Announced,
+    pub frees: Frees,
+}
+
+/// The checked call that the thread is about to make, until it arrives in its library.
+pub struct Announced {
+    pub site: Cell<Option<SiteId>>,
+    /// Its function and the low half of its first argument, which tell it from the calls that a tool in between may make.
+    pub key: Cell<(usize, u32)>,
+    /// A binding will convert its arguments.
+    pub is_converted: Cell<bool>,
+    /// It must arrive, and no call has done so since.
+    pub is_awaited: Cell<bool>,
+    /// The frame of the innermost call that has arrived and not yet returned, or 0.
+    pub inside: Cell<usize>,
 }
 
 /// What is known about the kernel launches that the thread is preparing.

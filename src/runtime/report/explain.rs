@@ -4,6 +4,7 @@ use super::{Subject, emit, note};
 use crate::matcher::{Clash, Fault, Held, Verdict};
 use crate::memory::Block;
 use crate::memory::device::is_current;
+use crate::memory::heap::Freed;
 use std::ops::Range;
 use typeart_layout::finding::{Kind, Note, Severity};
 use typeart_layout::{Purpose, Shape, Space};
@@ -103,7 +104,7 @@ pub fn fault_in(
         Fault::Shift(_) => (Kind::TypeMismatch, Severity::Warning),
         Fault::Sign(_) if verdict.block.is_some_and(|block| block.site.site().signless) => return,
         Fault::Sign(_) => (Kind::Signedness, Severity::Warning),
-        Fault::Overflow { .. } | Fault::Null => (Kind::BufferOverflow, Severity::Error),
+        Fault::Overflow { .. } | Fault::Absolute | Fault::Null => (Kind::BufferOverflow, Severity::Error),
     };
     emit(kind, severity, at.into().with(verdict.block), || {
         let (action, notes) = action();
@@ -111,9 +112,28 @@ pub fn fault_in(
             (Fault::Mismatch(clash) | Fault::Shift(clash) | Fault::Sign(clash), Some(block)) => {
                 difference(memory, block, clash, &action)
             }
+            (Fault::Absolute, _) => {
+                format!("a displacement was left as an absolute address, so that leaves {memory}")
+            }
             (Fault::Overflow { low, high }, Some(block)) => excess(memory, block, low, high),
             _ => format!("{memory} is a null pointer"),
         };
         (format!("{action}, but {problem}"), verdict.block.iter().map(allocation).chain(notes).collect())
     });
+}
+
+/// `action` says what the call does with the freed memory.
+pub fn use_after_free(at: impl Into<Subject>, freed: Freed, action: impl FnOnce() -> String) {
+    let (block, free) = (freed.entry.map(Block::of), freed.site.site().origin);
+    let subject = at.into().with(block);
+    emit(
+        Kind::UseAfterFree,
+        Severity::Error,
+        Subject { buffer: subject.buffer.or(Some(free)), ..subject },
+        || {
+            let notes =
+                [note(free, "it was freed here".into())].into_iter().chain(block.iter().map(allocation));
+            (format!("{}, but the buffer has been freed", action()), notes.collect())
+        },
+    );
 }

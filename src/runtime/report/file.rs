@@ -36,6 +36,13 @@ impl Files {
     }
 }
 
+/// The paths of the files, without their extension. A ledger goes beside each.
+pub fn ledger_paths() -> Vec<PathBuf> {
+    let locked = super::lock();
+    let Files { report, collected } = &locked.reports.files;
+    [report, collected].into_iter().flatten().map(|file| file.path().with_extension("")).collect()
+}
+
 struct ReportFile {
     /// Absolute, since the program may change its directory.
     stem: PathBuf,

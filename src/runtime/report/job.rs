@@ -13,6 +13,7 @@
 use crate::sys::log;
 use std::fs;
 use std::time::{Duration, Instant};
+use typeart_layout::ledger::{hash, mix};
 
 const WAITING: &str = "typeart-waiting";
 /// How long the others may all be idle.
@@ -41,6 +42,8 @@ struct Process {
     is_on_disk: bool,
     /// Its own processor time.
     ticks: u64,
+    /// In ticks since the host has booted.
+    start: u64,
 }
 
 impl Process {
@@ -62,6 +65,7 @@ impl Process {
             is_waiting,
             is_on_disk,
             ticks,
+            start: number(22)?,
         })
     }
 
@@ -138,6 +142,32 @@ impl Job {
     }
 }
 
+/// What a launcher gives alike to all ranks of a job, on all nodes.
+const JOB_VARIABLES: &[&str] = &[
+    NAMESPACE,
+    "OMPI_MCA_orte_precondition_transports",
+    "I_MPI_HYDRA_UUID",
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "PALS_APID",
+    "FLUX_JOB_ID",
+];
+/// The flags of Hydra's proxy whose values tell its job from others.
+const JOB_FLAGS: [&[u8]; 2] = [b"--control-port", b"--pgid"];
+
+/// Hashes of the job, of this host, and of the launcher's process here. Two jobs may share the first, but not all three.
+pub fn identity() -> [u64; 3] {
+    let own = std::process::id();
+    let launcher = Job::find().map_or(own, |job| job.launcher);
+    let mut job: Vec<_> = JOB_VARIABLES.iter().filter_map(|name| variable(own, name)).collect();
+    let command = fs::read(format!("/proc/{launcher}/cmdline")).unwrap_or_default();
+    let words: Vec<_> = command.split(|&byte| byte == 0).collect();
+    job.extend(words.windows(2).filter(|pair| JOB_FLAGS.contains(&pair[0])).map(|pair| pair[1].into()));
+    let host = hash(&fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+    let launcher = mix(mix(host, launcher.into()), Process::read(launcher).map_or(0, |it| it.start));
+    [if job.is_empty() { launcher } else { hash(&job.join(&0)) }, host, launcher]
+}
+
 fn unlock_files() {
     let entries = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
     for file in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
@@ -195,8 +225,8 @@ mod tests {
 
     #[test]
     fn a_name_may_hold_anything() {
-        let stat = |name, state| format!("7 ({name}) {state} 3 7 7 0 -1 0 0 0 0 0 20 5 9 9 20 0 1 0");
-        let process = Process { id: 7, parent: 3, is_waiting: false, is_on_disk: true, ticks: 25 };
+        let stat = |name, state| format!("7 ({name}) {state} 3 7 7 0 -1 0 0 0 0 0 20 5 9 9 20 0 1 0 77");
+        let process = Process { id: 7, parent: 3, is_waiting: false, is_on_disk: true, ticks: 25, start: 77 };
         assert_eq!(Process::parse(7, &stat("a) Z (b", "D")), Some(process));
         assert!(Process::parse(7, &stat(WAITING, "S")).unwrap().is_waiting);
         assert_eq!(Process::parse(7, &stat(WAITING, "Z")), None);

@@ -12,9 +12,12 @@ mod seen;
 mod stack;
 mod stats;
 
-pub use explain::{allocation, fault, fault_in};
-pub use job::wait_for_other_ranks;
-pub use stats::count;
+pub use explain::{allocation, fault, fault_in, use_after_free};
+pub use file::ledger_paths;
+pub use job::{identity as job_identity, wait_for_other_ranks};
+pub use memo::Memo;
+pub use stack::{ObjectKey, Trace, file_of, key_of};
+pub use stats::{count, miss_plain_calls};
 
 use crate::memory::Block;
 use crate::model::Origin;
@@ -22,9 +25,7 @@ use crate::sys::arch::Registers;
 use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::{KeepErrno, OPTIONS, SignalsHeld, log};
 use file::Files;
-use memo::Memo;
 use seen::{Count, Entry, Seen};
-use stack::Callers;
 use std::fs::File;
 use std::io::IsTerminal;
 use std::path::Path;
@@ -45,19 +46,32 @@ static RANK: AtomicU32 = AtomicU32::new(NO_RANK);
 pub struct Subject {
     at: &'static Origin,
     buffer: Option<&'static Origin>,
-    is_under_way: bool,
+    stack: Stack,
+}
+
+#[derive(Clone, Copy)]
+enum Stack {
+    UnderWay,
+    Kept(&'static Trace),
+    Unknown,
+}
+
+impl From<&'static Trace> for Subject {
+    fn from(trace: &'static Trace) -> Self {
+        Self { stack: Stack::Kept(trace), ..trace.site.into() }
+    }
 }
 
 impl From<&'static Origin> for Subject {
     fn from(at: &'static Origin) -> Self {
-        Self { at, buffer: None, is_under_way: true }
+        Self { at, buffer: None, stack: Stack::UnderWay }
     }
 }
 
 impl Subject {
     /// For a site that ran earlier, or on a device. The thread's stack says nothing about it.
     pub fn past(at: &'static Origin) -> Self {
-        Self { is_under_way: false, ..at.into() }
+        Self { stack: Stack::Unknown, ..at.into() }
     }
 
     /// Names the buffer, unless one is named already.
@@ -184,7 +198,7 @@ fn print(finding: &Finding) {
     HAS_FAILED.fetch_or(finding.severity == Severity::Error, Relaxed);
 }
 
-fn location(origin: &Origin) -> Location {
+pub fn location(origin: &Origin) -> Location {
     let &Origin { file, directory, line, column, function, .. } = origin;
     Location { file: file.into(), line, column, function: function.into(), directory: directory.into() }
 }
@@ -215,7 +229,11 @@ pub fn emit(
 
 #[inline(never)]
 fn hash(kind: Kind, severity: Severity, subject: Subject, here: Registers) -> u64 {
-    let stack = if subject.is_under_way { stack::hash(here) } else { 0 };
+    let stack = match subject.stack {
+        Stack::UnderWay => stack::hash(here),
+        Stack::Kept(trace) => std::ptr::from_ref(trace).addr() as u64,
+        Stack::Unknown => 0,
+    };
     let [at, buffer] =
         [Some(subject.at), subject.buffer].map(|it| it.map_or(0, |it| std::ptr::from_ref(it).addr() as u64));
     [at, buffer, kind as u64, severity as u64].into_iter().fold(stack, memo::mix)
@@ -241,16 +259,20 @@ fn emit_new(
         rank: rank(),
         count: 1,
     };
-    let mut is_cut = false;
-    if subject.is_under_way {
-        let callers = Callers::find(&finding.location, here);
-        is_cut = callers.is_cut;
-        callers.add_to(&mut finding, || match subject.at {
-            Origin { purpose: Purpose::Free, .. } => "the library frees it here".into(),
-            Origin { name: "", .. } => "the library makes the call here".into(),
-            Origin { name, .. } => format!("the library calls {name} here"),
-        });
+    let found = match subject.stack {
+        Stack::UnderWay => Some(stack::callers(finding.location.clone(), here)),
+        Stack::Kept(trace) => Some((trace.callers(), trace.is_cut)),
+        Stack::Unknown => None,
+    };
+    if let Some((callers, _)) = &found {
+        let deed = match subject.at {
+            Origin { purpose: Purpose::Free, .. } => "frees it".into(),
+            Origin { name: "", .. } => "makes the call".into(),
+            Origin { name, .. } => format!("calls {name}"),
+        };
+        callers.add_to(&mut finding, &deed);
     }
+    let is_cut = found.is_some_and(|(_, is_cut)| is_cut);
     let mut locked = lock();
     let taken = locked.reports.take(finding, is_cut);
     if !locked.reports.is_stand_in() {

@@ -7,8 +7,10 @@ use crate::model::{Origin, SiteId, units};
 use crate::sys::{OPTIONS, log};
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use typeart_layout::Purpose;
 use typeart_layout::finding::{Plain, Severity};
 
 const LISTED_SITES: usize = 10;
@@ -33,6 +35,13 @@ static UNTYPED: Tally = Tally::new();
 static UNKNOWN: Tally = Tally::new();
 /// The number of buffers when they were last printed.
 static PRINTED: AtomicU64 = AtomicU64::new(u64::MAX);
+
+static UNSEEN_CALLS: OnceLock<&str> = OnceLock::new();
+
+/// The MPI calls of plain code are not checked, for this reason.
+pub fn miss_plain_calls(reason: &'static str) {
+    UNSEEN_CALLS.get_or_init(|| reason);
+}
 
 /// A count for each site.
 struct Tally {
@@ -60,15 +69,19 @@ impl Tally {
     fn most(&self) -> Vec<(u64, String)> {
         let mut lines = BTreeMap::<_, u64>::new();
         for (site, count) in self.counted() {
-            let Origin { file, line, directory, .. } = site.site().origin;
-            *lines.entry((*file, *line, *directory)).or_default() += u64::from(count.load(Relaxed));
+            let Origin { file, line, directory, purpose, name, .. } = site.site().origin;
+            let function = if file.is_empty() && *purpose == Purpose::Call { *name } else { "" };
+            *lines.entry((*file, *line, *directory, function)).or_default() += u64::from(count.load(Relaxed));
         }
-        let place = |file: &str, line| match file {
+        let place = |file: &str, line, function: &str| match file {
+            "" if !function.is_empty() => format!("{function} in plain code"),
             "" => "an unknown place".into(),
             _ => format!("{}:{line}", Plain(file)),
         };
-        let mut most: Vec<_> =
-            lines.into_iter().map(|((file, line, _), count)| (count, place(file, line))).collect();
+        let mut most: Vec<_> = lines
+            .into_iter()
+            .map(|((file, line, _, function), count)| (count, place(file, line, function)))
+            .collect();
         most.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
         most.truncate(LISTED_SITES);
         most
@@ -130,6 +143,9 @@ pub fn print(reports: &Reports, unused_allocators: &[&str]) {
         "checked: {typed} typed, {bytes} bytes; of these on the heap: {typed_heap} typed, {bytes_heap} bytes"
     ));
     say(format!("sites reported: {errors} errors, {warnings} warnings, {suppressed} suppressed"));
+    if let Some(reason) = UNSEEN_CALLS.get() {
+        say(format!("MPI calls from plain code and through pointers may have gone unseen: {reason}"));
+    }
     if by_pointer != 0 {
         say(format!("{by_pointer} of the typed buffers had only their pointer's type"));
     }

@@ -1,5 +1,6 @@
 //! What start-up has found out about the process's allocator.
 
+pub use super::chunks::is_free;
 use super::mapping::read_if_mapped;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 

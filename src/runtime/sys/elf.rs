@@ -59,7 +59,7 @@ pub fn thread_local_block(address: usize) -> Option<(usize, usize, usize)> {
     found
 }
 
-/// The first definition of a function outside the runtime, or 0.
+/// The first definition of a symbol outside the runtime, or 0.
 pub fn first_address(name: &CStr) -> usize {
     let mut address = 0;
     each_object(|object| {
@@ -227,7 +227,8 @@ impl Object {
             let (symbol, _) = self.symbol(index).filter(|(_, found)| *found == name)?;
             // SAFETY: the symbol is in this object's table.
             let Elf64_Sym { st_info, st_shndx, .. } = unsafe { *symbol };
-            (st_shndx != elf::SHN_UNDEF && st_info & 0xf == elf::STT_FUNC).then_some(symbol)
+            (st_shndx != elf::SHN_UNDEF && matches!(st_info & 0xf, elf::STT_FUNC | elf::STT_OBJECT))
+                .then_some(symbol)
         })
     }
 
@@ -236,8 +237,15 @@ impl Object {
         self.base.wrapping_add(unsafe { (*symbol).st_value } as usize)
     }
 
-    pub fn move_symbol(&self, symbol: *const Elf64_Sym, address: usize) -> bool {
-        self.write(symbol.addr() + std::mem::offset_of!(Elf64_Sym, st_value), address.wrapping_sub(self.base))
+    /// Gives each symbol another address. False if one is left.
+    pub fn move_symbols(&self, moves: impl IntoIterator<Item = (*const Elf64_Sym, usize)>) -> bool {
+        let value = std::mem::offset_of!(Elf64_Sym, st_value);
+        self.write(
+            moves
+                .into_iter()
+                .map(|(symbol, to)| (symbol.addr() + value, to.wrapping_sub(self.base)))
+                .collect(),
+        )
     }
 
     /// The words that the loader fills with a symbol's address, each with the symbol's index.
@@ -261,21 +269,32 @@ impl Object {
         Some(self.symbol(self.slots().find(|&(slot, _)| slot == address)?.1)?.1)
     }
 
-    /// For each `(name, from, to)`, changes the slots that bind `name` to `from`. False if one is left.
+    /// For each `(name, from, to)`, changes the slots that bind `name` to `from`. They are sorted by `from`. False if a slot
+    /// is left.
     pub fn rebind(&self, moves: &[(&CStr, usize, usize)]) -> bool {
-        self.slots().fold(true, |complete, (slot, symbol)| {
+        let moved = |(slot, symbol)| {
             // SAFETY: the loader wrote this aligned word.
             let bound = unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.load(Ordering::Relaxed);
-            let named = |name: &CStr| self.symbol(symbol).is_some_and(|(_, found)| found == name);
-            let found = moves.iter().find(|&&(name, from, _)| from == bound && named(name));
-            found.is_none_or(|&(_, _, to)| self.write(slot, to)) & complete
-        })
+            let mut aliases =
+                moves[moves.partition_point(|it| it.1 < bound)..].iter().take_while(|it| it.1 == bound);
+            aliases
+                .find(|it| self.symbol(symbol).is_some_and(|(_, name)| name == it.0))
+                .map(|it| (slot, it.2))
+        };
+        self.write(self.slots().filter_map(moved).collect())
     }
 
-    /// Writes an aligned word of this object, and leaves its page as protected as it was.
-    fn write(&self, address: usize, value: usize) -> bool {
-        let Some(segment) = self.segment(elf::PT_LOAD, address) else { return false };
-        let page = address - address % PAGE;
+    /// Writes aligned words of this object, and leaves their pages as protected as they were.
+    fn write(&self, mut words: Vec<(usize, usize)>) -> bool {
+        words.sort_unstable();
+        words
+            .chunk_by(|a, b| a.0 / PAGE == b.0 / PAGE)
+            .fold(true, |all, words| self.write_in_page(words) & all)
+    }
+
+    fn write_in_page(&self, words: &[(usize, usize)]) -> bool {
+        let Some(segment) = self.segment(elf::PT_LOAD, words[0].0) else { return false };
+        let page = words[0].0 - words[0].0 % PAGE;
         // The loader protects only those pages of the RELRO segment that it fills to their end.
         let writable =
             segment.p_flags & elf::PF_W != 0 && self.segment(elf::PT_GNU_RELRO, page + PAGE - 1).is_none();
@@ -285,8 +304,10 @@ impl Object {
         if !protect(access | libc::PROT_WRITE) {
             return false;
         }
-        // SAFETY: the word is aligned and now writable. A thread that reads it gets either function.
-        unsafe { AtomicUsize::from_ptr(address as *mut usize) }.store(value, Ordering::Release);
+        for &(address, value) in words {
+            // SAFETY: the word is aligned and now writable. A thread that reads it gets either function.
+            unsafe { AtomicUsize::from_ptr(address as *mut usize) }.store(value, Ordering::Release);
+        }
         protect(access)
     }
 }

@@ -21,6 +21,7 @@ pub enum Level {
     GpuLogs,
     Datatypes,
     Requests,
+    Ledger,
     OpenCl,
     OpenClStorage,
     Symbols,

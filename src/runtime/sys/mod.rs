@@ -2,6 +2,7 @@
 
 pub mod allocator;
 pub mod arch;
+mod chunks;
 pub mod elf;
 mod errno;
 pub mod lock;

@@ -10,7 +10,7 @@ pub const HUGE_PAGE: usize = 2 << 20;
 
 static MAPPED: AtomicUsize = AtomicUsize::new(0);
 
-fn limit(resource: libc::__rlimit_resource_t) -> u64 {
+pub fn limit(resource: libc::__rlimit_resource_t) -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is writable.
     unsafe { libc::getrlimit(resource, &mut limit) };

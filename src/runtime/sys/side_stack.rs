@@ -1,11 +1,11 @@
 //! Runs the readers of other people's files on a stack of their own. The program's thread may have only a few
 //! kilobytes left, and must outlive a reader that panics.
 
-use super::mapping::Mapping;
 use super::{PAGE, SignalsHeld, arch};
 use std::arch::naked_asm;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use typeart_stacks::Mapping;
 
 /// The readers recurse once for each level of nesting in their input. Only the pages that they touch take memory.
 const BYTES: usize = 16 << 20;

@@ -1,12 +1,12 @@
-// A report at a free has the free's callers. That of a container is at the user's line.
+// A report at a free has the free's callers. That of a container is at the user's line. Both have the request's too.
 // on: mpich
 // files: parts/stacks.sh
 // build: $TYPEART -g $SOURCE -o test
 // run: ./test
 // reports: none
 // run: bash stacks.sh 66 ./test faulty
-// stdout: [free] < main [drop]
-// stdout: [vector]
+// stdout: [free] < main [drop] < main [first]
+// stdout: [vector] < main [second]
 #include <cstdlib>
 #include <mpi.h>
 #include <vector>
@@ -26,8 +26,8 @@ int main(int argc, char** argv) {
   {
     int* cells = (int*)calloc(4, sizeof(int));
     std::vector<int> more(4);
-    receive(cells, &requests[0]);
-    receive(more.data(), &requests[1]);
+    receive(cells, &requests[0]); // @first
+    receive(more.data(), &requests[1]); // @second
     if (argc == 1)
       finish();
     drop(cells); // @drop

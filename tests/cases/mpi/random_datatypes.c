@@ -6,7 +6,7 @@
 // reports: none
 // run: ./test faulty >due
 // reports: marked
-// run: cat reports/* | awk -F'"(kind|count)":"?' '{ n[substr($2, 1, index($2, "\"") - 1)] += $3 } END { for (k in n) print k, n[k] }' | sort | diff due -
+// run: cat reports/*.jsonl | awk -F'"(kind|count)":"?' '{ n[substr($2, 1, index($2, "\"") - 1)] += $3 } END { for (k in n) print k, n[k] }' | sort | diff due -
 // status: 0
 #include <mpi.h>
 #include <stdio.h>

@@ -34,7 +34,7 @@ int main(int argc, char** argv) {
   auto unique = std::make_unique<double[]>(count);
   auto shared = std::make_shared<double>(1);
   [&] { sized.assign(2 * count, 0); }();
-  history.reserve(count);
+  history.reserve(count), history.push_back(0);
   std::vector<double> copy = pushed;
   std::vector<Stored> all(2);
   all[1].charges.resize(count);

@@ -4,7 +4,6 @@
 // reports: none
 // run: device ./test faulty
 // reports: marked
-#define CUB_DISABLE_CDP
 #include <thrust/device_vector.h>
 __global__ void scale(float* values) {}
 int main(int argc, char**) {

@@ -98,7 +98,7 @@ impl Pointer {
             Fault::Sign(_) => {
                 OPTIONS.strict && !pointee.is_record() && !verdict.block.is_some_and(|it| it.ty.is_record())
             }
-            Fault::Overflow { .. } | Fault::Null => false,
+            Fault::Overflow { .. } | Fault::Absolute | Fault::Null => false,
         });
         Verdict { fault, ..verdict }
     }

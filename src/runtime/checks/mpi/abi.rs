@@ -29,6 +29,12 @@ pub struct Abi {
     /// `MPI_DISTRIBUTE_CYCLIC` follows.
     pub distribute_block: i64,
     pub default_darg: i64,
+    pub status_bytes: usize,
+    /// Which `int` of a status is the source. The tag follows.
+    pub status_source: usize,
+    pub status_ignore: i64,
+    pub truncation: c_int,
+    pub thread_multiple: c_int,
 }
 
 impl Abi {
@@ -59,6 +65,11 @@ pub const OPEN_MPI: Abi = Abi {
     order_c: 0,
     distribute_block: 0,
     default_darg: -1,
+    status_bytes: 24,
+    status_source: 0,
+    status_ignore: 0,
+    truncation: 15,
+    thread_multiple: 3,
 };
 
 pub const MPICH: Abi = Abi {
@@ -76,6 +87,11 @@ pub const MPICH: Abi = Abi {
     order_c: 56,
     distribute_block: 121,
     default_darg: -49767,
+    status_bytes: 20,
+    status_source: 2,
+    status_ignore: 1,
+    truncation: 14,
+    thread_multiple: 3,
 };
 
 pub const STANDARD: Abi = Abi {
@@ -97,6 +113,11 @@ pub const STANDARD: Abi = Abi {
     order_c: 12,
     distribute_block: 17,
     default_darg: 19,
+    status_bytes: 32,
+    status_source: 0,
+    status_ignore: 0,
+    truncation: 15,
+    thread_multiple: 4096,
 };
 
 /// A predefined handle: a variable in Open MPI, and a number in the others.
@@ -112,8 +133,25 @@ const fn constant(open_mpi: Symbol, mpich: i64, standard: i64) -> Constant {
 }
 
 pub const COMM_WORLD: Constant = constant(ompi_mpi_comm_world, 0x4400_0000, 0x101);
+pub const COMM_SELF: Constant = constant(ompi_mpi_comm_self, 0x4400_0001, 0x102);
 pub const COMM_NULL: Constant = constant(ompi_mpi_comm_null, 0x0400_0000, 0x100);
 pub const DATATYPE_NULL: Constant = constant(ompi_mpi_datatype_null, 0x0c00_0000, 0x200);
 pub const WIN_NULL: Constant = constant(ompi_mpi_win_null, 0x2000_0000, 0x110);
 pub const NO_OP: Constant = constant(ompi_mpi_op_no_op, 0x5800_000e, 0x3d);
 pub const MESSAGE_NO_PROC: Constant = constant(ompi_message_no_proc, 0x6c00_0000, 0x129);
+
+/// In the order of `typeart_layout::ledger::REDUCTIONS`.
+pub const REDUCTIONS: [Constant; 12] = [
+    constant(ompi_mpi_op_max, 0x5800_0001, 0x23),
+    constant(ompi_mpi_op_min, 0x5800_0002, 0x22),
+    constant(ompi_mpi_op_sum, 0x5800_0003, 0x21),
+    constant(ompi_mpi_op_prod, 0x5800_0004, 0x24),
+    constant(ompi_mpi_op_land, 0x5800_0005, 0x30),
+    constant(ompi_mpi_op_band, 0x5800_0006, 0x28),
+    constant(ompi_mpi_op_lor, 0x5800_0007, 0x31),
+    constant(ompi_mpi_op_bor, 0x5800_0008, 0x29),
+    constant(ompi_mpi_op_lxor, 0x5800_0009, 0x32),
+    constant(ompi_mpi_op_bxor, 0x5800_000a, 0x2a),
+    constant(ompi_mpi_op_minloc, 0x5800_000b, 0x38),
+    constant(ompi_mpi_op_maxloc, 0x5800_000c, 0x39),
+];

@@ -17,6 +17,7 @@ impl Call<'_> {
     }
 
     /// An array, or the place for a result.
+    #[inline]
     pub fn pointer(&self, index: Argument) -> Option<i64> {
         Some(self.word(index)).filter(|&address| address != 0)
     }
@@ -24,7 +25,7 @@ impl Call<'_> {
     #[inline]
     fn value(&self, index: Argument, wide: bool) -> i64 {
         if !self.is_fortran() {
-            return self.word(index);
+            return if wide { self.word(index) } else { (self.word(index) as i32).into() };
         }
         // SAFETY: MPI is about to read the same variable.
         self.pointer(index).map_or(0, |address| unsafe { integer_at(address, 0, wide) })
@@ -34,6 +35,12 @@ impl Call<'_> {
     #[inline]
     pub fn integer(&self, index: Argument) -> i64 {
         self.value(index, false)
+    }
+
+    /// An `int`, or in a large-count form an `MPI_Count`.
+    #[inline]
+    pub fn count(&self, index: Argument) -> i64 {
+        self.value(index, self.row.function.large)
     }
 
     /// An `MPI_Aint`.
@@ -49,7 +56,7 @@ impl Call<'_> {
     /// `kind` is the function that converts such a handle from Fortran.
     #[inline]
     pub fn handle(&self, index: Argument, kind: Symbol) -> Handle {
-        self.converted(self.integer(index), kind)
+        self.converted(self.value(index, self.handle_bytes() == 8), kind)
     }
 
     #[inline]
@@ -57,7 +64,20 @@ impl Call<'_> {
         if self.is_fortran() { self.library.handle_from_fortran(handle, kind) } else { Handle(handle) }
     }
 
+    /// For the rows that have one last.
+    #[inline(always)]
+    pub fn communicator_handle(&self) -> Handle {
+        self.handle(self.row.function.arguments - 1, Symbol::PMPI_Comm_f2c)
+    }
+
+    /// The handle that an argument points to, as C has it.
+    pub fn handle_behind(&self, index: Argument) -> Option<Handle> {
+        // SAFETY: callers ask only for a variable that MPI is about to read, or has just written.
+        self.pointer(index).map(|variable| unsafe { self.library.handle_at(variable, 0) })
+    }
+
     /// The size of a handle in the program's memory.
+    #[inline]
     pub fn handle_bytes(&self) -> usize {
         if self.is_fortran() { 4 } else { self.library.abi.handle_bytes }
     }

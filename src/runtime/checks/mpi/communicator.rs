@@ -5,6 +5,9 @@ use super::library::{Handle, Library, out};
 use std::ffi::c_int;
 use typeart_layout::mpi::Symbol::{self, *};
 
+/// It has an address even if it is empty, as MPI may insist.
+pub type Ranks = smallvec::SmallVec<[c_int; 32]>;
+
 #[derive(Clone, Copy)]
 pub struct Communicator<'a> {
     library: Library<'a>,
@@ -67,7 +70,7 @@ impl<'a> Communicator<'a> {
     }
 
     #[inline(always)]
-    fn is_inter(self) -> Option<bool> {
+    pub fn is_inter(self) -> Option<bool> {
         self.ask(PMPI_Comm_test_inter).map(|flag| flag != 0)
     }
 
@@ -88,37 +91,46 @@ impl<'a> Communicator<'a> {
         Peers::all(self.ask(if self.is_inter()? { PMPI_Comm_remote_size } else { PMPI_Comm_size })?.into())
     }
 
-    #[inline(never)]
     pub fn neighbours(self, destinations: bool) -> Option<Peers> {
+        Peers::of(&self.neighbour_ranks(destinations)?, self.library)
+    }
+
+    #[inline(never)]
+    pub fn neighbour_ranks(self, destinations: bool) -> Option<Ranks> {
         let (Self { library, handle: Handle(handle) }, abi) = (self, self.library.abi);
         let [mut first, mut second, mut weighted]: [c_int; 3] = [0; 3];
         // SAFETY: each function is called with its arguments, on a communicator that has its topology.
         unsafe {
             match self.ask(PMPI_Topo_test)? {
                 topology if topology == abi.cartesian => {
-                    let mut ranks = [0; u64::BITS as usize];
-                    let ranks = ranks.get_mut(..2 * usize::try_from(self.ask(PMPI_Cartdim_get)?).ok()?)?;
+                    let mut ranks =
+                        Ranks::from_elem(0, 2 * usize::try_from(self.ask(PMPI_Cartdim_get)?).ok()?);
                     for (dimension, [below, above]) in (0..).zip(ranks.as_chunks_mut().0) {
                         library.call(PMPI_Cart_shift, [handle, dimension, 1, out(below), out(above)])?;
                     }
-                    Peers::of(ranks, library)
+                    Some(ranks)
                 }
                 topology if topology == abi.graph => {
-                    library.call(PMPI_Graph_neighbors_count, [handle, self.rank()?, out(&mut first)])?;
-                    Peers::all(first.into())
+                    let own = self.rank()?;
+                    library.call(PMPI_Graph_neighbors_count, [handle, own, out(&mut first)])?;
+                    let mut ranks = Ranks::from_elem(0, first.try_into().ok()?);
+                    // A unit's table lacks this function, and its checks need only the number.
+                    library
+                        .call(PMPI_Graph_neighbors, [handle, own, first.into(), ranks.as_mut_ptr() as i64]);
+                    Some(ranks)
                 }
                 topology if topology == abi.distributed_graph => {
                     let arguments = [handle, out(&mut first), out(&mut second), out(&mut weighted)];
                     library.call(PMPI_Dist_graph_neighbors_count, arguments)?;
                     let (ins, outs) = (usize::try_from(first).ok()?, usize::try_from(second).ok()?);
-                    // The ranks and then their weights. MPI wants an address even for an empty list.
-                    let mut lists: Vec<c_int> = vec![0; 2 * (ins + outs) + 1];
+                    // The ranks and then their weights.
+                    let mut lists = Ranks::from_elem(0, 2 * (ins + outs));
                     let start = lists.as_mut_ptr();
                     let [from, to, from_weights, to_weights] =
                         [0, ins, ins + outs, 2 * ins + outs].map(|index| start.add(index) as i64);
                     let arguments = [handle, first.into(), from, from_weights, second.into(), to, to_weights];
                     library.call(PMPI_Dist_graph_neighbors, arguments)?;
-                    Peers::of(&lists[if destinations { ins..ins + outs } else { 0..ins }], library)
+                    Some(lists[if destinations { ins..ins + outs } else { 0..ins }].into())
                 }
                 _ => None,
             }

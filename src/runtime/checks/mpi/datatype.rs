@@ -10,6 +10,7 @@ use super::library::{DeletionHook, Handle, Library, out};
 use super::predefined;
 use crate::matcher::{Class, Layout, Part, Run};
 use crate::sys::lock::{Guard, Level, Lock};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int};
 use std::sync::{Arc, OnceLock};
@@ -68,15 +69,20 @@ fn slots(handle: Handle) -> impl Iterator<Item = &'static OnceLock<(Handle, Data
     (first..first + SLOTS).map(|index| &PREDEFINED[index % SLOTS])
 }
 
+/// `None` if asking about the handle would raise an error.
+#[inline(always)]
+pub fn of(library: Library, handle: Handle) -> Option<Cow<'static, Datatype>> {
+    known_predefined(handle).map(Cow::Borrowed).or_else(|| find(library, handle).map(Cow::Owned))
+}
+
 /// A named datatype that [`find`] has been asked about.
 #[inline(always)]
 pub fn known_predefined(handle: Handle) -> Option<&'static Datatype> {
     slots(handle).map_while(OnceLock::get).find(|entry| entry.0 == handle).map(|entry| &entry.1)
 }
 
-/// `None` if asking about the handle would raise an error.
 #[inline(never)]
-pub fn find(library: Library, handle: Handle) -> Option<Datatype> {
+fn find(library: Library, handle: Handle) -> Option<Datatype> {
     if let Some(known) = lock().get(&handle) {
         return Some(known.clone());
     }

@@ -67,7 +67,7 @@ impl<'a> Library<'a> {
     }
 
     #[inline]
-    fn address(self, symbol: Symbol) -> usize {
+    pub fn address(self, symbol: Symbol) -> usize {
         self.symbols.address(symbol).unwrap_or(0)
     }
 

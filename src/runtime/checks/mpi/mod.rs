@@ -1,26 +1,39 @@
 //! The checks around MPI calls. `typeart_layout::mpi` describes the frames and lists the functions.
 //!
+//! A call's arguments are checked once: where it is made if that code is instrumented, and otherwise at its `relay`.
+//! `lifetime` follows its buffers until MPI gives them back, and `ledger` records what other ranks must agree with.
+//!
 //! The runtime calls only `PMPI_` functions, so tools see nothing of it, and only with handles that the
 //! program is about to use. It holds no lock while it does.
 
 mod abi;
+mod amount;
 mod argument;
+mod arrays;
 mod buffer;
 mod communicator;
 mod completion;
 mod constructor;
 mod datatype;
+mod ledger;
 mod library;
+mod lifetime;
+mod pair;
 mod predefined;
-mod request;
-mod request_calls;
+mod relay;
+mod sight;
 mod window;
 
+pub use relay::notice_library;
+
 use super::call::{self, Checks};
+use crate::matcher::{self, Rules};
 use crate::model::{Origin, Site, SiteId, Type};
+use crate::report;
 use crate::sys::{OPTIONS, log};
-use crate::{matcher, report};
+use amount::Use;
 use communicator::Communicator;
+use completion::Handles;
 use library::{Library, RUNNING, SESSIONS};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::Purpose;
@@ -31,22 +44,21 @@ static HAS_FINALIZED: AtomicBool = AtomicBool::new(false);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
 pub fn start() {
-    request::observe_frees();
-    if OPTIONS.check {
-        completion::watch();
-    }
+    lifetime::observe_frees();
+    notice_library();
 }
 
 pub fn forget_parent() {
     IS_FORKED.store(true, Relaxed);
-    request::forget_all();
+    ledger::forget_parent();
+    lifetime::forget_parent();
 }
 
 /// Whether this process is a rank that is done with MPI.
 pub fn has_ended() -> bool {
     let by_checked_call =
         HAS_FINALIZED.load(Relaxed) && !RUNNING.load(Relaxed) && SESSIONS.load(Relaxed) <= 0;
-    !IS_FORKED.load(Relaxed) && (by_checked_call || completion::library_says(c"PMPI_Finalized") == Some(true))
+    !IS_FORKED.load(Relaxed) && (by_checked_call || relay::library_says(c"PMPI_Finalized") == Some(true))
 }
 
 pub struct Mpi;
@@ -57,6 +69,15 @@ pub struct Row {
     function: Function,
     /// The site of the blocks that the call allocates.
     allocation: SiteId,
+    /// A hash of the name that all matching forms of the function have.
+    operation: u64,
+}
+
+impl Row {
+    fn new(function: Function, name: &str, allocation: SiteId) -> Self {
+        use typeart_layout::ledger::{hash, operation};
+        Self { function, allocation, operation: hash(operation(name).as_bytes()) }
+    }
 }
 
 impl Checks for Mpi {
@@ -74,7 +95,7 @@ impl Checks for Mpi {
             }
             _ => SiteId::UNTYPED,
         };
-        Some(Row { function, allocation })
+        Some(Row::new(function, origin.name, allocation))
     }
 
     #[inline(always)]
@@ -84,47 +105,74 @@ impl Checks for Mpi {
 
     #[inline(always)]
     fn enter(call: &Call) {
-        call.enter();
+        call.check();
+        sight::announce(call);
+        if call.flags & frame::PRIVATE_REQUEST != 0 {
+            let is_followed = OPTIONS.check && !sight::is_whole();
+            call.scratch[0].set(usize::from(is_followed && lifetime::before(call)));
+        }
     }
 
     #[inline(always)]
     fn leave(call: &Call, status: usize, _caller: usize) {
-        call.leave(status as i32 == 0);
+        let succeeded = status as i32 == 0;
+        sight::settle();
+        call.conclude(succeeded);
+        if call.flags & frame::PRIVATE_REQUEST != 0 && OPTIONS.check && !sight::is_whole() {
+            follow_private(call, succeeded);
+        }
     }
 }
 
+#[inline(never)]
+fn follow_private(call: &Call, succeeded: bool) {
+    lifetime::after(call, succeeded, call.scratch[0].get() != 0, &Handles::new());
+}
+
 impl Call<'_> {
-    #[inline(always)]
+    /// The function's name, for a report. That also needs the rank, which a process that plain code has started may not
+    /// know yet.
+    #[cold]
+    fn name(&self) -> &'static str {
+        self.learn_rank();
+        self.origin().name
+    }
+
     fn learn_rank(&self) {
-        #[cold]
-        fn ask(library: Library) {
-            if let Some(rank) = Communicator::world(library).and_then(Communicator::rank) {
-                report::set_rank(rank as u32);
-            }
-        }
-        if report::rank().is_none() {
-            ask(self.library);
+        if report::rank().is_none()
+            && let Some(rank) = Communicator::world(self.library).and_then(Communicator::rank)
+        {
+            report::set_rank(rank as u32);
         }
     }
 
+    /// Comes before MPI gets the call.
     #[inline(always)]
-    fn enter(&self) {
+    fn check(&self) {
         match self.row.function.action {
             Action::Init | Action::Finalize | Action::Session { .. } => self.begin_or_end(),
             _ if !OPTIONS.check => {}
             Action::Transfer(buffers) | Action::Collective(buffers) | Action::Neighbourhood(buffers) => {
                 self.check_buffers(buffers)
             }
-            Action::Complete { outcome, .. } => self.begin_completion(outcome),
-            Action::RequestStatus if !self.is_fortran() => completion::expect(),
-            Action::Flush => {
-                completion::expect();
-                request::flush();
-            }
-            Action::RequestFree => self.frees_request(),
             Action::GetAddress => matcher::expect_offsets_from(self.buffer(0) as usize),
-            _ => {}
+            _ => self.check_listed_arrays(),
         }
+    }
+
+    #[inline(never)]
+    fn check_listed_arrays(&self) {
+        arrays::check(self);
+    }
+
+    /// For a call that a binding has handed on.
+    #[inline(never)]
+    fn check_arrays(&self) {
+        if self.row.function.arrays.iter().any(|it| it.length.is_some()) {
+            self.check_listed_arrays();
+        }
+        let uses = self.row.function.buffers().iter().filter_map(|buffer| Use::new(self, buffer));
+        uses.for_each(|it| _ = arrays::of_buffer_fit(it, Rules::chosen()));
     }
 
     /// After such a call, MPI may give out the handles of datatypes and keyvals that were never freed.
@@ -138,53 +186,64 @@ impl Call<'_> {
                 HAS_FINALIZED.store(true, Relaxed);
             }
             Action::Finalize if OPTIONS.check => {
+                self.learn_rank();
                 RUNNING.store(false, Relaxed);
                 HAS_FINALIZED.store(true, Relaxed);
-                self.learn_rank();
-                request::forget_all();
+                lifetime::finalize(self);
                 report::flush();
             }
             _ => {}
         }
     }
 
-    /// Leaves the heap block of each buffer in `scratch`.
     #[inline(never)]
     fn check_buffers(&self, buffers: &[Buffer]) {
-        let passed = self.scratch.each_ref().map(|word| word.take());
-        let anchors = if self.flags & frame::ANCHORED != 0 { passed } else { [0; _] };
+        let anchors = if self.flags & frame::ANCHORED != 0 {
+            self.scratch.each_ref().map(|it| it.get())
+        } else {
+            [0; _]
+        };
+        let (mut spans, mut are_sound) = ([None; 2], true);
         for (index, buffer) in buffers.iter().enumerate() {
-            let anchor = anchors.get(index).copied().unwrap_or(0);
+            let Some(it) = Use::new(self, buffer) else { continue };
             // SAFETY: these are the row's buffers.
-            let block = buffer::check(self, buffer, anchor, unsafe { self.witness(index) });
-            if let Some(word) = self.scratch.get(index) {
-                word.set(block.map_or(0, usize::from));
+            let (witness, vector) = unsafe { (self.witness(index), self.vector(index, buffers.len())) };
+            let span =
+                buffer::Check { it, anchor: anchors.get(index).copied().unwrap_or(0), witness, vector }.run();
+            are_sound &= span != buffer::Outcome::Faulty;
+            if let buffer::Outcome::Touches(span) = span {
+                spans[index.min(1)] = Some(span);
             }
         }
+        if let ([Some(a), Some(b)], [read, written]) = (spans, buffers)
+            && a.0 < b.1
+            && b.0 < a.1
+        {
+            pair::check_apart(self, read, written);
+        }
+        if are_sound {
+            pair::check_halves(self);
+        }
+        arrays::check(self);
     }
 
+    /// Comes after MPI has had the call.
     #[inline(always)]
-    fn leave(&self, succeeded: bool) {
-        completion::settle();
+    fn conclude(&self, succeeded: bool) {
         match self.row.function.action {
-            Action::Complete { outcome, .. } if OPTIONS.check => self.end_completion(outcome, succeeded),
-            Action::RequestStatus => self.status_asked(succeeded),
             _ if !succeeded => {}
-            Action::WinAllocate { shared } => _ = window::allocate(self, shared),
+            Action::WinAllocate { shared } if !self.is_relayed() => _ = window::allocate(self, shared),
             Action::Session { opens: true } => _ = SESSIONS.fetch_add(1, Relaxed),
-            _ if !OPTIONS.check => {}
-            Action::Init => {
+            Action::Init if OPTIONS.check => {
                 RUNNING.store(self.library.has_world(), Relaxed);
                 self.learn_rank();
                 warn_if_incomplete(self.library);
-            }
-            Action::Start { .. } => self.started(),
-            _ => {
-                if let Some(kind) = self.row.function.request {
-                    self.learn_rank();
-                    self.created(kind);
+                relay::expect_relays();
+                if !sight::is_whole() {
+                    ledger::open_blind(self.library);
                 }
             }
+            _ => {}
         }
     }
 }

@@ -156,10 +156,11 @@ fn redirect() {
             if let Some((object, symbol)) = objects.iter().find_map(|it| Some((it, it.definition(name)?))) {
                 original.store(object.address_of(symbol), Release);
                 moves.push((*name, object.address_of(symbol), *function as usize));
-                object.move_symbol(symbol, *function as usize);
+                object.move_symbols([(symbol, *function as usize)]);
             }
         }
     });
+    moves.sort_by_key(|&(_, original, _)| original);
     // SAFETY: the function fills the struct. It also waits for a `dlopen` on another thread, whose object must
     // not be rebound while it is being relocated. A later one finds the hooks by itself.
     unsafe { libc::dladdr(redirect as *const c_void, MaybeUninit::uninit().as_mut_ptr()) };

@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicUsize;
 
 static OPEN: AtomicUsize = AtomicUsize::new(0);
 static OPEN_IN: AtomicUsize = AtomicUsize::new(0);
+static LOOK_UP: AtomicUsize = AtomicUsize::new(0);
 
 /// With `RTLD_DEEPBIND` a library finds the C library's `munmap` first. That symbol cannot be moved as `free` is, since
 /// UCX and Open MPI patch the code at its address.
@@ -29,7 +30,13 @@ extern "C" fn opening_in(namespace: libc::Lmid_t, name: usize, flags: c_int) {
     opening(name, flags);
 }
 
+/// A program asks for a function of the library that it has opened, and that may have brought MPI along.
+extern "C" fn looking_up() {
+    crate::checks::mpi::notice_library();
+}
+
 pub static LOADER: &[Redirect] = &[
     Redirect { name: c"dlopen", hook: look_then_jump!(opening, OPEN), original: &OPEN },
     Redirect { name: c"dlmopen", hook: look_then_jump!(opening_in, OPEN_IN), original: &OPEN_IN },
+    Redirect { name: c"dlsym", hook: look_then_jump!(looking_up, LOOK_UP), original: &LOOK_UP },
 ];

@@ -46,12 +46,11 @@ impl Moves {
         }
         redirect.original.store(original, Relaxed);
         // There is a symbol for each version.
-        for symbol in object.definitions(redirect.name).filter(|&it| object.address_of(it) == original) {
-            if !object.move_symbol(symbol, hook) {
-                self.fail(redirect.name);
-            }
+        let symbols = object.definitions(redirect.name).filter(|&it| object.address_of(it) == original);
+        if !object.move_symbols(symbols.map(|symbol| (symbol, hook))) {
+            self.fail(redirect.name);
         }
-        self.0.push((redirect.name, original, hook));
+        self.0.insert(self.0.partition_point(|it| it.1 < original), (redirect.name, original, hook));
     }
 
     /// A system may forbid writing to a library's tables. The exported functions are then seen all the same.

@@ -47,6 +47,7 @@ pub unsafe fn release(start: usize, b: usize, c: usize, site: u32, free: usize) 
     unsafe {
         let free = std::mem::transmute::<usize, Short>(free);
         if is_own_free(free) && heap::forget_small(start) {
+            heap::note_small_free(start, site);
             next(FREE)(start, b, c);
         } else {
             release_at_site(start, b, c, site, free);

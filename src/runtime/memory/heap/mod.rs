@@ -17,6 +17,7 @@
 mod arena;
 mod claim;
 mod clock;
+mod freed;
 mod judge;
 mod mapping;
 mod observers;
@@ -32,6 +33,7 @@ mod unseen;
 pub use arena::own_block;
 pub use claim::{Request, claim, claim_or_mute, claim_through};
 pub use clock::{clock, latest_since, note_recent};
+pub use freed::{Freed, Frees, freed_at, note_small as note_small_free};
 pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
 pub use owner::adopt;

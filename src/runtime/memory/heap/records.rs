@@ -1,8 +1,8 @@
 //! The index of heap blocks, and every way in which it changes.
 
-use super::arena;
 use super::clock::note_recent;
 use super::observers::{announce_free, is_watched};
+use super::{arena, freed};
 use crate::index::{Entry, Index, Marks, Small};
 use crate::memory::{Block, ranges, thread};
 use crate::model::SiteId;
@@ -234,11 +234,15 @@ pub fn forget(start: usize, freed_at: Option<SiteId>) -> Option<Entry> {
         entry.or(range).inspect(|&freed| announce_free(freed, freed_at));
         entry
     }
-    match start {
+    let entry = match start {
         0 => None,
         _ if is_watched(start) => forget_watched(start, freed_at),
         _ => BLOCKS.remove(start),
+    }?;
+    if let Some(site) = freed_at.filter(|_| is_on_host(&entry)) {
+        freed::note(entry, site);
     }
+    Some(entry)
 }
 
 /// The usual case of [`forget`], which makes no call. False if this is not it.

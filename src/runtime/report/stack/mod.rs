@@ -1,122 +1,90 @@
 //! The callers of a finding.
 //!
-//! `walk` gives the return addresses, `tail` adds the functions that tail calls have taken off the stack, and `symbols`
-//! turns addresses into functions and lines. This module cuts the result to what helps. The innermost frame is always
-//! the finding's own site, which the compiler has described whether or not there is debug information.
+//! `walk` gives the return addresses, `tail` adds the functions that tail calls have taken off the stack, and
+//! `typeart_stacks` turns addresses into functions and lines. A `trace` keeps a stack for a finding that may come later.
 
-mod image;
-mod names;
-mod symbols;
 mod tail;
+mod trace;
 mod walk;
 
+pub use trace::Trace;
 pub use walk::hash;
 
 use crate::sys::arch::Registers;
+use crate::sys::elf::Object;
 use crate::sys::lock::{Level, Lock};
 use crate::sys::side_stack;
-use symbols::{Frame, Symbols};
-use typeart_layout::finding::{Finding, Location, Note};
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStringExt;
+use typeart_layout::finding::{Location, RawCall};
+use typeart_layout::ledger;
+use typeart_stacks::{Callers, Frame, Module, path_of};
 
-static SYMBOLS: Lock<Symbols> = Lock::new(Level::Symbols, Symbols::NONE);
+const PROGRAM: &str = "/proc/self/exe";
 
-#[derive(Default)]
-pub struct Callers {
-    /// The user's, nearest first.
-    frames: Vec<Location>,
-    /// The stack goes on beyond them.
-    pub is_cut: bool,
+/// An object's address, its path and its build, since another library may come to lie where one was.
+pub type ObjectKey = (usize, Vec<u8>, Vec<(u64, u64, u64)>);
+
+static MODULES: Lock<BTreeMap<ObjectKey, Module>> = Lock::new(Level::Symbols, BTreeMap::new());
+
+pub fn key_of(object: &Object) -> ObjectKey {
+    let part = |(offset, bytes): (usize, &[u8])| (offset as u64, bytes.len() as u64, ledger::hash(bytes));
+    (object.base(), object.path().into(), object.identity().map(part).collect())
 }
 
-/// The optimiser copies jumps, so several ways may read the same in the source. If they do not, only the function that was
-/// called is certain.
-fn left_by_tail_calls(call: walk::Call, symbols: &mut Symbols) -> Vec<Vec<Frame>> {
-    let describe = |jumps: Vec<usize>| jumps.into_iter().map(|jump| symbols.at(jump)).collect::<Vec<_>>();
-    let mut ways: Vec<_> = tail::ways(call).into_iter().map(describe).collect();
-    let Some(way) = ways.pop() else { return Vec::new() };
-    if ways.iter().all(|other| *other == way) {
-        return way;
-    }
-    let called = way.into_iter().last().and_then(|mut frames| frames.pop());
-    Vec::from_iter(called.map(|it| vec![Frame { at: Location { line: 0, column: 0, ..it.at }, ..it }]))
+/// The kernel's name for the file that is mapped at an address. The loader's may start from another folder than the
+/// current one, or be a link.
+fn mapped_at(address: usize) -> Option<Vec<u8>> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let (range, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
+        let mut bounds =
+            str::from_utf8(range).ok()?.split(['-', ' ']).map(|it| usize::from_str_radix(it, 16).ok());
+        let path = path.strip_suffix(b" (deleted)").unwrap_or(path);
+        (bounds.next()??..bounds.next()??).contains(&address).then(|| path.into())
+    })
 }
 
-/// For each function that has a frame of its own, or had one before a tail call: those inlined into it, and then itself.
-fn functions(calls: &[walk::Call], symbols: &mut Symbols) -> Vec<Vec<Frame>> {
-    let mut functions = Vec::new();
-    for &call in calls {
-        functions.extend(left_by_tail_calls(call, symbols));
-        functions.push(symbols.at(call.return_address.wrapping_sub(1)));
-    }
-    functions
+/// The file of the object at an address.
+pub fn file_of((_, given, identity): ObjectKey, address: usize) -> ledger::Object {
+    let program = || std::fs::read_link(PROGRAM).ok().map(|path| path.into_os_string().into_vec());
+    let path = if given.starts_with(b"/") { None } else { mapped_at(address).or_else(program) };
+    ledger::Object { path: path.unwrap_or(given), identity }
 }
 
-/// Which of a function's frames is the site's. There is none if it was inlined and has no debug information.
-fn position_of(site: &Location, frames: &[Frame]) -> Option<usize> {
-    let file_name = |at: &Location| at.file.rsplit('/').next().map(String::from);
-    let has_line = |Frame { at, .. }: &Frame| at.line == site.line && file_name(at) == file_name(site);
-    let has_name = |Frame { at, is_named }: &Frame| {
-        !is_named
-            || names::bare(&at.function) == names::bare(&site.function)
-            || (at.is_entry() && site.is_entry())
+fn frames_at(address: usize, modules: &mut BTreeMap<ObjectKey, Module>) -> Vec<Frame> {
+    let Some(object) = Object::holding(address) else { return Vec::new() };
+    let open = |key: &ObjectKey| {
+        let mapped = mapped_at(address).unwrap_or_default();
+        let other = if key.1.is_empty() { PROGRAM.as_ref() } else { path_of(&mapped) };
+        Module::open(&file_of(key.clone(), address), Some(other))
     };
-    frames.iter().position(has_line).or_else(|| frames.iter().position(has_name))
+    modules.entry(key_of(&object)).or_insert_with_key(open).at(address.wrapping_sub(object.base()) as u64)
 }
 
-fn fold(site: &Location, mut functions: Vec<Vec<Frame>>) -> Vec<Location> {
-    // The symbol of an external procedure ends in an underscore.
-    for Frame { at, .. } in functions.iter_mut().flatten() {
-        if if at.file.is_empty() { site.is_fortran() } else { at.is_fortran() } {
-            at.function = at.function.strip_suffix('_').unwrap_or(&at.function).into();
-        }
-    }
-    // A launch is checked inside its kernel's stub, some calls below its site.
-    let is_launch = functions.iter().flatten().any(|frame| names::is_kernel_stub(&frame.at));
-    let mut searched = functions.iter().take(if is_launch { usize::MAX } else { 1 }).enumerate();
-    let found = searched.find_map(|(index, frames)| Some((index, position_of(site, frames)? + 1)));
-    let (inner_functions, inner_frames) = found.unwrap_or_default();
-    let mut callers: Vec<Location> = Vec::new();
-    for Frame { at, .. } in functions.into_iter().skip(inner_functions).flatten().skip(inner_frames) {
-        if callers.last().unwrap_or(site).is_entry() {
-            break;
-        }
-        // The parts of an OpenMP region repeat one place. Without lines, that is the function alone.
-        let last = callers.last().unwrap_or(site);
-        let repeats = at.function == last.function && (at.line == 0 || at.line == last.line);
-        if !repeats && !names::is_in_library(&at) {
-            callers.push(at);
-        }
-    }
-    callers
+fn raw(calls: Vec<walk::Call>) -> Vec<RawCall<usize>> {
+    calls
+        .into_iter()
+        .map(|call| RawCall { at: call.return_address.wrapping_sub(1), ways: tail::ways(call) })
+        .collect()
 }
 
-impl Callers {
-    /// `from` must belong to a function of this thread that has not returned, and that `site` has called.
-    pub fn find(site: &Location, from: Registers) -> Self {
-        let Some(mut symbols) = SYMBOLS.lock_if_safe() else { return Self::default() };
-        let find = || {
-            let (calls, is_cut) = walk::calls(from);
-            Self { frames: fold(site, functions(&calls, &mut symbols)), is_cut }
-        };
-        // SAFETY: the lock keeps other threads out, and is released here.
-        unsafe { side_stack::run(find) }.unwrap_or_default()
-    }
+/// `calls` runs where a reader of files may.
+fn describe(site: Location, is_below: bool, calls: impl FnOnce() -> Vec<RawCall<usize>>) -> Callers {
+    let Some(mut modules) = MODULES.lock_if_safe() else { return Callers::none(site) };
+    let find = || Callers::find(site.clone(), &calls(), is_below, |address| frames_at(address, &mut modules));
+    // SAFETY: the lock keeps other threads out, and is released here.
+    unsafe { side_stack::run(find) }.unwrap_or_else(|| Callers::none(site))
+}
 
-    /// Gives a finding its stack and the notes about it, and moves its first line out of a library. `inside` is the note
-    /// that the library's line then gets.
-    pub fn add_to(self, finding: &mut Finding, inside: impl FnOnce() -> String) {
-        let site = finding.location.clone();
-        let note =
-            |at: &Location| Note { location: at.clone(), message: format!("called from {}", at.function) };
-        let mut notes: Vec<_> = self.frames.iter().map(note).collect();
-        if let Some(nearest) =
-            self.frames.first().filter(|nearest| nearest.line != 0 && names::is_in_library(&site))
-        {
-            finding.location = nearest.clone();
-            notes.remove(0);
-            notes.push(Note { location: site.clone(), message: inside() });
-        }
-        finding.notes.splice(..0, notes);
-        finding.stack = [site].into_iter().chain(self.frames).collect();
-    }
+/// `from` must belong to a function of this thread that has not returned, and that `site` has called. Also says whether
+/// the stack goes on beyond the callers.
+pub fn callers(site: Location, from: Registers) -> (Callers, bool) {
+    let mut is_cut = false;
+    let callers = describe(site, false, || {
+        let calls;
+        (calls, is_cut) = walk::calls(from);
+        raw(calls)
+    });
+    (callers, is_cut)
 }

@@ -232,3 +232,9 @@ pub fn calls(from: Registers) -> (Vec<Call>, bool) {
     );
     (calls, is_cut)
 }
+
+/// The place and the value of each return address beyond `from`'s own. [`calls`] must have walked this stack.
+pub fn returns(from: Registers) -> Vec<(usize, usize)> {
+    let frames = std::iter::successors(Some(from), |&at| Rule::known(at, None)?.step.caller(at, read));
+    frames.skip(1).take(DEPTH).map(|at| (at.stack - WORD, at.code)).collect()
+}

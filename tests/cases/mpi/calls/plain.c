@@ -3,7 +3,7 @@
 
 /* Leaves slack behind each block, so that a faulty call which overflows one does no harm. */
 void* __libc_calloc(size_t count, size_t size);
-void* calloc(size_t count, size_t size) { return __libc_calloc(1, count * size + 64); }
+void* calloc(size_t count, size_t size) { return __libc_calloc(1, count * size + 32); }
 
 void* unknown(void) { return calloc(1, 4096); }
 void plain_wait(MPI_Request request) { MPI_Wait(&request, IGNORE); }

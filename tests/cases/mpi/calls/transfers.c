@@ -34,7 +34,7 @@ void point_to_point(void) {
   MPI_Comm_dup(WORLD, &lenient);
   MPI_Comm_set_errhandler(lenient, MPI_ERRORS_RETURN);
   if (MPI_Send(out, 1, MPI_DATATYPE_NULL, other, 0, lenient) == MPI_SUCCESS) abort();
-  if (MPI_Send(out, -1, MPI_INT, other, 0, lenient) == MPI_SUCCESS) abort();
+  if (faulty && MPI_Send(out, -1, MPI_INT, other, 0, lenient) == MPI_SUCCESS) abort(); // expect: bad-count
   if (faulty) MPI_Send(NULL, 1, MPI_INT, other, 0, lenient); // expect: buffer-overflow
   MPI_Comm_free(&lenient);
 }

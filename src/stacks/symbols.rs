@@ -2,15 +2,15 @@
 
 use super::image::{Image, path_of};
 use super::names;
-use super::walk::Bytes;
-use crate::sys::elf::Object;
 use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
-use foldhash::fast::FixedState;
 use gimli::{Dwarf, DwarfPackage, LittleEndian};
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use typeart_layout::finding::Location;
+use typeart_layout::ledger::Object;
+
+type Bytes = gimli::EndianSlice<'static, LittleEndian>;
 
 /// A function that is under way. Its name is never empty.
 #[derive(Clone, PartialEq)]
@@ -18,11 +18,15 @@ pub struct Frame {
     pub at: Location,
     /// False if the name is only an offset into a file.
     pub is_named: bool,
+    /// It stands for all of a system's library, and has the name of that.
+    pub is_system: bool,
 }
 
 /// What is known about one loaded object.
 #[derive(Default)]
-struct Module {
+pub struct Module {
+    path: PathBuf,
+    is_system: bool,
     /// The object's own file comes first. All stay mapped, since `debug` borrows from them.
     images: Vec<&'static Image>,
     debug: Option<Context<Bytes>>,
@@ -31,10 +35,6 @@ struct Module {
     split_directories: BTreeMap<u64, Bytes>,
     frames: BTreeMap<u64, Vec<Frame>>,
 }
-
-/// The modules by their address, their path and a hash of their build, since another library may come to lie where one was.
-#[derive(Default)]
-pub struct Symbols(BTreeMap<(usize, Vec<u8>, u64), Module>);
 
 fn section(image: &'static Image, name: Option<&str>) -> gimli::Result<Bytes> {
     Ok(Bytes::new(name.and_then(|name| image.section(name)).unwrap_or_default(), LittleEndian))
@@ -52,9 +52,14 @@ impl Module {
         image
     }
 
-    fn open(object: &Object, address: usize) -> Self {
-        let mut module = Self::default();
-        let Some(own) = Image::of(object, address).map(|image| module.keep(image)) else { return module };
+    /// `other_path` may still lead to an object that has been removed or replaced.
+    pub fn open(object: &Object, other_path: Option<&Path>) -> Self {
+        let (path, is_system) = (path_of(&object.path), names::is_system_library(&object.path));
+        let mut module = Self { path: path.into(), is_system, ..Self::default() };
+        let mut paths = [path].into_iter().chain(other_path).filter(|_| !is_system);
+        let Some(own) = paths.find_map(|path| Image::of(object, path)).map(|image| module.keep(image)) else {
+            return module;
+        };
         let separate = if own.has(".debug_info") { None } else { own.debug_file() };
         let described = separate.map_or(own, |image| module.keep(image));
         module.debug = Dwarf::load(|id| section(described, Some(id.name()).filter(is_needed)))
@@ -124,7 +129,7 @@ impl Module {
         Some(found)
     }
 
-    fn look_up(&mut self, object: &Object, address: u64) -> Vec<Frame> {
+    fn look_up(&mut self, address: u64) -> Vec<Frame> {
         if self.images.iter().any(|image| image.is_overwritten()) {
             (self.images, self.debug, self.package) = Default::default();
         }
@@ -139,36 +144,33 @@ impl Module {
             let symbol = symbol.map(|it| String::from_utf8_lossy(it).into_owned()).filter(is_better);
             outermost.function = symbol.unwrap_or(outermost.function);
         }
-        let file = self.images.first().map_or(path_of(object.path()), |image| &image.path);
         let frame = |at: Location| {
             let (name, file) =
-                (names::demangle(&at.function), file.file_name().unwrap_or_default().display());
+                (names::demangle(&at.function), self.path.file_name().unwrap_or_default().display());
             let is_named = !name.is_empty();
             Frame {
                 at: Location { function: if is_named { name } else { format!("{file}+{address:#x}") }, ..at },
                 is_named,
+                is_system: false,
             }
         };
         found.into_iter().chain([outermost]).map(frame).collect()
     }
-}
 
-impl Symbols {
-    pub const NONE: Self = Self(BTreeMap::new());
-
-    /// The functions at an address, innermost first: all but the last are inlined. None in a system library.
-    pub fn at(&mut self, address: usize) -> Vec<Frame> {
-        let Some(object) = Object::holding(address).filter(|it| !names::is_system_library(it.path())) else {
-            return Vec::new();
-        };
-        let build = object.identity().fold(0, |hash, (_, bytes)| FixedState::with_seed(hash).hash_one(bytes));
-        let key = (object.base(), object.path().into(), build);
-        let module = self.0.entry(key).or_insert_with(|| Module::open(&object, address));
-        let address = address.wrapping_sub(object.base()) as u64;
-        if !module.frames.contains_key(&address) {
-            let frames = module.look_up(&object, address);
-            module.frames.insert(address, frames);
+    /// The functions at an address of the file, innermost first: all but the last are inlined.
+    pub fn at(&mut self, address: u64) -> Vec<Frame> {
+        if self.is_system {
+            let function = self.path.file_name().unwrap_or_default().display().to_string();
+            return vec![Frame {
+                at: Location { function, ..Location::default() },
+                is_named: true,
+                is_system: true,
+            }];
         }
-        module.frames[&address].clone()
+        if !self.frames.contains_key(&address) {
+            let frames = self.look_up(address);
+            self.frames.insert(address, frames);
+        }
+        self.frames[&address].clone()
     }
 }

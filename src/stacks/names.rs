@@ -70,6 +70,11 @@ pub fn is_system_library(path: &[u8]) -> bool {
     SYSTEM_LIBRARY_FOLDERS.iter().any(|folder| path.starts_with(folder)) || LIBRARIES.iter().any(is)
 }
 
+/// Whether a system's library is one of MPI's bindings, which only pass a call on.
+pub fn is_mpi_binding(name: &str) -> bool {
+    name.starts_with("libmpi")
+}
+
 pub fn is_in_library(at: &Location) -> bool {
     let path = at.path();
     // gfortran's names for the procedures of modules start as reserved ones do.

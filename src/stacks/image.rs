@@ -1,8 +1,7 @@
 //! The files that describe a loaded object: its own, and those that hold its debug information. Any of them may be
 //! missing, damaged, or from another build, and is then left out.
 
-use crate::sys::elf::Object;
-use crate::sys::mapping::Mapping;
+use crate::mapping::Mapping;
 use object::LittleEndian as Little;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{CompressionHeader, FileHeader, SectionHeader, SectionTable, Sym};
@@ -11,6 +10,7 @@ use std::fs::{self, File, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use typeart_layout::ledger::{Object, hash};
 
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
@@ -25,18 +25,6 @@ pub struct Image {
 
 pub fn path_of(bytes: &[u8]) -> &Path {
     OsStr::from_bytes(bytes).as_ref()
-}
-
-/// The kernel's name for the file that is mapped at an address. The loader's may start from another folder than the
-/// current one, or be a link.
-fn mapped_at(address: usize) -> Option<PathBuf> {
-    let maps = fs::read("/proc/self/maps").ok()?;
-    maps.split(|&byte| byte == b'\n').find_map(|line| {
-        let (range, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
-        let mut bounds =
-            str::from_utf8(range).ok()?.split(['-', ' ']).map(|it| usize::from_str_radix(it, 16).ok());
-        (bounds.next()??..bounds.next()??).contains(&address).then(|| path_of(path).into())
-    })
 }
 
 fn decompress(kind: u32, packed: &[u8], bytes: u64) -> Option<Mapping> {
@@ -61,15 +49,13 @@ impl Image {
         Some(Self { bytes: Mapping::of_file(&opened, file.len() as usize)?, path, file })
     }
 
-    /// The file that an object was loaded from, unless it has been replaced. `address` is one of the object's.
-    pub fn of(object: &Object, address: usize) -> Option<Self> {
-        let given = if object.path().is_empty() { "/proc/self/exe".as_ref() } else { path_of(object.path()) };
-        let is_loaded = |image: &Self| {
-            object
-                .identity()
-                .all(|(offset, loaded)| image.bytes.get(offset..).is_some_and(|it| it.starts_with(loaded)))
-        };
-        mapped_at(address).into_iter().chain([given.into()]).filter_map(Self::open).find(is_loaded)
+    /// The file at this path, if it is the object's build.
+    pub fn of(object: &Object, path: &Path) -> Option<Self> {
+        let image = Self::open(path.into())?;
+        let part = |offset: u64, length: u64| image.bytes.get(offset as usize..)?.get(..length as usize);
+        let is_same =
+            object.identity.iter().all(|&(offset, length, sum)| part(offset, length).map(hash) == Some(sum));
+        is_same.then_some(image)
     }
 
     /// Whether the file has been written to, so that its mapping must not be read. One that was removed, or replaced by

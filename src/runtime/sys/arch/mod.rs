@@ -1,5 +1,10 @@
 //! What depends on x86-64 and on glibc's layout of things.
 
+mod relay;
+
+pub(crate) use relay::relay_stubs;
+pub use relay::{Arguments, Onward, RELAY_STUBS, STUB_BYTES};
+
 use std::arch::asm;
 use std::sync::atomic::AtomicU32;
 

@@ -1,0 +1,571 @@
+//! Records sends and receives.
+//!
+//! A send gets its position in its stream at once. A receive does so when it and all earlier ones that might take a message
+//! of that stream are settled: their source and tag are known, and they can no longer be cancelled. Until then it is *open*,
+//! and waits in its communicator's [`Queue`].
+
+use super::super::Call;
+use super::super::amount::{Data, Use, data_of, run_of};
+use super::super::completion::Handles;
+use super::super::library::{Handle, integer_at, out};
+use super::book::{self, Book, Key};
+use super::file::Header;
+use crate::sys::arch::thread_pointer;
+use smallvec::SmallVec;
+use std::collections::{HashSet, VecDeque};
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use typeart_layout::ledger::{ANY, Class, Communicator, Id, OpenReceive, Vacant, header};
+use typeart_layout::mpi::Symbol::PMPI_Test_cancelled;
+use typeart_layout::mpi::{Argument, Buffer, Envelope, Outcome, Request};
+
+/// With more open receives than this, a communicator's later ones are left out.
+const MAX_OPEN: usize = 1 << 17;
+
+/// These let most waits go by without the lock: whether any request is known, and how many need their status read.
+static ANY_REQUEST: AtomicBool = AtomicBool::new(false);
+static NEED_STATUS: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Clone, Copy)]
+pub struct Message {
+    communicator: usize,
+    is_send: bool,
+    peer: i32,
+    tag: i32,
+    call: Id,
+    /// 0 if it is empty or unknown.
+    signature: Id,
+    length: u64,
+}
+
+impl Message {
+    fn has_wildcard(&self) -> bool {
+        self.peer == ANY || self.tag == ANY
+    }
+}
+
+/// What is known of a request.
+#[derive(Clone, Copy, Default)]
+pub struct Pending {
+    persistent: Option<Message>,
+    /// The communicator and the serial number of its open receive.
+    receive: Option<(usize, u64)>,
+    has_wildcard: bool,
+    is_cancelling: bool,
+}
+
+impl Pending {
+    fn needs_status(&self) -> bool {
+        self.has_wildcard || self.is_cancelling
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Open,
+    Settled,
+    Cancelled,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    message: Message,
+    serial: u64,
+    slot: Id,
+    thread: usize,
+    stage: Stage,
+    is_doubtful: bool,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    open: VecDeque<Open>,
+    serial: u64,
+    /// Its length after the last sweep.
+    swept: usize,
+    thread: usize,
+    is_shared: bool,
+}
+
+/// What lasts from before a call to after it.
+#[derive(Default)]
+pub struct Kept {
+    pub communicator: Option<usize>,
+    request: Pending,
+    /// Those that MPI fills where the program has asked for none.
+    statuses: SmallVec<[[u64; 4]; 1]>,
+    /// With threads, a call takes its requests out of the book. MPI may hand out a handle again before the call returns.
+    taken: Vec<Option<Pending>>,
+}
+
+impl Open {
+    fn record(&self, communicator: Id) -> OpenReceive {
+        let Message { peer, tag, call, signature, length, .. } = self.message;
+        let is_doubtful = u64::from(self.is_doubtful || self.stage == Stage::Cancelled);
+        OpenReceive {
+            communicator,
+            peer,
+            tag,
+            call,
+            signature,
+            length,
+            serial: self.serial,
+            is_doubtful,
+            ..Default::default()
+        }
+    }
+}
+
+impl Book {
+    /// A peer as the records number it.
+    #[inline(always)]
+    pub fn peer(&self, communicator: usize, rank: i64) -> i32 {
+        let Communicator { rank: own, first_group, .. } = self.communicators[communicator].record;
+        if rank < 0 {
+            ANY
+        } else {
+            (rank as i32).wrapping_add(if own < first_group { first_group as i32 } else { 0 })
+        }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, message: Message, thread: usize) -> Option<()> {
+        let Message { communicator, is_send, peer, tag, call, signature, length } = message;
+        let (communicator, flags) =
+            (self.communicators[communicator].id, if is_send { Class::SEND } else { Class::RECEIVE });
+        self.count_message(
+            Key { communicator, flags, call, peer, tag, signatures: [signature, 0] },
+            length,
+            thread,
+        )
+    }
+
+    /// Returns the open receive, if one is left. One that `is_final` cannot be cancelled.
+    #[inline(always)]
+    fn post(&mut self, message: Message, is_final: bool) -> Option<(usize, u64)> {
+        let (it, thread) = (&mut self.communicators[message.communicator], thread_pointer());
+        let (queue, is_settled) = (&mut it.receives, is_final && !message.has_wildcard());
+        if it.record.flags & Communicator::STOPPED != 0 {
+            return None;
+        }
+        queue.is_shared |=
+            self.is_threaded && ![0, thread].contains(&std::mem::replace(&mut queue.thread, thread));
+        if is_settled && queue.open.is_empty() {
+            self.count(message, thread);
+            return None;
+        }
+        if queue.open.len() == MAX_OPEN {
+            self.flag(message.communicator, Communicator::STOPPED);
+            return None;
+        }
+        queue.serial += 1;
+        let stage = if is_settled { Stage::Settled } else { Stage::Open };
+        let open =
+            Open { message, serial: queue.serial, slot: 0, thread, stage, is_doubtful: queue.is_shared };
+        let slot = match self.vacant.pop() {
+            Some(slot) => {
+                self.file.put(slot, open.record(it.id));
+                slot
+            }
+            None => self.file.add(open.record(it.id))?,
+        };
+        queue.open.push_back(Open { slot, ..open });
+        if queue.open.len() > 2 * queue.swept + 64 {
+            self.sweep(message.communicator);
+        }
+        (!is_settled).then_some((message.communicator, open.serial))
+    }
+
+    #[inline(always)]
+    fn close(&mut self, open: Open) {
+        if open.stage == Stage::Settled {
+            self.count(open.message, open.thread);
+        }
+        self.file.put(open.slot, Vacant::default());
+        self.vacant.push(open.slot);
+    }
+
+    /// Closes the settled receives that no earlier one stands in the way of. A program may keep one open for its whole run.
+    #[cold]
+    fn sweep(&mut self, communicator: usize) {
+        let mut open = std::mem::take(&mut self.communicators[communicator].receives.open);
+        let mut in_the_way = HashSet::with_hasher(foldhash::fast::FixedState::default());
+        open.retain(|&it| {
+            let Message { peer, tag, .. } = it.message;
+            let is_behind = || {
+                [(peer, tag), (ANY, tag), (peer, ANY), (ANY, ANY)].iter().any(|it| in_the_way.contains(it))
+            };
+            let stays = it.stage == Stage::Open || (it.stage == Stage::Settled && is_behind());
+            if stays {
+                _ = in_the_way.insert((peer, tag))
+            } else {
+                self.close(it)
+            }
+            stays
+        });
+        let queue = &mut self.communicators[communicator].receives;
+        (queue.swept, queue.open) = (open.len(), open);
+    }
+
+    #[inline(always)]
+    fn change(&mut self, (communicator, serial): (usize, u64), change: impl FnOnce(&mut Open)) -> Option<()> {
+        let it = &mut self.communicators[communicator];
+        let queue = &mut it.receives.open;
+        let index = if queue.front()?.serial == serial {
+            0
+        } else {
+            queue.binary_search_by_key(&serial, |it| it.serial).ok()?
+        };
+        change(&mut queue[index]);
+        if index != 0 || queue[0].stage == Stage::Open {
+            self.file.put(queue[index].slot, queue[index].record(it.id));
+        }
+        while let Some(&first) =
+            self.communicators[communicator].receives.open.front().filter(|it| it.stage != Stage::Open)
+        {
+            self.communicators[communicator].receives.open.pop_front();
+            self.close(first);
+        }
+        Some(())
+    }
+
+    /// `status` is `None` where the receive's cannot be read.
+    #[inline(always)]
+    fn settle(&mut self, request: Pending, status: Option<Status>) -> Option<()> {
+        let Some(receive @ (communicator, _)) = request.receive else {
+            if request.is_cancelling && status.is_some_and(|it| !it.is_cancelled) {
+                self.cancel_send(-1);
+            }
+            return None;
+        };
+        match status {
+            _ if !request.needs_status() => self.change(receive, |it| it.stage = Stage::Settled),
+            Some(Status { is_cancelled: true, .. }) => self.change(receive, |it| it.stage = Stage::Cancelled),
+            Some(_) if !request.has_wildcard => self.change(receive, |it| it.stage = Stage::Settled),
+            Some(Status { source: source @ 0.., tag: tag @ 0.., .. }) => {
+                let peer = self.peer(communicator, source.into());
+                self.change(receive, |it| {
+                    (it.message.peer, it.message.tag, it.stage) = (peer, tag, Stage::Settled)
+                })
+            }
+            _ => {
+                self.flag(communicator, Communicator::STOPPED);
+                None
+            }
+        }
+    }
+
+    /// The book does not know which send a request is. So all are in doubt until it turns out not to be cancelled.
+    #[cold]
+    fn cancel_send(&mut self, change: i32) {
+        self.cancelled_sends = self.cancelled_sends.saturating_add_signed(change);
+        let flag = if self.cancelled_sends == 0 { 0 } else { header::CANCELLING };
+        self.file.header.change(header::FLAGS, |flags| flags & !header::CANCELLING | flag);
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, handle: Handle, request: Pending) {
+        if request.needs_status() {
+            NEED_STATUS.fetch_add(1, Relaxed);
+        }
+        ANY_REQUEST.store(true, Relaxed);
+        // An earlier request with this handle has ended out of sight.
+        if let Some(Pending { receive: Some((communicator, _)), .. }) = self.requests.insert(handle, request)
+        {
+            self.flag(communicator, Communicator::STOPPED);
+        }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, handle: Handle) -> Option<Pending> {
+        let request = self.requests.remove(&handle)?;
+        if request.needs_status() {
+            NEED_STATUS.fetch_sub(1, Relaxed);
+        }
+        ANY_REQUEST.store(!self.requests.is_empty(), Relaxed);
+        Some(request)
+    }
+
+    #[inline(always)]
+    fn start(&mut self, message: Message, is_final: bool) -> Pending {
+        if message.is_send {
+            self.count(message, thread_pointer());
+            return Pending::default();
+        }
+        let receive = self.post(message, is_final);
+        Pending { receive, has_wildcard: receive.is_some() && message.has_wildcard(), ..Pending::default() }
+    }
+
+    /// A datatype that is unknown fits anything.
+    #[inline(always)]
+    fn contents(&mut self, data: &Option<Data>, is_send: bool) -> Option<(Id, u64)> {
+        Some(match data.as_ref().map(run_of) {
+            Some(run) if run.is_empty() => (0, 0),
+            Some(run) => (self.signature(run.item)?, run.size() as u64),
+            None => (0, if is_send { 0 } else { u64::MAX }),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Status {
+    source: i32,
+    tag: i32,
+    is_cancelled: bool,
+}
+
+/// For a call that has succeeded. It asks MPI only if the request `is_cancelling`.
+fn status_at(call: &Call, argument: Argument, index: usize, is_cancelling: bool) -> Option<Status> {
+    let abi = call.library.abi;
+    let status =
+        call.pointer(argument).filter(|&it| it != abi.status_ignore)? + (index * abi.status_bytes) as i64;
+    let mut flag: c_int = 0;
+    // SAFETY: MPI has just filled the status.
+    unsafe {
+        if is_cancelling {
+            call.library.call(PMPI_Test_cancelled, [status, out(&mut flag)])?;
+        }
+        let [source, tag] = [0, 1].map(|next| integer_at(status, abi.status_source + next, false) as i32);
+        Some(Status { source, tag, is_cancelled: flag != 0 })
+    }
+}
+
+/// An argument, and the address that is to take its place.
+pub type Substitute = Option<(Argument, usize)>;
+
+impl Kept {
+    fn want_statuses(&mut self, call: &Call, argument: Argument, count: usize) -> Substitute {
+        (call.argument(argument) as i64 == call.library.abi.status_ignore).then(|| {
+            self.statuses.resize(count, [0; 4]);
+            (argument, self.statuses.as_mut_ptr() as usize)
+        })
+    }
+}
+
+#[inline(always)]
+fn data(call: &Call, buffer: &Buffer) -> Option<Data> {
+    let it = Use { call, buffer };
+    data_of(it.datatype(0)?, 0, it.count_for(0))
+}
+
+#[inline(always)]
+pub fn before_transfer(
+    call: &Call,
+    id: Id,
+    send: Option<Envelope>,
+    receive: Option<Envelope>,
+    kept: &mut Kept,
+) -> Substitute {
+    let (function, handle) = (call.row.function, call.communicator_handle());
+    let side = |envelope: Option<Envelope>, buffer: Option<&Buffer>| {
+        let Envelope { peer, tag } =
+            envelope.filter(|it| call.integer(it.peer) != call.library.abi.proc_null)?;
+        Some((call.integer(peer), call.integer(tag), data(call, buffer?)))
+    };
+    let sides = [side(send, function.buffers().first()), side(receive, function.buffers().last())];
+    book::write(|book| {
+        let communicator = *kept.communicator.insert(book.communicator(handle)?);
+        for (side, is_send) in sides.iter().zip([true, false]) {
+            let Some((peer, tag, data)) = side else { continue };
+            let ((signature, length), peer) = (book.contents(data, is_send)?, book.peer(communicator, *peer));
+            let tag = if *tag < 0 { ANY } else { *tag as i32 };
+            let message = Message { communicator, is_send, peer, tag, call: id, signature, length };
+            kept.request = match function.request {
+                Some(Request::Persistent) => Pending { persistent: Some(message), ..Pending::default() },
+                request => book.start(message, request.is_none()),
+            };
+        }
+        Some(())
+    });
+    let needs_status = function.request.is_none() && kept.request.has_wildcard;
+    needs_status.then(|| kept.want_statuses(call, function.arguments, 1))?
+}
+
+#[inline(always)]
+pub fn after_transfer(call: &Call, succeeded: bool, kept: &Kept) -> Option<()> {
+    let (function, request) = (call.row.function, kept.request);
+    if request.receive.is_none() && request.persistent.is_none() {
+        return None;
+    }
+    // MPICH 4.0 leaves the status of an `MPI_Isendrecv` empty.
+    let has_no_status = function.request.is_some() && function.arguments > 6 && request.has_wildcard;
+    if !succeeded || has_no_status {
+        return book::write(|book| book.settle(request, None));
+    }
+    match function.request {
+        Some(_) => {
+            call.handles().next().and_then(|handle| book::write(|book| Some(book.keep(handle, request))))
+        }
+        None => {
+            let status = status_at(call, function.arguments, 0, false);
+            book::write(|book| book.settle(request, status))
+        }
+    }
+}
+
+pub fn start(call: &Call) -> Option<()> {
+    ANY_REQUEST.load(Relaxed).then_some(())?;
+    book::write(|book| {
+        for handle in call.handles() {
+            let Some(Pending { persistent: Some(message), receive: None, .. }) =
+                book.requests.get(&handle).copied()
+            else {
+                continue;
+            };
+            let started = book.start(message, false);
+            if started.receive.is_some() {
+                book.keep(handle, Pending { persistent: Some(message), ..started });
+            }
+        }
+        Some(())
+    })
+}
+
+/// Comes after a call on requests that has failed. Any of them may or may not have been matched.
+#[cold]
+pub fn fail(call: &Call, handles: &Handles, kept: &mut Kept, flags: u32) {
+    book::amend(|book| {
+        let known: Vec<_> =
+            handles.iter().copied().chain(call.handles()).filter_map(|handle| book.take(handle)).collect();
+        for request in known.into_iter().chain(kept.taken.drain(..).flatten()) {
+            request.receive.inspect(|it| book.flag(it.0, flags));
+            // Its later starts would go unseen.
+            request.persistent.inspect(|it| book.flag(it.communicator, Communicator::VOID));
+        }
+        Some(())
+    });
+}
+
+pub fn cancel(call: &Call) -> Option<()> {
+    let handle = call.handles().next()?;
+    book::write(|book| {
+        let request = book.take(handle).unwrap_or_default();
+        let is_idle = request.receive.is_none() && request.persistent.is_some_and(|it| !it.is_send);
+        match request.receive {
+            Some(receive) => _ = book.change(receive, |it| it.is_doubtful = true),
+            None if !request.is_cancelling && !is_idle => book.cancel_send(1),
+            None => {}
+        }
+        book.keep(handle, Pending { is_cancelling: !is_idle, ..request });
+        Some(())
+    })
+}
+
+pub fn free(call: &Call) -> Option<()> {
+    let handle = call.handles().next().filter(|_| ANY_REQUEST.load(Relaxed))?;
+    book::write(|book| book.take(handle).and_then(|request| book.settle(request, None)))
+}
+
+#[inline(always)]
+pub fn before_end(
+    call: &Call,
+    outcome: Outcome,
+    handles: &Handles,
+    is_threaded: bool,
+    kept: &mut Kept,
+) -> Substitute {
+    let mut needs_status = NEED_STATUS.load(Relaxed) != 0;
+    if is_threaded && ANY_REQUEST.load(Relaxed) {
+        kept.taken = book::write(|book| Some(handles.iter().map(|&handle| book.take(handle)).collect()))?;
+        needs_status = kept.taken.iter().flatten().any(Pending::needs_status);
+    }
+    let count = if let Outcome::One { .. } = outcome { 1 } else { handles.len() };
+    needs_status.then(|| kept.want_statuses(call, call.row.function.arguments, count))?
+}
+
+#[inline(always)]
+pub fn after_end(
+    call: &Call,
+    outcome: Outcome,
+    handles: &Handles,
+    is_threaded: bool,
+    kept: &mut Kept,
+) -> Option<()> {
+    let mut completed = call.completed(outcome, true, handles.len()).peekable();
+    let has_work = if is_threaded {
+        kept.taken.iter().any(Option::is_some)
+    } else {
+        ANY_REQUEST.load(Relaxed) && completed.peek().is_some()
+    };
+    has_work.then_some(())?;
+    // Whether one was cancelled is a question for MPI, which must not be asked under the lock.
+    let mut cancelling = Vec::new();
+    let end = |book: &mut Book, handle, request: Pending, status| {
+        book.settle(request, status);
+        if request.persistent.is_some() {
+            book.keep(handle, Pending { persistent: request.persistent, ..Pending::default() });
+        }
+    };
+    let statuses = call.row.function.arguments;
+    book::write(|book| {
+        for (nth, index) in completed {
+            match if is_threaded { kept.taken[index].take() } else { book.take(handles[index]) } {
+                Some(request) if request.is_cancelling => cancelling.push((nth, handles[index], request)),
+                Some(request) => end(
+                    book,
+                    handles[index],
+                    request,
+                    request.has_wildcard.then(|| status_at(call, statuses, nth, false)).flatten(),
+                ),
+                None => {}
+            }
+        }
+        handles
+            .iter()
+            .zip(&kept.taken)
+            .filter_map(|(&handle, &it)| Some((handle, it?)))
+            .for_each(|(handle, it)| book.keep(handle, it));
+        Some(())
+    });
+    for (nth, handle, request) in cancelling {
+        let status = status_at(call, statuses, nth, true);
+        book::write(|book| Some(end(book, handle, request, status)));
+    }
+    Some(())
+}
+
+/// A matched probe has the arguments source, tag and communicator first.
+pub fn before_probe(call: &Call, kept: &mut Kept) -> Substitute {
+    (call.integer(0) < 0 || call.integer(1) < 0)
+        .then(|| kept.want_statuses(call, call.row.function.arguments, 1))?
+}
+
+/// The message is taken now, and its receive follows later.
+pub fn after_probe(call: &Call, id: Id, flag: Option<Argument>) -> Option<()> {
+    let (last, source, tag) = (call.row.function.arguments - 1, call.integer(0), call.integer(1));
+    if source == call.library.abi.proc_null || flag.is_some_and(|flag| call.result(flag, 0) == Some(0)) {
+        return None;
+    }
+    let status = (source < 0 || tag < 0).then(|| status_at(call, last + 1, 0, false)).flatten();
+    let (source, tag) = status.map_or((source, tag as i32), |it| (it.source.into(), it.tag));
+    let (handle, message) =
+        (call.handle(2, typeart_layout::mpi::Symbol::PMPI_Comm_f2c), call.handle_behind(last)?);
+    book::write(|book| {
+        let communicator = book.communicator(handle)?;
+        let peer = book.peer(communicator, source);
+        let receive = book.post(
+            Message { communicator, is_send: false, peer, tag, call: id, signature: 0, length: u64::MAX },
+            false,
+        )?;
+        book.probed.insert(message, receive).map(drop)
+    })
+}
+
+pub fn before_matched_receive(call: &Call, id: Id) -> Option<()> {
+    let (message, data) = (call.handle_behind(3)?, data(call, call.row.function.buffers().first()?));
+    book::write(|book| {
+        let (receive, (signature, length)) = (book.probed.remove(&message)?, book.contents(&data, false)?);
+        book.change(receive, |it| {
+            (it.message, it.stage) = (Message { call: id, signature, length, ..it.message }, Stage::Settled)
+        })
+    })
+}
+
+pub fn note_hint(call: &Call) {
+    // SAFETY: the key and the value are strings, which MPI is about to read.
+    let text =
+        |argument| call.pointer(argument).map(|text| unsafe { std::ffi::CStr::from_ptr(text as *const _) });
+    if text(1) == Some(c"mpi_assert_allow_overtaking") && text(2) != Some(c"false") {
+        Header::get().inspect(|header| header.flag(header::UNORDERED));
+    }
+}
