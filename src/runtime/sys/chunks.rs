@@ -56,10 +56,9 @@ fn is_in_bin(chunk: usize) -> bool {
 }
 
 fn is_in_top(address: usize, heap_end: usize) -> bool {
+    let function = weak_address!("mallinfo2");
     // SAFETY: the address is null or that of this function.
-    let ask = unsafe {
-        std::mem::transmute::<usize, Option<extern "C" fn() -> libc::mallinfo2>>(weak_address!("mallinfo2"))
-    };
+    let ask = unsafe { std::mem::transmute::<usize, Option<extern "C" fn() -> libc::mallinfo2>>(function) };
     // SAFETY: with 0 it only asks. Another thread may have moved the end meanwhile.
     let has_stayed = || unsafe { libc::sbrk(0) }.addr() == heap_end;
     ask.is_some_and(|ask| {

@@ -92,10 +92,18 @@ mod tests {
         fn deep(levels: usize) -> usize {
             if levels == 0 { 0 } else { black_box([1; 1024])[0] + deep(levels - 1) }
         }
+        // The escape leaves the panic hook locked, and the test runner takes that at its end. So this runs in a child.
+        const PASSED: i32 = 42;
+        if std::env::var_os("IS_CHILD").is_none() {
+            let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+            let output = child.arg("a_job_has_room_and_may_panic").env("IS_CHILD", "1").output().unwrap();
+            return assert_eq!(output.status.code(), Some(PASSED), "{output:?}");
+        }
         // SAFETY: no other test runs a job.
         let jobs =
             || unsafe { [super::run(|| deep(200)), super::run(|| panic!("damaged")), super::run(|| 1)] };
         let thread = std::thread::Builder::new().stack_size(64 << 10).spawn(jobs).unwrap();
         assert_eq!(thread.join().unwrap(), [Some(200), None, None]);
+        std::process::exit(PASSED);
     }
 }

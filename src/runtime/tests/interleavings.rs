@@ -50,7 +50,7 @@ mod shortcut {
 
 mod table {
     use std::collections::BTreeMap;
-    use std::sync::atomic::Ordering::Acquire;
+    use std::sync::atomic::Ordering::{self, Acquire};
     use std::sync::{Mutex, OnceLock};
 
     pub const INDEX_BITS: u32 = 47;
@@ -75,6 +75,20 @@ mod table {
 
         fn deref(&self) -> &A {
             self.0.get_or_init(A::default)
+        }
+    }
+
+    // Loom lets a store fall between the read and the write of another thread's compare-and-swap, which Rust's memory model
+    // forbids. It orders swaps as it should.
+    impl AtomicU32 {
+        pub fn store(&self, value: u32, order: Ordering) {
+            self.swap(value, order);
+        }
+    }
+
+    impl AtomicU64 {
+        pub fn store(&self, value: u64, order: Ordering) {
+            self.swap(value, order);
         }
     }
 
@@ -150,6 +164,7 @@ fn model(live: Vec<Entry>, others: Vec<Entry>, writer: fn(&Index), reader: fn(&I
             index.insert(entry);
             index.remove(entry.start);
         }
+        assert_eq!(index.find(block(0, 0, 0).start), None);
         live.iter().for_each(|&entry| index.insert(entry));
         let shared = index.clone();
         let thread = loom::thread::spawn(move || writer(&shared));

@@ -46,6 +46,6 @@ int main(int argc, char** argv) {
   EXCHANGE(late, rank ^ 2); // expect: rank-mismatch "4 times"
   int before = (rank + 3) % 4, after = (rank + 1) % 4;
   MPI_Dist_graph_create_adjacent(WORLD, 1, &before, MPI_UNWEIGHTED, 1, &after, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &ring);
-  MPI_Neighbor_alltoall(out, 1 + rank, MPI_INT, in, 1 + before + (faulty && !rank), MPI_INT, ring); // expect: rank-mismatch "than rank 3 sends"
+  MPI_Neighbor_allgatherv(out, 1 + rank, MPI_INT, in, (int[]){1 + before + (faulty && !rank)}, (int[]){0}, MPI_INT, ring); // expect: rank-mismatch "than rank 3 sends"
   return MPI_Finalize();
 }

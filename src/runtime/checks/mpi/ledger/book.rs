@@ -3,7 +3,7 @@
 use super::super::library::Handle;
 use super::super::sight;
 use super::file::{File, Header};
-use super::messages::{Pending, Queue};
+use super::order::{Pending, Queue};
 use super::windows::Windows;
 use crate::matcher::Layout;
 use crate::report::{self, ObjectKey, Trace};

@@ -8,7 +8,7 @@ use super::super::abi::{COMM_NULL, COMM_SELF, COMM_WORLD};
 use super::super::communicator::Communicator;
 use super::super::library::{Handle, Library, out};
 use super::book::{self, Book};
-use super::messages::Queue;
+use super::order::Queue;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicI32, AtomicI64, Ordering::Relaxed};
 use typeart_layout::ledger::{self, Id, hash, mix};

@@ -6,6 +6,7 @@ mod collectives;
 mod communicators;
 mod file;
 mod messages;
+mod order;
 mod windows;
 
 use super::Call;
