@@ -11,6 +11,7 @@ pub enum Class {
     /// Matches anything, by length.
     Byte,
     Char,
+    UnsignedChar,
     Bool,
     Signed,
     Unsigned,
@@ -35,15 +36,18 @@ impl Scalars {
 
     /// Equal for scalars that differ at most in their sign.
     pub fn kind(&self) -> u32 {
-        let is_integer = matches!(self.class, Class::Signed | Class::Unsigned);
-        (if is_integer { Class::Integer } else { self.class } as u32) << 8 | u32::from(self.size)
+        let class = match self.class {
+            Class::Signed | Class::Unsigned => Class::Integer,
+            Class::UnsignedChar => Class::Char,
+            class => class,
+        };
+        (class as u32) << 8 | u32::from(self.size)
     }
 
     pub fn differs_in_sign(&self, other: &Self) -> bool {
-        matches!(
-            (self.class, other.class),
-            (Class::Signed, Class::Unsigned) | (Class::Unsigned, Class::Signed)
-        )
+        let is_signed = |it: &Self| matches!(it.class, Class::Signed | Class::Char);
+        let is_unsigned = |it: &Self| matches!(it.class, Class::Unsigned | Class::UnsignedChar);
+        (is_signed(self) && is_unsigned(other)) || (is_unsigned(self) && is_signed(other))
     }
 }
 

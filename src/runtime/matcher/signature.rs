@@ -66,6 +66,8 @@ fn scalars((Scalar { class, size, name }, count): (Scalar, u64)) -> Option<Scala
                 count: count.checked_mul(size as u64)?,
             });
         }
+        // In memory, all characters are alike. Between two datatypes their sign counts.
+        Class::Char if name.contains("UNSIGNED") || name.contains("UINT") => To::UnsignedChar,
         Class::Char => To::Char,
         Class::Bool => To::Bool,
         Class::Signed => To::Signed,

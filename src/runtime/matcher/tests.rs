@@ -37,6 +37,14 @@ fn a_mismatch_names_the_member() {
 }
 
 #[test]
+fn a_length_and_its_text_may_share_an_array_of_ints() {
+    let start = array(of(Builtin::Int32), 8);
+    let message = Layout::of([many(0, 1, INT), many(4, 17, CHAR)], Cohesion::Rigid).unwrap();
+    assert_eq!(check(start, Run::once(0, &message), Rules::default()).fault, None);
+    assert_eq!(fault(start, many(4, 17, CHAR)), mismatch(21, CHAR));
+}
+
+#[test]
 fn the_last_of_billions_of_scalars_is_reached() {
     const N: u64 = 1 << 32;
     let double = of(Builtin::Float64);

@@ -31,6 +31,8 @@ pub struct Walk {
     steps: u64,
     /// How many regions it has recursed into.
     depth: u32,
+    /// The layout has scalars of several types.
+    is_mixed: bool,
     /// The first scalar that differs in its sign alone.
     pub sign: Option<Clash>,
 }
@@ -45,7 +47,7 @@ impl Walk {
     #[inline]
     pub fn new(rules: Rules, layout: &Layout) -> Self {
         let steps = layout.weight.saturating_mul(STEPS_PER_PART).saturating_add(STEPS).min(MAX_STEPS);
-        Self { rules, steps, depth: 0, sign: None }
+        Self { rules, steps, depth: 0, is_mixed: !layout.uniform, sign: None }
     }
 
     #[inline]
@@ -85,6 +87,10 @@ impl Walk {
         }
         let maybe_bytes = wanted.class == Class::Char && !self.rules.strict;
         if maybe_bytes && run.is_dense() {
+            // A length and some text may be put together in an `int buffer[128]`.
+            if self.is_mixed && matches!(region.contents, Contents::Scalars(_)) {
+                return Ok(());
+            }
             let (low, high) = run.span();
             let cut = [low, high].into_iter().find(|&byte| region.splits_a_scalar(byte));
             return cut.map_or(Ok(()), |offset| Err(Clash { offset, wanted }));

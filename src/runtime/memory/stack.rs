@@ -267,6 +267,12 @@ impl Life {
         (index < DEEPEST && locals[..=index].iter().all(is_at_home)).then_some(life)
     }
 
+    /// Whether its place is in the part of this thread's stack that is in use, so that it can still be read.
+    pub fn is_in_reach(&self) -> bool {
+        let here = 0u8;
+        own().spans(self.entry.start) && (&raw const here).addr() < self.entry.start
+    }
+
     /// `None` if that cannot be told.
     pub fn has_ended(&self) -> Option<bool> {
         let origin = |entry: Entry| (entry.start, ptr::from_ref(entry.site.site().origin));

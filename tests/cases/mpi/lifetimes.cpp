@@ -74,11 +74,17 @@ static void overlaps() {
   MPI_Type_vector(100, 1, 100, MPI_DOUBLE, &column);
   MPI_Type_commit(&column);
   for (int x = 0; x < 40; x++) MPI_Irecv(&grid[0][x], 1, column, 0, 1, SELF, next());
-  MPI_Irecv(&grid[50][OR(39, 40)], 60, MPI_DOUBLE, 0, 1, SELF, next()); // expect: buffer-overlap "that a pending MPI_Irecv writes"
+  MPI_Irecv(&grid[50][OR(39, 40)], 60, MPI_DOUBLE, 0, 1, SELF, next()); // expect: buffer-overlap "error" "that a pending MPI_Irecv writes"
   MPI_Send(&grid[7][OR(3, 50)], 1, MPI_DOUBLE, 0, 1, SELF); // expect: buffer-overlap "MPI_Send reads"
   for (int x = 0; x < 40; x++) MPI_Send(out, 60, MPI_DOUBLE, 0, 1, SELF);
   finish(0);
   MPI_Type_free(&column);
+
+  // One buffer that takes all messages does no harm if nobody reads it.
+  MPI_Irecv(grid[0], 4, MPI_DOUBLE, 0, 1, SELF, next());
+  MPI_Irecv(grid[OR(0, 1)], 4, MPI_DOUBLE, 0, 1, SELF, next()); // expect: buffer-overlap "warning"
+  for (int x = 0; x < 2; x++) MPI_Send(out, 4, MPI_DOUBLE, 0, 1, SELF);
+  finish(0);
 
   // A root only reads.
   MPI_Ibcast(out, 4, MPI_DOUBLE, 0, SELF, next());
@@ -99,7 +105,15 @@ static void windows() {
   if (faulty) delete origin; // expect: buffer-in-use "MPI_Put is freed"
   MPI_Win_fence(0, window);
   if (!faulty) delete origin;
-  if (faulty) delete[] exposed; // expect: buffer-in-use "while its window has it"
+  for (long step = 0, kept = 1; step < 2; step++) {
+    {
+      long one = 1;
+      MPI_Accumulate(OR(&one, &kept), 1, MPI_LONG, 0, 0, 1, MPI_LONG, MPI_SUM, window); // expect: buffer-in-use "warning" "out of scope"
+    }
+    MPI_Win_fence(0, window);
+  }
+  if (faulty) delete[] exposed; // expect: buffer-in-use "warning" "while its window has it"
+  MPI_Win_fence(MPI_MODE_NOSUCCEED, window); // expect: buffer-in-use "error" "uses a window whose memory is freed"
   MPI_Win_free(&window);
   if (!faulty) delete[] exposed;
 

@@ -31,6 +31,7 @@ static void sender(void) {
   for (int step = 0; step < 300; step++) send(12);
   send(13);
   send(14);
+  MPI_Send(out, 2, MPI_CHAR, 1, 15, WORLD);
 }
 
 static void receiver(void) {
@@ -67,6 +68,7 @@ static void receiver(void) {
   MPI_Irecv(in + 64, 2, MPI_INT, MPI_ANY_SOURCE, 13, WORLD, &listener);
   for (int step = 0; step < 300; step++) MPI_Recv(in, 2, step == 250 ? TYPE : MPI_INT, 0, 12, WORLD, IGNORE); // expect: rank-mismatch "1 time"
   MPI_Wait(&listener, IGNORE);
+  MPI_Recv(in, 2, OR(MPI_UNSIGNED_CHAR, MPI_SIGNED_CHAR), 0, 15, WORLD, IGNORE); // expect: signedness "warning"
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
   MPI_Recv(in, OR(1, 2), MPI_INT, 0, 14, WORLD, IGNORE); // expect: rank-mismatch "which is longer"
 }

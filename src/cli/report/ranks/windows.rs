@@ -18,7 +18,7 @@ pub struct Windows {
 
 /// A scalar of the call that the window's elements have none of. Characters may stand for bytes on either side.
 fn stranger<'a>(call: &'a Signature, element: &Signature) -> Option<&'a Scalars> {
-    let is_raw = |it: &Scalars| matches!(it.class, Class::Byte | Class::Char);
+    let is_raw = |it: &Scalars| matches!(it.class, Class::Byte | Class::Char | Class::UnsignedChar);
     let lacks =
         |it: &&Scalars| !is_raw(it) && !element.0.iter().any(|held| held.kind() == it.kind() || is_raw(held));
     call.0.iter().find(lacks)

@@ -190,7 +190,11 @@ impl Book {
     }
 
     #[inline(always)]
-    pub fn change(&mut self, (communicator, serial): (usize, u64), change: impl FnOnce(&mut Open)) -> Option<()> {
+    pub fn change(
+        &mut self,
+        (communicator, serial): (usize, u64),
+        change: impl FnOnce(&mut Open),
+    ) -> Option<()> {
         let it = &mut self.communicators[communicator];
         let queue = &mut it.receives.open;
         let index = if queue.front()?.serial == serial {

@@ -19,8 +19,8 @@ fn message(trace: &Trace, term: Term, event: &str) -> String {
 /// `call` has brought them to light.
 #[cold]
 pub fn problems(call: &Call, problems: Vec<Problem>) {
-    let in_use = |trace: &'static Trace, term, block: Option<Block>, event| {
-        report::emit(Kind::BufferInUse, Severity::Error, Subject::from(trace).with(block), || {
+    let in_use = |trace: &'static Trace, term, block: Option<Block>, event, severity| {
+        report::emit(Kind::BufferInUse, severity, Subject::from(trace).with(block), || {
             let end = call.trace().notes(format!("it is still pending at this call of {}", call.name()));
             (
                 message(trace, term, event),
@@ -30,11 +30,20 @@ pub fn problems(call: &Call, problems: Vec<Problem>) {
     };
     for problem in problems {
         match problem {
-            Problem::OutOfScope(trace, term, life) => {
-                in_use(trace, term, Some(Block::of(life.entry)), "goes out of scope")
+            Problem::OutOfScope(trace, term, life, severity) => {
+                in_use(trace, term, Some(Block::of(life.entry)), "goes out of scope", severity)
             }
-            Problem::Changed(trace, term, address) => in_use(trace, term, Block::around(address), "changes"),
-            Problem::Overlap(sides, address) => overlap(sides, Block::around(address)),
+            Problem::Changed(trace, term, address) => {
+                in_use(trace, term, Block::around(address), "changes", Severity::Error)
+            }
+            Problem::Overlap(sides, address, severity) => overlap(sides, Block::around(address), severity),
+            Problem::DeadWindow(trace) => {
+                report::emit(Kind::BufferInUse, Severity::Error, call.trace(), || {
+                    let message =
+                        format!("{} uses a window whose memory is freed or out of scope", call.name());
+                    (message, trace.notes(format!("{} was called here", trace.site.name)))
+                })
+            }
             Problem::StartsFreed(trace, address) => {
                 let action = || format!("{} starts a request of {}", call.name(), trace.site.name);
                 heap::freed_at(address).inspect(|&freed| report::use_after_free(call.trace(), freed, action));
@@ -46,8 +55,9 @@ pub fn problems(call: &Call, problems: Vec<Problem>) {
 fn overlap(
     [(new, is_written), (pending, is_pending_written)]: [(&'static Trace, bool); 2],
     block: Option<Block>,
+    severity: Severity,
 ) {
-    report::emit(Kind::BufferOverlap, Severity::Error, Subject::from(new).with(block), || {
+    report::emit(Kind::BufferOverlap, severity, Subject::from(new).with(block), || {
         let [verb, other_verb] =
             [is_written, is_pending_written].map(|it| if it { "writes" } else { "reads" });
         let (name, other) = (new.site.name, pending.site.name);
@@ -65,7 +75,7 @@ pub fn free(trace: &'static Trace, term: Term, block: &Block, freed_at: Option<S
     let own_free = free.filter(|origin| !is_in_container(origin.function));
     let own_free = own_free.or_else(|| Some(stack::freeing_call()?.site().origin));
     let subject = own_free.map_or(Subject::from(trace), Into::into).with(Some(*block));
-    report::emit(Kind::BufferInUse, Severity::Error, subject, || {
+    report::emit(Kind::BufferInUse, term.severity(), subject, || {
         let others = match own_free {
             Some(_) => trace.notes(format!("{} was called here", trace.site.name)),
             None => free.map(|free| report::note(free, "it is freed here".into())).into_iter().collect(),

@@ -53,6 +53,19 @@ impl Home {
         }
     }
 
+    #[inline(always)]
+    pub fn has_died(&self) -> bool {
+        match self {
+            Self::Local(life) => life.has_ended() == Some(true),
+            home => matches!(home, Self::Freed),
+        }
+    }
+
+    #[inline(always)]
+    pub fn may_have_died(&self) -> bool {
+        self.has_died() || matches!(self, Self::Local(life) if life.has_ended().is_none())
+    }
+
     /// Whether the memory at this address is still the same.
     #[inline(always)]
     pub fn lives(&self, address: i64) -> bool {

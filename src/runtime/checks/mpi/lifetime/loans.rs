@@ -19,6 +19,7 @@ use foldhash::fast::FixedState;
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use typeart_layout::finding::Severity;
 
 /// Further ones are not followed. A program may never complete its requests.
 const MAX_LOANS: usize = 1 << 20;
@@ -43,6 +44,13 @@ pub enum Term {
     RequestOrFlush(usize),
     Epoch,
     Window,
+}
+
+impl Term {
+    /// That of a buffer's death. Programs often free a window's memory after its last use, just before the window itself.
+    pub fn severity(self) -> Severity {
+        if self == Self::Window { Severity::Warning } else { Severity::Error }
+    }
 }
 
 /// A position in [`Loans::loans`], from 1. 0 ends a list.
@@ -71,14 +79,16 @@ struct Entry {
     previous_of_block: Link,
 }
 
-/// Each has the call that has lent the buffer.
+/// Each has the call that has lent the buffer. One that breaks a rule of MPI and does no evident harm is a warning.
 pub enum Problem {
-    OutOfScope(&'static Trace, Term, Life),
+    OutOfScope(&'static Trace, Term, Life, Severity),
     /// With the buffer's address, here and below.
     Changed(&'static Trace, Term, usize),
     /// The first is the new call, and the second the pending one.
-    Overlap([(&'static Trace, bool); 2], usize),
+    Overlap([(&'static Trace, bool); 2], usize, Severity),
     StartsFreed(&'static Trace, usize),
+    /// A window is synchronised after its memory has died.
+    DeadWindow(&'static Trace),
 }
 
 pub struct Loans {
@@ -155,14 +165,18 @@ impl Entry {
     #[inline(always)]
     fn problem(&self) -> Option<Problem> {
         let Loan { trace, term, home, span, .. } = self.loan;
+        // SAFETY: the memory could be read, and each caller sees to it that it still can.
+        let has_changed = || unsafe { sample(run_of(&self.loan.data)) } != self.sample;
         match home {
             _ if !self.is_certainly_pending() => None,
-            Home::Local(life) if life.has_ended()? => Some(Problem::OutOfScope(trace, term, life)),
-            // SAFETY: the memory could be read, and is still the same.
-            _ if self.loan.is_sampled
-                && home.lives(span.0)
-                && unsafe { sample(run_of(&self.loan.data)) } != self.sample =>
-            {
+            Home::Local(life) if life.has_ended()? => {
+                // As in `for (...) { int one = 1; MPI_Accumulate(&one, ...); }`
+                let is_intact =
+                    term == Term::Epoch && self.loan.is_sampled && life.is_in_reach() && !has_changed();
+                let severity = if is_intact { Severity::Warning } else { term.severity() };
+                Some(Problem::OutOfScope(trace, term, life, severity))
+            }
+            _ if self.loan.is_sampled && home.lives(span.0) && has_changed() => {
                 Some(Problem::Changed(trace, term, span.0 as usize))
             }
             _ => None,
@@ -184,17 +198,34 @@ impl Loans {
         // One whose memory has died is reported for that, and its address may have another owner.
         let overlaps = |link| {
             loan(link).is_some_and(|it| {
-                let has_died = matches!(it.loan.home, Home::Local(_) | Home::Freed)
-                    && !it.loan.home.lives(it.loan.span.0);
-                it.is_certainly_pending() && !has_died && matcher::overlap(run, run_of(&it.loan.data))
+                it.is_certainly_pending()
+                    && !it.loan.home.may_have_died()
+                    && matcher::overlap(run, run_of(&it.loan.data))
             })
         };
         let found = self.by_address[usize::from(!is_written)..]
             .iter_mut()
             .find_map(|index| index.find(span, overlaps));
-        if let Some(Entry { loan: other, .. }) = found.and_then(loan).filter(|_| POLLING.load(Relaxed) == 0) {
+        if let Some(Entry { loan: other, .. }) =
+            found.filter(|_| POLLING.load(Relaxed) == 0).and_then(|it| self.at(it))
+        {
+            // The receive explains a change.
+            other.is_sampled = false;
+            // Tests and benchmarks put many messages into one buffer, and never read it.
+            let severity = if other.span == span { Severity::Warning } else { Severity::Error };
             let sides = [(trace(), is_written), (other.trace, other.is_written)];
-            self.problems.push(Problem::Overlap(sides, span.0.max(other.span.0) as usize));
+            let problem = Problem::Overlap(sides, span.0.max(other.span.0) as usize, severity);
+            self.problems.push(problem);
+        }
+    }
+
+    /// Comes with each synchronisation of a window.
+    #[inline(always)]
+    pub fn check_window(&mut self, window: Handle) {
+        let link = self.by_key.get(&Key::Window(window, 0)).copied().unwrap_or(0);
+        if let Some(it) = self.at(link).filter(|it| it.loan.home.has_died() && it.is_certainly_pending()) {
+            let problem = Problem::DeadWindow(it.loan.trace);
+            self.problems.push(problem);
         }
     }
 

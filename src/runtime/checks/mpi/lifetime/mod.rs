@@ -123,7 +123,11 @@ pub fn before(call: &Call) -> bool {
         Action::Start { .. } => each_key(call, Loans::start),
         Action::Flush => {
             FLUSHES.fetch_add(1, Relaxed);
-            update(call, |all| all.end(Key::Epoch(window(function.arguments - 1)), true, true));
+            let window = window(function.arguments - 1);
+            update(call, |all| {
+                all.check_window(window);
+                all.end(Key::Epoch(window), true, true);
+            });
         }
         Action::WinDetach => {
             update(call, |all| all.end(Key::Window(window(0), call.argument(1)), true, true))
