@@ -215,7 +215,23 @@ pub fn line(location: &Location, severity: Option<Severity>, message: &str, colo
 /// Said once, after a finding that [`Finding::lacks_debug_information`].
 pub const DEBUG_HINT: &str = "compile with -g or -gline-tables-only to see the lines of callers";
 
+/// So many findings of one kind at one API call are printed. One more stands for the rest.
+pub const PRINTED_PER_CALL: usize = 100;
+const STANDS_FOR_REST: &str = "this one stands for all further callers and buffers";
+
 impl Finding {
+    /// The report that takes this one's place once its call has had so many.
+    pub fn standing_for_rest(&self, limit: usize) -> Self {
+        let location = self.call().clone();
+        let message = format!("this call has reached its limit of {limit} reports; {STANDS_FOR_REST}");
+        let notes = vec![Note { location: location.clone(), message }];
+        Self { location, notes, stack: Vec::new(), origin: None, ..self.clone() }
+    }
+
+    pub fn stands_for_rest(&self) -> bool {
+        self.notes.first().is_some_and(|note| note.message.ends_with(STANDS_FOR_REST))
+    }
+
     pub fn lacks_debug_information(&self) -> bool {
         self.stack.iter().skip(1).any(|caller| caller.file.is_empty())
     }

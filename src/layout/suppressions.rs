@@ -114,7 +114,8 @@ fn pattern(glob: &str) -> Pattern {
 }
 
 fn without_comment(text: &str) -> &str {
-    text.split(" #").next().unwrap_or_default().trim()
+    let comment = text.match_indices(BLANKS).find(|(at, _)| text[at + 1..].starts_with('#'));
+    text[..comment.map_or(text.len(), |it| it.0)].trim()
 }
 
 fn kind(name: &str) -> Result<Option<Kind>, String> {
@@ -196,6 +197,11 @@ fn rule(line: &str) -> Result<Option<(Option<Kind>, Test)>, String> {
     let (name, rest) = line.split_at(line.find([':', '@', ' ', '\t']).unwrap_or(line.len()));
     if rest.trim_start().starts_with('@') {
         return Ok(Some((kind(name)?, placed(rest.trim_start())?)));
+    }
+    if let Some(Ok(test @ Test::Placed(_))) =
+        rest.split_once('@').filter(|it| it.0.trim() == ":").map(|it| placed(&rest[it.0.len()..]))
+    {
+        return Ok(Some((kind(name)?, test)));
     }
     match without_comment(rest).trim_start_matches([':', ' ', '\t']) {
         "" => Err("expected KIND:GLOB".into()),
@@ -332,6 +338,8 @@ mod tests {
             "*@stack:main",
             "*@stack:app/lib/* # old",
             "* @Origin: mesh/*",
+            "*:@stack:main",
+            "type-mismatch: @stack:step",
             "type-mismatch@call:ns::* @stack:\"step\"\t@origin:make_grid",
         ] {
             assert!(covers(text), "{text}");
@@ -363,6 +371,7 @@ mod tests {
     #[test]
     fn a_file_reads_the_same_however_it_was_saved() {
         assert!(covers("\u{feff}Version: 1\r\n\r\n  Type-Mismatch : halo.c  # legacy\t\r\n"));
+        assert!(covers("type-mismatch:halo.c\t# why"));
         assert!(covers("signedness:x\rtype-mismatch halo.c"));
     }
 

@@ -9,6 +9,8 @@ pub struct Callers {
     site: Location,
     /// The user's, nearest first.
     frames: Vec<Location>,
+    /// How many of them lie inside an OpenMP region or task. Only one thread of a team has the others.
+    in_region: Option<usize>,
 }
 
 /// The optimiser copies jumps, so several ways may read the same in the source. If they do not, only the function that was
@@ -36,7 +38,7 @@ fn position_of(site: &Location, frames: &[Frame]) -> Option<usize> {
 
 impl Callers {
     pub fn none(site: Location) -> Self {
-        Self { site, frames: Vec::new() }
+        Self { site, frames: Vec::new(), in_region: None }
     }
 
     /// `is_below` says that the stack may start some calls below the site, as in a binding or a tool.
@@ -73,11 +75,14 @@ impl Callers {
     }
 
     fn fold(site: Location, outer: impl Iterator<Item = Frame>) -> Self {
-        let mut frames: Vec<Location> = Vec::new();
+        let (mut frames, mut in_region) = (Vec::<Location>::new(), None);
         for Frame { at, is_system, .. } in outer {
             let last = frames.last().unwrap_or(&site);
             if last.is_entry() {
                 break;
+            }
+            if is_system && names::is_openmp_library(&at.function) {
+                in_region.get_or_insert(frames.len());
             }
             // The parts of an OpenMP region repeat one place. Without lines, that is the function alone.
             let repeats = at.function == last.function && (at.line == 0 || at.line == last.line);
@@ -85,7 +90,7 @@ impl Callers {
                 frames.push(at);
             }
         }
-        Self { site, frames }
+        Self { site, frames, in_region }
     }
 
     /// Which caller stands for a site in a library.
@@ -128,6 +133,7 @@ impl Callers {
         }
         finding.location = self.place().clone();
         finding.notes.splice(..0, notes);
-        finding.stack = [site].into_iter().chain(self.frames.iter().cloned()).collect();
+        let frames = self.frames.iter().take(self.in_region.unwrap_or(usize::MAX));
+        finding.stack = [site].into_iter().chain(frames.cloned()).collect();
     }
 }

@@ -75,6 +75,10 @@ pub fn is_mpi_binding(name: &str) -> bool {
     name.starts_with("libmpi")
 }
 
+pub fn is_openmp_library(name: &str) -> bool {
+    ["libomp.", "libiomp5.", "libgomp."].iter().any(|it| name.starts_with(it))
+}
+
 pub fn is_in_library(at: &Location) -> bool {
     let path = at.path();
     // gfortran's names for the procedures of modules start as reserved ones do.
@@ -96,6 +100,14 @@ pub fn is_mangled(symbol: &str) -> bool {
     symbol.starts_with("_Z") || symbol.starts_with("_Q")
 }
 
+/// `$_1` and `{lambda(int)#2}` count the lambdas before them, so any edit above could change a finding's fingerprint.
+fn without_lambda_numbers(name: &str) -> String {
+    let renamed = name.replace("$_", "lambda#");
+    let mut parts = renamed.split('#');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |all, part| all + part.trim_start_matches(|c: char| c.is_ascii_digit()))
+}
+
 /// With its scope and without its parameters, as a site names its function.
 pub fn demangle(symbol: &str) -> String {
     // A compiler marks the parts and copies that it makes: `solve.cold`, `solve.omp_outlined`.
@@ -103,7 +115,7 @@ pub fn demangle(symbol: &str) -> String {
     let cpp = || {
         let options = cpp_demangle::DemangleOptions::new().no_return_type().no_params();
         let name = cpp_demangle::Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()?;
-        Some(name.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", ""))
+        Some(without_lambda_numbers(&name.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", "")))
     };
     match symbol {
         "_QQmain" => Some("main".into()),
@@ -140,6 +152,8 @@ mod tests {
             ("_ZN4mesh12_GLOBAL__N_14Grid4swapEPdi.cold", "mesh::Grid::swap", "swap"),
             ("_Z3sumISt4pairIidEEvRT_", "sum<std::pair<int, double> >", "sum"),
             ("_ZN4GridlsEi", "Grid::operator<<", "operator"),
+            ("_ZZ4mainENK3$_1clEv", "main::lambda::operator() const", "operator() const"),
+            ("_ZZ1fvENKUlvE0_clEv", "f()::{lambda()}::operator() const", "operator() const"),
             ("_QMhaloFswapPpack", "pack", "pack"),
             ("_QQmain", "main", "main"),
             ("_Zbroken", "_Zbroken", "_Zbroken"),

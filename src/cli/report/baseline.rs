@@ -157,6 +157,8 @@ impl Baseline {
     /// one finding at its call, since the buffer may be told by another line now. It never stands for all
     /// that go through a wrapper.
     pub fn mark(mut self, sites: &mut [Site], sources: &mut Sources) {
+        // A report that stands for the rest of its call's findings may hide a new one.
+        let mut sites: Vec<_> = sites.iter_mut().filter(|site| !site.finding.stands_for_rest()).collect();
         sites.iter_mut().for_each(|site| site.is_in_baseline = self.fingerprints.contains(&site.fingerprint));
         for needs_buffer in [true, false] {
             for site in sites.iter_mut().filter(|site| !site.is_in_baseline) {

@@ -3,8 +3,9 @@
 use super::Findings;
 use super::merge::{Site, plural};
 use super::sources::Sources;
+use std::collections::HashMap;
 use std::io::{self, Write};
-use typeart_layout::finding::{DEBUG_HINT, Location, Plain, Severity, line};
+use typeart_layout::finding::{DEBUG_HINT, Finding, Location, PRINTED_PER_CALL, Plain, Severity, line};
 
 fn excerpt(at: &Location, sources: &mut Sources, out: &mut impl Write) -> io::Result<()> {
     let Some(line) = sources.line(at) else { return Ok(()) };
@@ -27,8 +28,14 @@ fn rename(at: &mut Location, sources: &mut Sources) {
     }
 }
 
-fn finding(site: &Site, sources: &mut Sources, colour: bool, out: &mut impl Write) -> io::Result<()> {
-    let (finding, mut shown) = (&site.finding, site.finding.clone());
+fn finding(
+    finding: &Finding,
+    site: &Site,
+    sources: &mut Sources,
+    colour: bool,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let mut shown = finding.clone();
     shown
         .notes
         .iter_mut()
@@ -54,8 +61,19 @@ fn finding(site: &Site, sources: &mut Sources, colour: bool, out: &mut impl Writ
 impl Findings {
     /// Those in the baseline are left out.
     pub fn write_text(&mut self, colour: bool, out: &mut impl Write) -> io::Result<()> {
-        let mut fresh = self.sites.iter().filter(|site| !site.is_in_baseline);
-        fresh.try_for_each(|site| finding(site, &mut self.sources, colour, out))?;
+        let mut printed = HashMap::<_, usize>::new();
+        for site in self.sites.iter().filter(|site| !site.is_in_baseline) {
+            let it = &site.finding;
+            let earlier =
+                printed.entry((it.call().position(), &it.kind, it.severity == Severity::Error)).or_default();
+            match std::mem::replace(earlier, *earlier + 1) {
+                ..PRINTED_PER_CALL => finding(it, site, &mut self.sources, colour, out)?,
+                PRINTED_PER_CALL => {
+                    finding(&it.standing_for_rest(PRINTED_PER_CALL), site, &mut self.sources, colour, out)?
+                }
+                _ => {}
+            }
+        }
         for mut note in self.notes.iter().cloned() {
             rename(&mut note.location, &mut self.sources);
             write!(out, "{}", line(&note.location, None, &note.message, colour))?;

@@ -80,7 +80,7 @@ fn fill(words: Value, table: Value, check: &Check, before: &Builder, unit: &mut 
 
 fn surround(frame: Value, check: &Check, before: &Builder, unit: &mut Unit) {
     if check.enters {
-        before.call_runtime(entry::CALL_ENTER, &[frame]);
+        before.call_runtime(entry::CALL_ENTER, &[frame]).keep_apart();
     }
     if let Some(Route { entry, extra }) = check.route {
         let arguments: Vec<_> = [frame, check.call.called_value()].into_iter().chain(extra).collect();

@@ -373,6 +373,12 @@ impl Value {
         llvm!(shim::typeart_only_takes_notes(self.raw()));
     }
 
+    /// Keeps the optimiser from merging this call with one on another line, which would leave a report without a line.
+    pub fn keep_apart(self) {
+        let attribute = llvm!(LLVMCreateEnumAttribute(self.context(), attribute_kind("nomerge"), 0));
+        llvm!(LLVMAddCallSiteAttribute(self.raw(), LLVMAttributeFunctionIndex, attribute));
+    }
+
     /// The loader calls a resolver before thread-local storage is set up.
     pub fn resolves_ifunc(self) -> bool {
         self.users().any(|user| !llvm!(LLVMIsAGlobalIFunc(user.raw())).is_null())

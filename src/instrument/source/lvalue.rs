@@ -34,6 +34,20 @@ struct Object {
     offset: u64,
 }
 
+impl Object {
+    /// The first member that is no record. A compiler leaves out the step to a member at offset 0.
+    fn leading(mut self) -> Self {
+        while let Some(member) = member_at(self.ty, self.offset) {
+            self = Self { name: member.name.get().into(), ty: member.base, offset: 0 };
+        }
+        self
+    }
+
+    fn name(self) -> Option<String> {
+        Some(self.name).filter(|name| !name.is_empty() && name != "this" && !name.starts_with("__"))
+    }
+}
+
 fn object_at(address: Value, variable_at: &dyn Fn(Value) -> Option<Node>, steps: usize) -> Option<Object> {
     let whole = |facts: Facts| Object { name: facts.name.get().into(), ty: facts.base, offset: 0 };
     if let Some(variable) =
@@ -47,7 +61,7 @@ fn object_at(address: Value, variable_at: &dyn Fn(Value) -> Option<Node>, steps:
     }
     let inner = || object_at(address.operand(0), variable_at, steps.checked_sub(1)?);
     if address.is(Opcode::LLVMLoad) {
-        let pointer = inner()?;
+        let pointer = inner()?.leading();
         return Some(Object { ty: pointee(pointer.ty)?, ..pointer });
     }
     if address.is(Opcode::LLVMGetElementPtr) && address.field_offset().is_none() {
@@ -65,6 +79,10 @@ fn object_at(address: Value, variable_at: &dyn Fn(Value) -> Option<Node>, steps:
 }
 
 pub fn name_at(address: Value, variable_at: &dyn Fn(Value) -> Option<Node>) -> Option<String> {
-    let object = object_at(address, variable_at, MAX_STEPS)?;
-    Some(object.name).filter(|name| !name.is_empty() && name != "this" && !name.starts_with("__"))
+    object_at(address, variable_at, MAX_STEPS)?.name()
+}
+
+/// The same for an address that holds a pointer or a descriptor.
+pub fn pointer_name_at(address: Value, variable_at: &dyn Fn(Value) -> Option<Node>) -> Option<String> {
+    object_at(address, variable_at, MAX_STEPS)?.leading().name()
 }

@@ -88,6 +88,7 @@ impl Witnesses {
                 let place = marked.users().find(|&user| user.is_call() && markers.of(user).is_none());
                 let place =
                     place.and_then(|call| Some((call, call.arguments().position(|it| it == marked)?)));
+                place.inspect(|(call, _)| call.keep_apart());
                 match (sight, place) {
                     // The address goes into a datatype, and the call that uses it may pass `MPI_BOTTOM`.
                     (Sight::Argument, Some((call, 0))) if takes_address(call) => {

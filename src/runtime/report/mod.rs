@@ -31,7 +31,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use typeart_layout::Purpose;
-use typeart_layout::finding::{self, Finding, Kind, Location, Note, Severity};
+use typeart_layout::finding::{self, Finding, Kind, Location, Note, PRINTED_PER_CALL, Severity};
 use typeart_layout::suppressions::Suppressions;
 
 unsafe extern "C" {
@@ -176,9 +176,11 @@ impl Reports {
                 count.fetch_add(1, Relaxed);
                 Some((count, false))
             }
-            Entry::New(finding, count) => {
-                if !self.files.append(finding) {
-                    print(finding);
+            Entry::New(finding, count, earlier) => {
+                match (self.files.append(finding), earlier) {
+                    (false, ..PRINTED_PER_CALL) => print(finding),
+                    (false, PRINTED_PER_CALL) => print(&finding.standing_for_rest(PRINTED_PER_CALL)),
+                    _ => {}
                 }
                 Some((count, true))
             }

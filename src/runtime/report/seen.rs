@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use typeart_layout::finding::{Finding, Identity, Note, Position, Severity};
+use typeart_layout::finding::{Finding, Identity, Position, Severity};
 
-/// How many findings of one kind and severity a call gets. One more stands for all the rest.
-const REPORTS_PER_CALL: usize = 100;
+/// How many findings of one kind and severity a call gets. One more stands for all the rest. Fewer are printed, but a
+/// baseline must tell each caller of a wrapper from the others.
+const REPORTS_PER_CALL: usize = 2000;
 
 /// How often a finding has happened since it was last written. Repeats add to it without a lock.
 pub type Count = &'static AtomicU64;
@@ -27,7 +28,8 @@ pub struct Seen {
 
 pub enum Entry<'a> {
     Known(Count),
-    New(&'a mut Finding, Count),
+    /// With the number of those that its call has had before.
+    New(&'a mut Finding, Count, usize),
 }
 
 impl Reported {
@@ -56,17 +58,12 @@ impl Seen {
             return Entry::Known(known.count);
         }
         if reported.len() == REPORTS_PER_CALL {
-            let message = format!(
-                "this call has reached its limit of {REPORTS_PER_CALL} reports; this one stands for all further callers and buffers"
-            );
-            let notes = vec![Note { location: call.clone(), message }];
-            (finding, is_cut) =
-                (Finding { location: call, notes, stack: Vec::new(), origin: None, ..finding }, false);
+            (finding, is_cut) = (finding.standing_for_rest(REPORTS_PER_CALL), false);
         }
         let index = reported.len();
         reported.push(Reported { finding, identity, is_cut, count: Box::leak(Box::default()) });
         let Reported { finding, count, .. } = &mut reported[index];
-        Entry::New(finding, count)
+        Entry::New(finding, count, index)
     }
 
     /// Those that have happened again since this was last asked, each with the number of its repeats.

@@ -9,6 +9,11 @@
 // stdout: (2248 times
 // run: bash stacks.sh 66 ./bare callers | sed 's/ <.*//' | uniq -c
 // stdout-matches: ^ *100 \[copy\]\n *1 \[copy\], limit\n$
+// run: exits 1 typeart run --sarif all.sarif -- ./bare callers 2>text; grep -c '\[typeart:' text; grep -c partialFingerprints all.sarif
+// stdout: 101
+// stdout: 126
+// run: echo '*@stack:many' >late; exits 1 typeart run --suppressions late -- ./bare callers 2>&1 | tail -1
+// stdout: typeart: 1 error and 0 warnings in 1 file (125 more suppressed)
 // run: echo '*:many' >quiet; TYPEART_SUPPRESSIONS=quiet bash stacks.sh 66 ./bare callers
 // stdout: [copy] < main, hint
 void save(const void* from, unsigned long bytes);

@@ -3,6 +3,7 @@
 
 use crate::llvm::{Builder, Predicate, Value};
 use crate::memory::heap::note;
+use crate::source::lvalue;
 use crate::source::unit::Unit;
 use std::collections::HashMap;
 use typeart_layout::entry;
@@ -39,7 +40,8 @@ pub fn instrument(function: Value, unit: &mut Unit) {
             let descriptor = call.operand(0);
             let global = || descriptor.is_global_variable().then(|| descriptor.described())?;
             let variable = variables.get(&descriptor).copied().or_else(global);
-            let name = variable.map(|variable| variable.facts().name.get()).unwrap_or_default();
+            let name =
+                lvalue::pointer_name_at(descriptor, &|it| variables.get(&it).copied()).unwrap_or_default();
             let site = unit.site(Purpose::Heap, call.location(), &name);
             // This type is for listings. The descriptor has the last word.
             let ty = unit.types.layout(variable.and_then(|variable| variable.facts().base)).element;

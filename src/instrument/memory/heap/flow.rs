@@ -113,8 +113,12 @@ impl<'a> Flow<'a> {
         self.variables.contains_key(&address)
     }
 
-    /// The name of the variable or member at an address.
+    /// The name of the variable or member that holds a pointer at an address.
     pub fn name_at(&self, address: Value) -> Option<String> {
+        lvalue::pointer_name_at(address, &|address| self.variables.get(&address).copied())
+    }
+
+    pub fn object_name_at(&self, address: Value) -> Option<String> {
         lvalue::name_at(address, &|address| self.variables.get(&address).copied())
     }
 

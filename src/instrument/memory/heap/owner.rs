@@ -82,10 +82,10 @@ fn name_of(object: Value, flow: &Flow, markers: &Markers) -> Option<String> {
             let name = user.callee().and_then(Value::subprogram).map(|it| it.facts().name.get());
             name.is_some_and(|name| name.starts_with("operator=")) && user.arguments().nth(1) == Some(object)
         };
-        flow.name_at(object.users().find(is_assignment)?.operand(0))
+        flow.object_name_at(object.users().find(is_assignment)?.operand(0))
     };
     let object = markers.look_through(object);
-    flow.name_at(object).or_else(|| {
+    flow.object_name_at(object).or_else(|| {
         let marked = object.is_alloca().then(|| object.users().filter(|&it| markers.of(it).is_some()))?;
         marked.chain([object]).find_map(assigned)
     })
