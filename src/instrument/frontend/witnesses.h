@@ -3,7 +3,7 @@
 //
 //   argument   a buffer of an MPI call
 //   lend       an argument of another call, as a void* or cast to characters, or beside a datatype
-//   view       any other pointer that is kept as a void*, or is kept after a cast from another type
+//   view       any other pointer that is kept as a void*, or is kept after a conversion from another type
 //
 // A statement is marked after its operands, so that the other kinds of marker are placed as if these did not exist.
 #pragma once
@@ -223,14 +223,25 @@ private:
     return markers.mark(value, factsOf(kind, nameOf(pointer) + "." + detail), {element});
   }
 
-  // Whether the value is like `(int*)work`, for a `double* work`.
+  // Whether the value is like `(int*)work` for a `double* work`, or like `int* ids = scratch` for a `void* scratch`.
   bool changesElement(const Expr* value) const {
-    const auto* conversion = dyn_cast<ExplicitCastExpr>(value->IgnoreParens());
+    const auto* conversion = dyn_cast<CastExpr>(value->IgnoreParens());
     if (!conversion || conversion->getCastKind() != CK_BitCast || !value->isPRValue() ||
         !value->getType()->isPointerType() || !conversion->getSubExpr()->getType()->isPointerType())
       return false;
-    const QualType from = elementOf(conversion->getSubExpr()), to = elementOf(value);
-    return !from.isNull() && !isBytes(from) && canBeSent(to) && !isBytes(to) && !context.hasSameType(from, to);
+    const Expr* source = conversion->getSubExpr();
+    const QualType from = elementOf(source), to = elementOf(value);
+    if (!canBeSent(to) || isBytes(to))
+      return false;
+    if (isBytes(source->getType()->getPointeeType()))
+      return to->isArithmeticType() && !isNewBlock(source);
+    return isa<ExplicitCastExpr>(conversion) && !from.isNull() && !context.hasSameType(from, to);
+  }
+
+  static bool isNewBlock(const Expr* pointer) {
+    const auto* call = dyn_cast<CallExpr>(beforeCasts(pointer, true));
+    const FunctionDecl* callee = call ? call->getDirectCallee() : nullptr;
+    return callee && (callee->getBuiltinID() || callee->hasAttr<RestrictAttr>() || callee->hasAttr<AllocSizeAttr>());
   }
 
   Expr* viewed(Expr* value) {

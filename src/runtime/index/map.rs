@@ -357,26 +357,25 @@ impl Index {
 
     #[inline]
     pub fn find(&self, address: usize) -> Option<Entry> {
-        self.find_inline(address)
+        self.find_small(address).or_else(|| self.find_large(address))
     }
 
-    /// For a hot path: an entry that is returned through memory and then copied stalls the processor.
+    /// Where [`Self::find_small`] has found nothing. It is inlined, since an entry that is returned through memory and then
+    /// copied stalls the processor.
     #[inline(always)]
-    pub fn find_inline(&self, address: usize) -> Option<Entry> {
+    pub fn find_large(&self, address: usize) -> Option<Entry> {
         self.find_in(address, self.used_tiers())
     }
 
     /// A block around the start of `entry` that a lookup would come to first.
     pub fn find_ahead_of(&self, entry: Entry) -> Option<Entry> {
         let own = tier_of(entry.size)?;
-        self.find_in(entry.start, self.used_tiers().take_while(|&tier| tier < own))
+        self.find_small(entry.start)
+            .or_else(|| self.find_in(entry.start, self.used_tiers().take_while(|&tier| tier < own)))
     }
 
     #[inline(always)]
     fn find_in(&self, address: usize, tiers: impl Iterator<Item = usize>) -> Option<Entry> {
-        if let Some(entry) = self.find_small(address) {
-            return Some(entry);
-        }
         for tier in tiers {
             let shift = SHIFTS[tier];
             let first = address.saturating_sub((1 << SHIFTS[tier + 1]) - 1) >> shift;

@@ -7,6 +7,7 @@ mod layout;
 mod memo;
 mod overlap;
 mod region;
+pub mod routine;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,8 @@ pub use overlap::overlap;
 pub use region::Held;
 pub use walk::Clash;
 
-use crate::memory::{Block, find_allocation, ranges};
+use crate::index::Entry;
+use crate::memory::{Block, find_allocation, find_record, ranges};
 use crate::sys::OPTIONS;
 use crate::sys::PAGE;
 use crate::sys::allocator;
@@ -99,19 +101,21 @@ pub fn expect_offsets_from(address: usize) {
 
 /// The block whose elements hold all of a run which is not empty, and the question about its types.
 #[inline(always)]
-fn locate(address: usize, run: Run, rules: Rules) -> Option<(Block, memo::Key)> {
+fn locate(address: usize, record: Option<Entry>, run: Run, rules: Rules) -> Option<(Block, memo::Key)> {
     let (low, high) = run.span();
     let start = address.wrapping_add_signed(low as isize);
-    let block = Block::find(start)?;
+    let block = Some(Block::of(record.filter(|_| low == 0).or_else(|| find_record(start))?))
+        .filter(|it| it.holds(start))?;
     let fits = (high - low) as usize <= block.start + block.size - start;
     (fits && low != -layout::REACH && high != layout::REACH)
         .then(|| (block, memo::Key::new(&block, start - block.start, run, rules)))
 }
 
-/// The usual case of [`check`], for a run that is not empty: the same question has had the answer yes.
+/// The usual case of [`check`], for a run that is not empty: the same question has had the answer yes. `record` is
+/// that of the address, if the caller has looked it up.
 #[inline(always)]
-pub fn known_match(address: usize, run: Run, rules: Rules) -> Option<Block> {
-    let (block, key) = locate(address, run, rules)?;
+pub fn known_match(address: usize, record: Option<Entry>, run: Run, rules: Rules) -> Option<Block> {
+    let (block, key) = locate(address, record, run, rules)?;
     key.has_matched().then_some(block)
 }
 
@@ -121,7 +125,7 @@ pub fn check(address: usize, run: Run, rules: Rules) -> Verdict {
     if run.is_empty() {
         return Verdict::default();
     }
-    let Some((block, key)) = locate(address, run, rules) else { return search(address, run, rules) };
+    let Some((block, key)) = locate(address, None, run, rules) else { return search(address, run, rules) };
     if key.has_matched() {
         return Verdict { block: Some(block), fault: None };
     }

@@ -44,8 +44,8 @@ impl Contents {
         match (Scalar::of(ty), ty.form) {
             (Some(Scalar { class: Class::Byte | Class::Char, .. }), _) => Self::Anything,
             (Some(scalar), _) => Self::Scalars(scalar),
-            // It exists to align raw storage.
-            (None, _) if ty.name() == "max_align_t" => Self::Anything,
+            // The second exists to align raw storage.
+            (None, _) if ty.is_raw_storage() || ty.name() == "max_align_t" => Self::Anything,
             (None, Form::Named(Kind::Struct | Kind::Vector | Kind::Union)) if ty.size != 0 => Self::Array(ty),
             (None, _) => Self::Anything,
         }

@@ -220,7 +220,7 @@ fn a_remembered_match_is_one_that_the_walk_would_find() {
             Rules { strict: random.bool(), ..Rules::default() },
         );
         let walked = in_block(Block::find(address).unwrap(), part.run(address as i64), rules).fault;
-        if known_match(address, part.run(0), rules).is_some() {
+        if known_match(address, None, part.run(0), rules).is_some() {
             remembered += 1;
             assert_eq!(walked, None);
         }

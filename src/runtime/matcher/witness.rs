@@ -72,15 +72,20 @@ fn fault_in(block: &Block, run: Run, rules: Rules) -> Option<Fault> {
     fault
 }
 
+/// `site` is the call's own witness. Where it has none, the caller of a wrapper may have lent the address.
+#[inline(always)]
+pub fn site_of(address: usize, site: Option<SiteId>) -> Option<SiteId> {
+    let site = site.or_else(|| lent::witness(address));
+    if site.is_none() {
+        viewed::reaches_check(address);
+    }
+    site
+}
+
 impl Pointer {
-    /// `site` is the call's own witness. Where it has none, the caller of a wrapper may have lent the address.
     #[inline(always)]
     pub fn passed(address: usize, site: Option<SiteId>) -> Option<Self> {
-        let site = site.or_else(|| lent::witness(address));
-        if site.is_none() {
-            viewed::reaches_check(address);
-        }
-        Self::new(address, site?)
+        Self::new(address, site_of(address, site)?)
     }
 
     /// The site of a pointer to an object whose bytes mean nothing elsewhere, if the run is those bytes.

@@ -131,23 +131,34 @@ pub fn weaken(address: usize) {
 
 /// A range comes before the memory that it lies in.
 #[inline(always)]
-fn find_record(address: usize) -> Option<Entry> {
+pub fn find_record(address: usize) -> Option<Entry> {
     if let Some(range) = ranges::find(address) {
         Some(range)
+    } else if let Some(local) = near_local(address) {
+        usable(local)
     } else if let Some(small) = heap::find_small(address) {
         // It is too small to be a stack.
         Some(small)
     } else {
-        find_allocation(address)
+        find_large(address)
     }
 }
 
-/// The heap block or variable around an address, whatever ranges lie in it. One that serves as a stack counts as
-/// unknown, since its type is not that of the locals there.
+#[inline(never)]
+fn find_large(address: usize) -> Option<Entry> {
+    usable(beyond_small_blocks(address)?)
+}
+
+/// One that serves as a stack counts as unknown, since its type is not that of the locals there.
+#[inline(always)]
+fn usable(entry: Entry) -> Option<Entry> {
+    (!entry.holds(arch::stack_pointer()) && !entry.site.is_hidden()).then_some(entry)
+}
+
+/// The heap block or variable around an address, whatever ranges lie in it.
 #[inline(never)]
 pub fn find_allocation(address: usize) -> Option<Entry> {
-    let entry = innermost(address)?;
-    (!entry.holds(arch::stack_pointer()) && !entry.site.is_hidden()).then_some(entry)
+    usable(innermost(address)?)
 }
 
 /// Called before a thread leaves its stack for another. Forgets the block that this stack lies in.
@@ -162,13 +173,18 @@ pub fn leave_stack() {
 
 /// A stack may itself be a heap block or a variable, so locals come first where that is likely.
 #[inline(always)]
+fn near_local(address: usize) -> Option<Entry> {
+    stack::is_near(address).then(|| stack::find_own(address))?
+}
+
+#[inline(always)]
 fn innermost(address: usize) -> Option<Entry> {
-    if stack::is_near(address)
-        && let Some(local) = stack::find_own(address)
-    {
-        return Some(local);
-    }
-    let found = match heap::find_inline(address) {
+    near_local(address).or_else(|| heap::find_small(address)).or_else(|| beyond_small_blocks(address))
+}
+
+#[inline(always)]
+fn beyond_small_blocks(address: usize) -> Option<Entry> {
+    let found = match heap::find_large(address) {
         None => globals::find(address),
         on_heap => on_heap,
     };

@@ -1,6 +1,7 @@
 //! The typed pointers that this thread has passed as `void*` to the functions that it is still inside. They let a check in
 //! a wrapper such as `share(void* buffer, ...)` see the pointer that the wrapper's caller had.
 
+use super::heap;
 use super::stack::{attached_notes, notes};
 use crate::model::SiteId;
 use std::cell::Cell;
@@ -12,10 +13,12 @@ const LOANS: usize = 8;
 pub struct Lent {
     addresses: [Cell<usize>; LOANS],
     sites: [Cell<Option<SiteId>>; LOANS],
+    /// The heap's clock when each began.
+    times: [Cell<usize>; LOANS],
 }
 
 pub fn begin(address: usize, site: SiteId) {
-    let Some(Lent { addresses, sites }) = attached_notes().map(|notes| &notes.lent) else { return };
+    let Some(Lent { addresses, sites, times }) = attached_notes().map(|notes| &notes.lent) else { return };
     let free = sites.iter().position(|site| site.get().is_none()).unwrap_or(LOANS - 1);
     for index in (0..=free).rev() {
         // A signal handler must never find an address with another's site.
@@ -23,6 +26,7 @@ pub fn begin(address: usize, site: SiteId) {
         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
         let earlier = index.checked_sub(1);
         addresses[index].set(earlier.map_or(address, |earlier| addresses[earlier].get()));
+        times[index].set(earlier.map_or_else(heap::clock, |earlier| times[earlier].get()));
         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
         sites[index].set(earlier.map_or(Some(site), |earlier| sites[earlier].get()));
     }
@@ -30,7 +34,7 @@ pub fn begin(address: usize, site: SiteId) {
 
 /// Ends the loans of this address, or all if it is null.
 pub fn end(address: usize) {
-    let Some(Lent { addresses, sites }) = notes().map(|notes| &notes.lent) else { return };
+    let Some(Lent { addresses, sites, .. }) = notes().map(|notes| &notes.lent) else { return };
     for (lent, site) in addresses.iter().zip(sites) {
         if address == 0 || lent.get() == address {
             site.set(None);
@@ -38,22 +42,26 @@ pub fn end(address: usize) {
     }
 }
 
-#[inline(always)]
-fn loans() -> impl Iterator<Item = (usize, SiteId)> {
-    let entries = notes().into_iter().flat_map(|notes| notes.lent.addresses.iter().zip(&notes.lent.sites));
-    entries.filter_map(|(lent, site)| Some((lent.get(), site.get()?)))
+impl Lent {
+    /// The site of an entry for this address, unless the function has since reallocated that or got a new block there.
+    #[inline(always)]
+    fn site_at(&self, index: usize, address: usize) -> Option<SiteId> {
+        let is_it =
+            self.addresses[index].get() == address && !heap::recorded_since(address, self.times[index].get());
+        self.sites[index].get().filter(|_| is_it)
+    }
 }
 
 /// The site of the latest loan of this address.
+#[inline(always)]
 pub fn site_of(address: usize) -> Option<SiteId> {
-    loans().find(|&(lent, _)| lent == address).map(|(_, site)| site)
+    let lent = &notes()?.lent;
+    (0..LOANS).find_map(|index| lent.site_at(index, address))
 }
 
-/// For a check of the buffer at `address`: the site that has lent just that. Every site with a loan has now led to a
-/// check, and is never muted.
+/// The same for a check of the buffer at `address`. Every site with a loan has now led to a check, and is never muted.
 #[inline(always)]
 pub fn witness(address: usize) -> Option<SiteId> {
-    loans()
-        .inspect(|(_, site)| site.keep_hearing())
-        .fold(None, |found, (lent, site)| found.or((lent == address).then_some(site)))
+    let sites = notes()?.lent.sites.iter().filter_map(Cell::get);
+    sites.inspect(|site| site.keep_hearing()).last().and_then(|_| site_of(address))
 }

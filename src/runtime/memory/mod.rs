@@ -13,5 +13,5 @@ pub mod stack;
 pub mod thread;
 pub mod viewed;
 
-pub use block::{Block, find_allocation, leave_stack, weaken};
+pub use block::{Block, find_allocation, find_record, leave_stack, weaken};
 pub use thread::{Launch, thread};

@@ -42,9 +42,13 @@ pub struct Notes {
 
 /// The checked call that the thread is about to make, until it arrives in its library.
 pub struct Announced {
+    /// In how many calls the thread is that run the program's callbacks for attributes.
+    pub deleting: Cell<u32>,
     pub site: Cell<Option<SiteId>>,
     /// Its function and the low half of its first argument, which tell it from the calls that a tool in between may make.
     pub key: Cell<(usize, u32)>,
+    /// That of its buffer, if the check has had it.
+    pub record: Cell<Option<crate::index::Entry>>,
     /// A binding will convert its arguments.
     pub is_converted: Cell<bool>,
     /// It must arrive, and no call has done so since.

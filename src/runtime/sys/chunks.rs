@@ -62,7 +62,7 @@ fn is_in_top(address: usize, heap_end: usize) -> bool {
     // SAFETY: with 0 it only asks. Another thread may have moved the end meanwhile.
     let has_stayed = || unsafe { libc::sbrk(0) }.addr() == heap_end;
     ask.is_some_and(|ask| {
-        (heap_end.saturating_sub(ask().keepcost)..heap_end).contains(&address) && has_stayed()
+        (heap_end.saturating_sub(ask().keepcost) + WORD..heap_end).contains(&address) && has_stayed()
     })
 }
 
@@ -93,7 +93,10 @@ fn is_free_chunk(chunk: usize, address: usize) -> Option<bool> {
         }
         if size_word(end)? & FOLLOWS_USED == 0 {
             let head = end.checked_sub(read_if_mapped(end)?)?;
-            return Some((head..end).contains(&address) && end_of(head) == Some(end) && is_in_bin(head));
+            // A chunk's first word is the last of the block before it.
+            return Some(
+                (head + WORD..end).contains(&address) && end_of(head) == Some(end) && is_in_bin(head),
+            );
         }
     }
     None

@@ -59,6 +59,20 @@ pub fn thread_local_block(address: usize) -> Option<(usize, usize, usize)> {
     found
 }
 
+/// The handle of a library that is loaded, and that then stays so.
+pub fn keep_loaded(file: &CStr) -> Option<*mut libc::c_void> {
+    type Open = unsafe extern "C" fn(*const libc::c_char, libc::c_int) -> *mut libc::c_void;
+    // SAFETY: this is the function's signature. Naming `dlopen` would make every static link warn.
+    let library = unsafe {
+        let open = libc::dlsym(libc::RTLD_DEFAULT, c"dlopen".as_ptr());
+        std::mem::transmute::<*mut libc::c_void, Option<Open>>(open)?(
+            file.as_ptr(),
+            libc::RTLD_LAZY | libc::RTLD_NOLOAD,
+        )
+    };
+    (!library.is_null()).then_some(library)
+}
+
 /// The first definition of a symbol outside the runtime, or 0.
 pub fn first_address(name: &CStr) -> usize {
     let mut address = 0;

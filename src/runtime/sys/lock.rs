@@ -39,6 +39,7 @@ const FLAGS: usize = HAS_WAITERS | HELD_FOR_FORK;
 /// The holder was another thread of the process that forked this one, so the data may be half changed for good.
 const ORPHANED: usize = !FLAGS;
 const SPINS: usize = 100;
+const NAP: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
 
 static WORDS: [Word; Level::Allocator as usize + 1] = [const { Word(AtomicUsize::new(0)) }; _];
 
@@ -76,9 +77,13 @@ impl Word {
         }
     }
 
+    /// A swap would cost as much as taking the lock. So a thread that starts to wait between the load and the store is not
+    /// woken, and no thread sleeps longer than [`NAP`].
     #[inline(always)]
     fn release(&self) {
-        if self.0.swap(0, Release) & HAS_WAITERS != 0 {
+        let held = self.0.load(Relaxed);
+        self.0.store(0, Release);
+        if held & HAS_WAITERS != 0 {
             self.futex(libc::FUTEX_WAKE, 1);
         }
     }
@@ -87,14 +92,14 @@ impl Word {
     #[cold]
     fn futex(&self, operation: libc::c_int, value: u32) {
         let _errno = KeepErrno::new();
-        // SAFETY: the kernel only reads the word, and there is no time limit to read.
+        // SAFETY: the kernel only reads the word and the time.
         unsafe {
             libc::syscall(
                 libc::SYS_futex,
                 self.0.as_ptr(),
                 operation | libc::FUTEX_PRIVATE_FLAG,
                 value,
-                0usize,
+                std::ptr::from_ref(&NAP),
             )
         };
     }

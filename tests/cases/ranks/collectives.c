@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
   MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, in, (int[]){1, 2, 3}, places, MPI_INT, WORLD);
   MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_DATATYPE_NULL, in, ones, places, MPI_INT, WORLD);
   MPI_Scatterv(out, ones, places, MPI_INT, in, 1, ODD(MPI_FLOAT, MPI_INT), 0, WORLD); // expect: rank-mismatch "on rank 2 expects MPI_FLOAT, but gets MPI_INT"
+  MPI_Gatherv(out, 1, MPI_INT, in, ones, places, rank ? MPI_INT : OR(MPI_UNSIGNED, MPI_INT), 0, WORLD); // expect: signedness "expects MPI_UNSIGNED"
   MPI_Datatype ints[] = {MPI_INT, MPI_INT, MPI_INT}, first[] = {ODD(MPI_FLOAT, MPI_INT), MPI_INT, MPI_INT};
   MPI_Alltoallw(out, ones, bytes, ints, in, ones, bytes, first, WORLD); // expect: rank-mismatch "other types"
 

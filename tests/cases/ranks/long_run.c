@@ -16,6 +16,9 @@ static char out[4096], in[4096];
 
 int main(int argc, char** argv) {
   start(argc);
+  /* Bytes and empty messages fit anything, and must not blunt the rest. */
+  MPI_Bcast(in, 1, MPI_BYTE, 0, WORLD);
+  MPI_Sendrecv(out, 0, MPI_INT, 1 - rank, 0, in, 0, MPI_INT, 1 - rank, 0, WORLD, IGNORE);
   for (int step = 0; step < 60000; step++) {
     MPI_Datatype type = step == 30000 && rank ? TYPE : MPI_INT;
     MPI_Bcast(in, 1, type, 0, WORLD); // expect: rank-mismatch

@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
   static char raw[64];
   double cells[8], *allocated;
   MPI_Win window, second;
-  MPI_Win_create(cells, rank ? 4 * sizeof(double) : 0, sizeof(double), MPI_INFO_NULL, WORLD, &window);
+  MPI_Win_create(cells, rank ? 4 * sizeof(double) : 0, rank ? sizeof(double) : 1, MPI_INFO_NULL, WORLD, &window);
   MPI_Win_allocate(8 * sizeof(double), 1, MPI_INFO_NULL, WORLD, &allocated, &second);
   MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
   MPI_Win_fence(0, window);

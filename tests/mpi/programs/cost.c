@@ -54,9 +54,12 @@ static void time_calls(double* field) {
   MPI_Comm other;
   MPI_Comm_dup(SELF, &other);
   MPI_Request* pending = malloc(PENDING * sizeof *pending);
-  for (int at = 0; at < PENDING; at++) MPI_Irecv(field + 1 + at, 1, MPI_DOUBLE, 0, 1, other, pending + at);
-  TIME("The same, while 100,000 requests are pending", 1000, send_to_self(field, local));
-  for (int at = 0; at < PENDING; at++) MPI_Send(local, 1, MPI_DOUBLE, 0, 1, other);
+  /* Each is matched at once, since MPICH would search all open ones for each message. */
+  for (int at = 0; at < PENDING; at++) {
+    MPI_Irecv(field + 1 + at, 1, MPI_DOUBLE, 0, 1, other, pending + at);
+    MPI_Send(local, 1, MPI_DOUBLE, 0, 1, other);
+  }
+  TIME("The same, while 100,000 requests await their wait", 1000, send_to_self(field, local));
   MPI_Waitall(PENDING, pending, MPI_STATUSES_IGNORE);
   MPI_Type_free(&point);
 }

@@ -46,6 +46,8 @@ struct Round {
 struct Totals {
     calls: u64,
     terms: u64,
+    /// The terms of the calls with bytes, which fit any type, and the types of the others.
+    untyped: u64,
     types: u64,
 }
 
@@ -76,8 +78,12 @@ impl Collectives {
         for Tally { class, events } in tallies {
             let &Class { call, flags, peer: root, tag: reduction, signatures, .. } = class;
             let entry = Entry { call, flags, root, reduction, signatures, length: 0, counts: 0 };
-            let more = if entry.is_pairwise() { &mut self.balance } else { &mut totals.types };
-            *more = more.wrapping_add(class.more);
+            let (more, term) = match entry.is_pairwise() {
+                true => (&mut self.balance, class.more),
+                false if entry.has(Class::UNTYPED) => (&mut totals.untyped, class.sum),
+                false => (&mut totals.types, class.more),
+            };
+            *more = more.wrapping_add(term);
             (totals.calls, totals.terms) =
                 (totals.calls.wrapping_add(class.calls), totals.terms.wrapping_add(class.sum));
             self.flags |= flags;
@@ -150,7 +156,7 @@ impl Collectives {
         {
             let what = match totals.terms != many.terms {
                 true => "operation, root, reduction or count",
-                false if totals.types != many.types && self.flags & Class::UNTYPED == 0 => "type",
+                false if totals.types != many.types && totals.untyped == many.untyped => "type",
                 false => continue,
             };
             let (few, many) = (
@@ -234,11 +240,12 @@ impl Judge<'_> {
             self.signatures(parties);
         }
         let is_whole = parties.iter().map(|party| party.1.count).sum::<u32>() == self.group.size;
-        if *balance != Balance::default()
-            && is_whole
-            && parties.iter().all(|it| it.0.is_pairwise() && !it.0.has(Class::UNMEASURED))
-        {
-            self.pairs(parties, balance);
+        if is_whole && parties.iter().all(|it| it.0.is_pairwise() && !it.0.has(Class::UNMEASURED)) {
+            if *balance == Balance::default() {
+                parties.iter().for_each(|receiver| _ = self.order_and_sign(receiver, parties));
+            } else {
+                self.pairs(parties, balance);
+            }
         }
         true
     }
@@ -287,6 +294,23 @@ impl Judge<'_> {
                 });
             }
         }
+        Some(())
+    }
+
+    /// The sums know neither the order of scalars nor their signs. Those are wrong if a receiver fits none of the senders.
+    fn order_and_sign(&mut self, receiver: &Party, parties: &[Party]) -> Option<()> {
+        let catalogue = self.catalogue;
+        let expected = catalogue.signature(receiver.0.signatures[1])?;
+        let differences =
+            parties.iter().filter_map(|it| Some((it, catalogue.signature(it.0.signatures[0])?)));
+        let differences =
+            differences.map(|(sender, sent)| Some((sender, expected.difference(sent, sent.period())?)));
+        let (sender, difference) =
+            differences.collect::<Option<Vec<_>>>()?.into_iter().max_by_key(|it| it.1.is_sign)?;
+        let [expected, sent] = difference.scalars;
+        self.report(receiver, sender, difference.is_sign, || {
+            format!("expects {}, but gets {} from {}", expected.name, sent.name, sender.1)
+        });
         Some(())
     }
 

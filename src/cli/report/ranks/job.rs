@@ -39,10 +39,11 @@ impl Job {
     /// Returns what cannot be compared of this rank.
     pub fn add(&mut self, rank: u32, mut ledger: Ledger, catalogue: &Catalogue) -> BTreeSet<Gap> {
         let flags = ledger.flags;
-        let (is_whole, is_ordered) = (flags & header::FULL == 0, flags & header::UNORDERED == 0);
+        let (is_whole, is_ordered) =
+            (flags & header::FULL == 0 && !ledger.was_busy, flags & header::UNORDERED == 0);
         let has = |flag| ledger.communicators.values().any(|it| it.flags & flag != 0);
-        let gaps = [
-            (!is_whole, Gap::Full),
+        let mut gaps = vec![
+            (flags & header::FULL != 0, Gap::Full),
             (ledger.strays != 0, Gap::Strays),
             (has(Communicator::VOID), Gap::Failed),
             (has(Communicator::STOPPED), Gap::Stopped),
@@ -75,6 +76,7 @@ impl Job {
                 .members
                 .insert(it.rank, Member { rank, is_whole, has_all_receives, finalize })
                 .is_some();
+            gaps.push((group.is_ambiguous, Gap::Alike));
             let (mut tallies, open) = (tallies.remove(id).unwrap_or_default(), open.remove(id));
             if let Some(collectives) = tallies.remove(&None) {
                 self.collectives.entry(it.identity).or_default().add((it.rank, rank), &collectives);
@@ -84,7 +86,8 @@ impl Job {
             {
                 let route =
                     if is_receiver { (it.identity, peer, it.rank) } else { (it.identity, it.rank, peer) };
-                let is_complete = if is_receiver { has_all_receives && open.is_none() } else { is_whole };
+                let is_complete =
+                    finalize.is_some() && (!is_receiver || (has_all_receives && open.is_none()));
                 self.messages.add(
                     route,
                     Half { rank, is_ordered, is_complete, tallies },

@@ -29,7 +29,7 @@ pub struct Half {
     /// In `MPI_COMM_WORLD`.
     pub rank: u32,
     pub is_ordered: bool,
-    /// No call is missing, and no receive is open.
+    /// The rank has finished, no call is missing, and no receive is open.
     pub is_complete: bool,
     pub tallies: Vec<Tally>,
 }
@@ -149,16 +149,20 @@ impl Judge<'_> {
                 .filter(|it| it.class != Byte)
                 .map(|it| it.kind())
         };
-        let mut excess = BTreeMap::<u32, (i64, u64)>::new();
+        let mut excess = BTreeMap::<Option<u32>, (i64, u64)>::new();
         for (tally, sign) in sends.iter().map(|it| (it, 1i64)).chain(receives.iter().map(|it| (it, -1))) {
-            let (calls, sum) = excess.entry(kind(tally)?).or_default();
+            let (calls, sum) = excess.entry(kind(tally)).or_default();
             *calls = calls.wrapping_add(sign.wrapping_mul(tally.class.calls as i64));
             *sum = sum.wrapping_add(if is_ordered { (sign as u64).wrapping_mul(tally.class.sum) } else { 0 });
         }
+        // Empty messages and bytes fit any kind, so they must have met one another.
+        excess.get(&None).is_none_or(|&it| is_ordered && it == (0, 0)).then_some(())?;
         // The rarest call of a kind that is out of balance is the likeliest to be the wrong one.
         let rarest = |tallies: &[&Tally], sign: i64, other: Option<u32>| {
             let is_off = |kind: u32| {
-                excess[&kind] != (0, 0) && excess[&kind].0.signum() != -sign && Some(kind) != other
+                excess[&Some(kind)] != (0, 0)
+                    && excess[&Some(kind)].0.signum() != -sign
+                    && Some(kind) != other
             };
             let off =
                 tallies.iter().filter_map(|&it| Some((it.class, kind(it).filter(|&kind| is_off(kind))?)));

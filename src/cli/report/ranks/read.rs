@@ -19,6 +19,7 @@ pub enum Gap {
     Unseen,
     Full,
     Ambiguous,
+    Alike,
     Strays,
     Failed,
     Stopped,
@@ -34,6 +35,7 @@ impl Gap {
             Self::Unseen => "with calls that went unseen, or a cancelled send",
             Self::Full => "with a ledger that ran out of room",
             Self::Ambiguous => "whose jobs cannot be told apart",
+            Self::Alike => "with communicators that cannot be told apart",
             Self::Strays => "with calls on communicators that were made out of sight",
             Self::Failed => "with a call that failed",
             Self::Stopped => "with receives whose order is unknown",
@@ -52,6 +54,8 @@ pub struct Tally {
 pub struct Ledger {
     pub flags: u32,
     pub strays: u32,
+    /// The process was killed while it recorded a call, so that one may be missing.
+    pub was_busy: bool,
     pub last_call: CallId,
     pub is_inside: bool,
     pub communicators: BTreeMap<Id, Communicator>,
@@ -98,7 +102,7 @@ struct Blobs {
 
 fn parse(slots: &[Slot], catalogue: &mut Catalogue) -> Option<Ledger> {
     let word = |word: usize| unseal(slots[0][word]);
-    let slots = slots.get(..word(header::USED)? as usize).filter(|_| word(header::BUSY) == Some(0))?;
+    let slots = slots.get(..word(header::USED)? as usize)?;
     let (mut blobs, mut records, mut id) = (Blobs::default(), Vec::with_capacity(slots.len()), 1);
     while let Some(slot) = slots.get(id) {
         let kind = kind_of(slot)?;
@@ -123,6 +127,7 @@ fn parse(slots: &[Slot], catalogue: &mut Catalogue) -> Option<Ledger> {
     let mut ledger = Ledger {
         flags: word(header::FLAGS)?,
         strays: word(header::STRAYS)?,
+        was_busy: word(header::BUSY)? != 0,
         last_call: call(last_call & !header::INSIDE),
         is_inside: last_call & header::INSIDE != 0,
         ..Ledger::default()

@@ -114,3 +114,24 @@ fn jobs_that_look_alike_are_not_mixed() {
         (0, "not compared in full: 3 ranks whose jobs cannot be told apart")
     );
 }
+
+#[test]
+fn a_rank_that_is_killed_while_it_writes_is_still_compared() {
+    let mut killed = ledger(1, 2, 5, true);
+    killed[8 * header::BUSY..][..8].copy_from_slice(&seal(1).to_le_bytes());
+    let (findings, _) = compare_all([ledger(0, 2, 5, false), killed].into_iter());
+    assert_eq!(findings, ["MPI_Recv on rank 1 expects 2 x MPI_FLOAT, but rank 0 sends 2 x MPI_INT"]);
+}
+
+/// As the first release of each version wrote them. These files never change.
+#[test]
+fn ledgers_of_every_version_are_still_compared() {
+    let stored =
+        [[include_bytes!("stored/1.0.ledger").to_vec(), include_bytes!("stored/1.1.ledger").to_vec()]];
+    assert_eq!(stored.len() as u64, ledger::VERSION);
+    for job in stored {
+        let (findings, notes) = compare_all(job.into_iter());
+        assert_eq!(findings, ["MPI_Recv on rank 1 expects 2 x MPI_FLOAT, but rank 0 sends 2 x MPI_INT"]);
+        assert_eq!(notes, [""; 0]);
+    }
+}

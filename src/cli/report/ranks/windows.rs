@@ -3,7 +3,7 @@
 use super::catalogue::Catalogue;
 use super::disagreements::{Disagreements, Key, Ranks, Words};
 use super::read::Ledger;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use typeart_layout::finding::{Kind, Severity};
 use typeart_layout::ledger::{Access, Memory, Window};
 use typeart_layout::signature::{Class, Scalars, Signature};
@@ -12,6 +12,8 @@ use typeart_layout::signature::{Class, Scalars, Signature};
 pub struct Windows {
     /// By the identity and the rank in the window. Each has its rank in `MPI_COMM_WORLD`, and its memory as JSON.
     windows: HashMap<(u64, u32), (Window, u32, Option<String>)>,
+    /// The identities that several windows have.
+    ambiguous: HashSet<u64>,
     /// With the window's identity, and the origin's rank in `MPI_COMM_WORLD`.
     accesses: Vec<(Access, u64, u32)>,
 }
@@ -30,13 +32,15 @@ impl Windows {
             |access: &Access| ledger.windows.get(&access.window).map(|(window, _)| window.identity);
         self.accesses
             .extend(ledger.accesses.iter().filter_map(|access| Some((*access, identity(access)?, rank))));
-        self.windows.extend(
-            ledger.windows.values().map(|(it, memory)| ((it.identity, it.rank), (*it, rank, memory.clone()))),
-        );
+        for (it, memory) in ledger.windows.values() {
+            if self.windows.insert((it.identity, it.rank), (*it, rank, memory.clone())).is_some() {
+                self.ambiguous.insert(it.identity);
+            }
+        }
     }
 
     pub fn compare(&self, catalogue: &Catalogue, found: &mut Disagreements) {
-        for (access, identity, origin) in &self.accesses {
+        for (access, identity, origin) in self.accesses.iter().filter(|it| !self.ambiguous.contains(&it.1)) {
             let Some((window, target, memory)) = self.windows.get(&(*identity, access.target)) else {
                 continue;
             };

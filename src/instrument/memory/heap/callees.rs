@@ -13,6 +13,8 @@ pub struct Callees {
     /// Those that call out of the module, directly or not.
     allocating: HashSet<Value>,
     accessors: HashSet<Value>,
+    /// Those that change more than their locals, as an arena does with `used += bytes`.
+    advancing: HashSet<Value>,
 }
 
 /// Whether the address is like `list->bytes + list->width * index`. An arena's `base + used` has no product.
@@ -28,7 +30,16 @@ fn is_element(address: Value, markers: &Markers) -> bool {
 
 impl Callees {
     pub fn new(functions: &[Value], markers: &Markers) -> Self {
-        Self { allocating: Self::allocating(functions), accessors: Self::accessors(functions, markers) }
+        let advances = |function: &Value| {
+            let mut code = function.instructions();
+            code.any(|it| it.is(Opcode::LLVMStore) && !it.operand(1).is_alloca())
+        };
+        let advancing = functions.iter().copied().filter(advances).collect();
+        Self {
+            allocating: Self::allocating(functions),
+            accessors: Self::accessors(functions, markers),
+            advancing,
+        }
     }
 
     fn accessors(functions: &[Value], markers: &Markers) -> HashSet<Value> {
@@ -79,7 +90,7 @@ impl Callees {
 
     pub fn may_allocate(&self, call: Value) -> bool {
         match call.callee().filter(|callee| !callee.is_declaration()) {
-            Some(callee) => self.allocating.contains(&callee),
+            Some(callee) => self.allocating.contains(&callee) || self.advancing.contains(&callee),
             None => Self::may_allocate_elsewhere(call),
         }
     }

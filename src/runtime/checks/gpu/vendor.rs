@@ -4,8 +4,8 @@
 use crate::checks::symbols::Symbols;
 use crate::memory::device::Numbering;
 use crate::sys::arch::invoke;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::mem::{MaybeUninit, transmute};
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::gpu::Symbol::{self, *};
@@ -121,14 +121,8 @@ impl<'a> Queries<'a> {
 
 /// The symbols of a library that is loaded, and that then stays so.
 fn symbols_in(file: &CStr) -> Option<impl Fn(&str) -> Option<usize> + use<>> {
-    type Open = unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void;
-    // SAFETY: this is the function's signature. Naming `dlopen` would make every static link warn.
-    let library = unsafe {
-        let open =
-            transmute::<*mut c_void, Option<Open>>(libc::dlsym(libc::RTLD_DEFAULT, c"dlopen".as_ptr()))?;
-        open(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD)
-    };
-    (!library.is_null()).then_some(move |name: &str| {
+    let library = crate::sys::elf::keep_loaded(file)?;
+    Some(move |name: &str| {
         let name = CString::new(name).ok()?;
         // SAFETY: the library is never closed.
         Some(unsafe { libc::dlsym(library, name.as_ptr()) }.addr()).filter(|&address| address != 0)

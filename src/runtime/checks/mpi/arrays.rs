@@ -4,8 +4,9 @@
 use super::Call;
 use super::amount::{Extent, Use};
 use super::library::integer_at;
+use super::usual::has_room;
 use crate::matcher::{self, Class, Fault, Layout, Rules, Run, Scalar};
-use crate::memory::Block;
+use crate::memory::{Block, heap};
 use crate::report;
 use typeart_layout::finding::{Kind, Severity};
 use typeart_layout::mpi::{Amount, Argument, Array, Element};
@@ -27,6 +28,7 @@ fn noun(element: Element) -> &'static str {
     }
 }
 
+#[inline(always)]
 fn is_wide(call: &Call, element: Element) -> bool {
     element == Element::Address || (element != Element::Int && call.row.function.large)
 }
@@ -50,7 +52,11 @@ fn fits(call: &Call, array: Argument, element: Element, length: i64, rules: Rule
     };
     // Fortran's integers may be of any width. Its binding hands the arrays on to C, where their types are checked.
     let rules = Rules { only_bounds: call.is_fortran(), ..rules };
-    matcher::known_match(address, run, rules).is_some() || judge(call, address, element, length, run, rules)
+    let is_known = match run.stride {
+        1 => has_room(address, run.count as usize),
+        _ => matcher::known_match(address, None, run, rules).is_some(),
+    };
+    is_known || judge(call, address, element, length, run, rules)
 }
 
 #[cold]
@@ -75,7 +81,7 @@ fn judge(call: &Call, address: usize, element: Element, length: i64, run: Run, r
     if call.is_converted() && !matches!(verdict.fault, Some(Fault::Mismatch(_))) {
         return !verdict.is_error();
     }
-    report::fault_in(if length == 1 { "its argument" } else { "the array" }, call.origin(), &verdict, || {
+    let action = || {
         let plural = if length == 1 {
             ""
         } else if element == Element::Status {
@@ -83,8 +89,14 @@ fn judge(call: &Call, address: usize, element: Element, length: i64, run: Run, r
         } else {
             "s"
         };
-        (format!("{} uses {length} {}{plural}", call.name(), noun(element)), Vec::new())
-    });
+        format!("{} uses {length} {}{plural}", call.name(), noun(element))
+    };
+    if let Some(freed) = verdict.block.is_none().then(|| heap::freed_at(address)).flatten() {
+        report::use_after_free(call.origin(), freed, action);
+        return false;
+    }
+    let noun = if length == 1 { "its argument" } else { "the array" };
+    report::fault_in(noun, call.origin(), &verdict, || (action(), Vec::new()));
     !verdict.is_error()
 }
 
@@ -110,18 +122,19 @@ fn report_negative(call: &Call, block: Option<Block>, count: i64, index: Option<
 #[inline(always)]
 pub fn check(call: &Call) {
     let (function, rules) = (call.row.function, Rules::chosen());
-    let results = [
-        function.request.and(function.requests(call.arguments.len())).map(|at| (at, Element::Request)),
-        function.status().map(|at| (at, Element::Status)),
-    ];
-    for (argument, element) in results.into_iter().flatten().filter(|it| it.0 < call.arguments.len()) {
-        fits(call, argument, element, 1, rules);
+    if let Some(request) = function.request.and(function.requests(call.arguments.len())) {
+        fits(call, request, Element::Request, 1, rules);
     }
-    for count in function.counts.iter().map(|&count| call.count(count)).filter(|&count| count < 0) {
-        report_negative(call, None, count, None);
+    if let Some(status) = function.status().filter(|&at| at < call.arguments.len()) {
+        fits(call, status, Element::Status, 1, rules);
+    }
+    for &count in function.counts {
+        if let count @ ..0 = call.count(count) {
+            report_negative(call, None, count, None);
+        }
     }
     for &Array { address, element, length } in function.arrays {
-        let length = length.map_or(1, |length| call.integer(length));
+        let length = if let Some(length) = length { call.integer(length) } else { 1 };
         if fits(call, address, element, length, rules) && element == Element::Count {
             // SAFETY: MPI is about to read the same elements.
             let count =
@@ -134,7 +147,6 @@ pub fn check(call: &Call) {
 }
 
 /// Whether the arrays that describe a buffer can be read.
-#[inline(always)]
 pub fn of_buffer_fit(it: Use, rules: Rules) -> bool {
     let all_fit = |arrays: &[(Argument, Element)], slots: Option<i64>| {
         slots.is_some_and(|slots| {

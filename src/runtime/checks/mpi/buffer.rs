@@ -1,8 +1,11 @@
 //! Holds one buffer of a call against the memory that it lies in.
 
 use super::amount::{Extent, Use, run_of};
+use super::library::Handle;
 use super::{arrays, datatype};
-use crate::matcher::witness::Pointer;
+use crate::index::Entry;
+use crate::matcher::routine::Routine;
+use crate::matcher::witness::{self, Pointer};
 use crate::matcher::{self, Cohesion, Fault, Layout, Part, Rules, Run, Verdict};
 use crate::memory::{self, Block, heap};
 use crate::model::SiteId;
@@ -12,14 +15,21 @@ use typeart_layout::finding::{Kind, Severity};
 use typeart_layout::mpi::Symbol::PMPI_Type_f2c;
 use typeart_layout::mpi::{Amount, Role};
 
-/// A buffer, and what the source shows of it.
-pub struct Check<'a, 'frame> {
-    pub it: Use<'a, 'frame>,
+/// What the source shows of a buffer.
+#[derive(Clone, Copy)]
+pub struct Source {
     /// The variable that the address was computed from, or 0.
     pub anchor: usize,
     pub witness: Option<SiteId>,
     /// The begin and the end of the `std::vector` that it was taken from, or zeros.
     pub vector: [usize; 2],
+}
+
+pub struct Check<'a, 'frame> {
+    pub it: Use<'a, 'frame>,
+    pub source: Source,
+    /// That of its address.
+    pub record: Option<Entry>,
 }
 
 /// From the first byte that a call touches through a buffer to just after its last.
@@ -34,18 +44,49 @@ pub enum Outcome {
     Faulty,
 }
 
+impl Source {
+    /// For a row of a predefined datatype, if another like it has been found correct and this one is too.
+    #[inline(always)]
+    pub fn routine(&self, address: usize, record: Entry, count: i64, datatype: Handle) -> Option<Span> {
+        let size =
+            Routine::new(record, witness::site_of(address, self.witness), datatype.0).element_size()?;
+        let end = address.checked_add(usize::try_from(count).ok()?.checked_mul(size)?)?;
+        let is_inside = address < end && end <= record.end() && (address - record.start) & (size - 1) == 0;
+        let is_shown_whole = (self.anchor == 0 || self.anchor == record.start)
+            && (self.vector[1] == 0 || end <= self.vector[1]);
+        (is_inside && is_shown_whole).then_some((address as i64, end as i64))
+    }
+}
+
 impl Check<'_, '_> {
     #[inline(always)]
     pub fn run(&self) -> Outcome {
+        let Use { call, buffer } = self.it;
+        if let (Amount::Count(count), Some(datatype), Some(record)) =
+            (buffer.amount, buffer.datatype, self.record)
+            && let datatype = call.handle(datatype, PMPI_Type_f2c)
+            && let Some(span) = self.source.routine(self.it.address(), record, call.count(count), datatype)
+        {
+            return Outcome::Touches(span);
+        }
+        self.run_any()
+    }
+
+    #[inline(never)]
+    fn run_any(&self) -> Outcome {
         let Use { call, buffer } = self.it;
         if !matches!(buffer.amount, Amount::Count(_)) && !arrays::of_buffer_fit(self.it, Rules::chosen()) {
             return Outcome::Faulty;
         }
         let Some(extent) = self.it.extent() else { return Outcome::Untouched };
         if let (Extent::Row(count @ 1.., _), Some(argument)) = (extent, buffer.datatype)
-            && let Some(datatype) = datatype::known_predefined(call.handle(argument, PMPI_Type_f2c))
-            && let Some(run) = datatype.run(0, count).filter(|&run| self.is_known_match(run))
+            && let handle = call.handle(argument, PMPI_Type_f2c)
+            && let Some(run) = datatype::known_predefined(handle).and_then(|it| it.run(0, count))
+            && self.is_known_match(run)
         {
+            self.record.and_then(|record| {
+                Routine::note(self.it.address(), record, self.source.witness, handle.0, run)
+            });
             return Outcome::Touches(self.span(run));
         }
         self.run_fully(extent)
@@ -60,12 +101,14 @@ impl Check<'_, '_> {
     #[inline(always)]
     fn is_known_match(&self, run: Run) -> bool {
         let (address, rules) = (self.it.address(), Rules::chosen());
-        let block = (!run.is_empty() && !OPTIONS.stats).then(|| matcher::known_match(address, run, rules));
+        let block = (!run.is_empty() && !OPTIONS.stats)
+            .then(|| matcher::known_match(address, self.record, run, rules));
         block.flatten().is_some_and(|block| {
-            (self.anchor == 0 || self.anchor == block.start)
-                && Pointer::passed(address, self.witness).is_none_or(|it| it.accepts(&block, run, rules))
+            (self.source.anchor == 0 || self.source.anchor == block.start)
+                && Pointer::passed(address, self.source.witness)
+                    .is_none_or(|it| it.accepts(&block, run, rules))
                 && self.beyond_size(run, &block).is_none()
-                && Pointer::to_owning_object(address, self.witness, run).is_none()
+                && Pointer::to_owning_object(address, self.source.witness, run).is_none()
         })
     }
 
@@ -90,7 +133,7 @@ impl Check<'_, '_> {
     /// Other ranks' calls are held against a window's type, and their pointers are out of sight.
     fn weaken_if_contradicted(&self) {
         let address = self.it.address();
-        if Pointer::passed(address, self.witness)
+        if Pointer::passed(address, self.source.witness)
             .is_some_and(|it| it.judges(Block::find(address), Rules::chosen()))
         {
             memory::weaken(address);
@@ -117,18 +160,27 @@ impl Check<'_, '_> {
     #[inline(never)]
     fn verdict(&self, run: Run) -> Verdict {
         let (address, rules) = (self.it.address(), Rules::chosen());
-        let strayed = (self.anchor != 0).then(|| matcher::strayed(self.anchor, address, run)).flatten();
+        let strayed =
+            (self.source.anchor != 0).then(|| matcher::strayed(self.source.anchor, address, run)).flatten();
         let by_allocation = |rules| matcher::check(address, run, rules);
-        strayed.unwrap_or_else(|| match Pointer::passed(address, self.witness) {
+        strayed.unwrap_or_else(|| match Pointer::passed(address, self.source.witness) {
             Some(pointer) => pointer.weigh(run, rules, by_allocation),
-            None => by_allocation(rules),
+            None => {
+                by_allocation(Rules { only_bounds: !rules.strict && self.may_be_carved_unseen(), ..rules })
+            }
         })
+    }
+
+    /// Plain code may keep another type in part of a work array, as with `(int*)(work + n)`, and no cast of its is seen.
+    fn may_be_carved_unseen(&self) -> bool {
+        let is_inside = |block: Block| block.start != self.it.address() && !block.ty.is_record();
+        self.it.call.is_relayed() && Block::find(self.it.address()).is_some_and(is_inside)
     }
 
     /// The size of the vector, if the run ends between that and its capacity.
     #[inline(always)]
     fn beyond_size(&self, run: Run, block: &Block) -> Option<usize> {
-        let [begin, end] = self.vector;
+        let [begin, end] = self.source.vector;
         let is_its_block = begin == block.start && (begin..=begin + block.size).contains(&end);
         (is_its_block && self.span(run).1 > end as i64).then(|| (end - begin) / block.ty.size)
     }
@@ -136,7 +188,7 @@ impl Check<'_, '_> {
     /// Only `stats` asks.
     fn is_judged_by_pointer(&self, memory: Option<Block>) -> bool {
         let judges = |pointer: Pointer| pointer.judges(memory, Rules::chosen());
-        OPTIONS.stats && Pointer::passed(self.it.address(), self.witness).is_some_and(judges)
+        OPTIONS.stats && Pointer::passed(self.it.address(), self.source.witness).is_some_and(judges)
     }
 
     /// False after an error.
@@ -168,7 +220,7 @@ impl Check<'_, '_> {
                 format!("the vector's size is {size}, and only its capacity is {}", block.count())
             });
         }
-        if let Some(site) = Pointer::to_owning_object(address, self.witness, run) {
+        if let Some(site) = Pointer::to_owning_object(address, self.source.witness, run) {
             let name = site.site().ty.actual().name();
             warn(Kind::TypeMismatch, &|| {
                 format!("those are the bytes of a {name}, which is not trivially copyable")

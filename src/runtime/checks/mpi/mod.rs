@@ -22,6 +22,7 @@ mod pair;
 mod predefined;
 mod relay;
 mod sight;
+mod usual;
 mod window;
 
 pub use relay::notice_library;
@@ -38,6 +39,7 @@ use library::{Library, RUNNING, SESSIONS};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::Purpose;
 use typeart_layout::mpi::{Action, Buffer, Function, Symbol, frame};
+use usual::Form;
 
 /// Whether a checked call has finalised MPI or a session.
 static HAS_FINALIZED: AtomicBool = AtomicBool::new(false);
@@ -71,12 +73,13 @@ pub struct Row {
     allocation: SiteId,
     /// A hash of the name that all matching forms of the function have.
     operation: u64,
+    form: Form,
 }
 
 impl Row {
     fn new(function: Function, name: &str, allocation: SiteId) -> Self {
         use typeart_layout::ledger::{hash, operation};
-        Self { function, allocation, operation: hash(operation(name).as_bytes()) }
+        Self { function, allocation, operation: hash(operation(name).as_bytes()), form: Form::of(function) }
     }
 }
 
@@ -95,7 +98,8 @@ impl Checks for Mpi {
             }
             _ => SiteId::UNTYPED,
         };
-        Some(Row::new(function, origin.name, allocation))
+        let row = Row::new(function, origin.name, allocation);
+        Some(Row { form: if flags & frame::FORTRAN == 0 { row.form } else { Form::Other }, ..row })
     }
 
     #[inline(always)]
@@ -105,28 +109,37 @@ impl Checks for Mpi {
 
     #[inline(always)]
     fn enter(call: &Call) {
-        call.check();
-        sight::announce(call);
-        if call.flags & frame::PRIVATE_REQUEST != 0 {
-            let is_followed = OPTIONS.check && !sight::is_whole();
-            call.scratch[0].set(usize::from(is_followed && lifetime::before(call)));
+        match usual::check(call) {
+            Some(record) if sight::is_whole() => sight::announce(call, true, record),
+            _ => enter_any(call),
         }
     }
 
     #[inline(always)]
     fn leave(call: &Call, status: usize, _caller: usize) {
-        let succeeded = status as i32 == 0;
         sight::settle();
-        call.conclude(succeeded);
-        if call.flags & frame::PRIVATE_REQUEST != 0 && OPTIONS.check && !sight::is_whole() {
-            follow_private(call, succeeded);
+        if call.row.form == Form::Other || !sight::is_whole() {
+            leave_any(call, status as i32 == 0);
         }
     }
 }
 
 #[inline(never)]
-fn follow_private(call: &Call, succeeded: bool) {
-    lifetime::after(call, succeeded, call.scratch[0].get() != 0, &Handles::new());
+fn enter_any(call: &Call) {
+    call.check();
+    sight::announce(call, sight::must_arrive(call), None);
+    if call.flags & frame::PRIVATE_REQUEST != 0 {
+        let is_followed = OPTIONS.check && !sight::is_whole();
+        call.scratch[0].set(usize::from(is_followed && lifetime::before(call)));
+    }
+}
+
+#[inline(never)]
+fn leave_any(call: &Call, succeeded: bool) {
+    call.conclude(succeeded);
+    if call.flags & frame::PRIVATE_REQUEST != 0 && OPTIONS.check && !sight::is_whole() {
+        lifetime::after(call, succeeded, call.scratch[0].get() != 0, &Handles::new());
+    }
 }
 
 impl Call<'_> {
@@ -208,8 +221,8 @@ impl Call<'_> {
             let Some(it) = Use::new(self, buffer) else { continue };
             // SAFETY: these are the row's buffers.
             let (witness, vector) = unsafe { (self.witness(index), self.vector(index, buffers.len())) };
-            let span =
-                buffer::Check { it, anchor: anchors.get(index).copied().unwrap_or(0), witness, vector }.run();
+            let source = buffer::Source { anchor: anchors.get(index).copied().unwrap_or(0), witness, vector };
+            let span = buffer::Check { it, source, record: crate::memory::find_record(it.address()) }.run();
             are_sound &= span != buffer::Outcome::Faulty;
             if let buffer::Outcome::Touches(span) = span {
                 spans[index.min(1)] = Some(span);

@@ -5,6 +5,7 @@
 //! on seeing every call may be concluded any more.
 
 use super::{Call, ledger};
+use crate::index::Entry;
 use crate::memory::stack::{attached_notes, notes};
 use crate::memory::thread::Announced;
 use crate::model::SiteId;
@@ -30,18 +31,25 @@ pub fn lose() {
     ledger::note_unseen();
 }
 
+/// Open MPI's Fortran binding answers by itself for an empty list of requests.
 #[inline(always)]
-pub fn announce(call: &Call) {
+pub fn must_arrive(call: &Call) -> bool {
+    let function = call.row.function;
+    match function.action {
+        Action::Complete { many: true, .. } | Action::Start { many: true } => call.integer(0) > 0,
+        _ => function.request.is_some() || !matches!(function.role, Role::None),
+    }
+}
+
+/// `record` is that of a usual call's buffer.
+#[inline(always)]
+pub fn announce(call: &Call, must_arrive: bool, record: Option<Entry>) {
     let Some(it) = HAS_RELAYS.load(Relaxed).then(attached_notes).flatten().map(|notes| &notes.announced)
     else {
         return;
     };
     let function = call.row.function;
-    // Open MPI's Fortran binding answers by itself for an empty list of requests.
-    let must_arrive = match function.action {
-        Action::Complete { many: true, .. } | Action::Start { many: true } => call.integer(0) > 0,
-        _ => function.request.is_some() || !matches!(function.role, Role::None),
-    };
+    it.record.set(record);
     if it.is_awaited.replace(must_arrive) {
         miss();
     }

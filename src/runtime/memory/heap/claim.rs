@@ -7,7 +7,7 @@ use super::clock::{clock, latest_since, recorded_since};
 use super::judge::{Age, Claim, Role, Ruling};
 use super::records::{self, SmallRecord, find, note_caller, routine_site};
 use crate::index::Entry;
-use crate::memory::{Block, find_allocation, ranges};
+use crate::memory::{Block, find_allocation, ranges, weaken};
 use crate::model::{Margins, Site, SiteId};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use typeart_layout::Space;
@@ -130,6 +130,7 @@ pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Reques
         Ruling::Keep => {}
         Ruling::Type { size } => type_part(entry, address, size, site, caller),
         Ruling::Untype => untype_any(entry),
+        Ruling::Weaken => weaken(address),
     }
     claim.role(&block, age, ruling)
 }

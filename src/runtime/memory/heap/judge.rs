@@ -46,6 +46,8 @@ pub enum Ruling {
         size: usize,
     },
     Untype,
+    /// The block's type may be only that of the storage, as with a pool of `double` for alignment.
+    Weaken,
 }
 
 /// What one claim suggests that its call is.
@@ -109,7 +111,7 @@ impl Claim {
         let adds_no_type =
             self.ty.is_bytes() || (is_at_start && block.ty.is(self.ty) && !block.site.is_weak());
         if is_constructed || (adds_no_type && self.evidence == Evidence::None) {
-            return Ruling::Keep;
+            return self.on_storage(block, || self.requested(block).is_some());
         }
         match self.requested(block) {
             Some(size) => Ruling::Type { size },
@@ -169,6 +171,13 @@ impl Claim {
         [a, b, a.saturating_mul(b)].into_iter().filter(can_be_size).max()
     }
 
+    /// A caller that asks for bytes and keeps a `void*` has never named the scalars that the block is made of.
+    fn on_storage(&self, block: &Block, asks_for_bytes: impl FnOnce() -> bool) -> Ruling {
+        let is_firm =
+            matches!(block.ty.form, Form::Builtin(_)) && !block.ty.is_raw_storage() && !block.site.is_weak();
+        if self.ty.is_raw_storage() && is_firm && asks_for_bytes() { Ruling::Weaken } else { Ruling::Keep }
+    }
+
     fn on_old_block(&self, block: &Block) -> Ruling {
         let asked = self.asked_of_old(block);
         let is_wrappers_start = block.start == self.address && block.origin().purpose == Purpose::Wrapper;
@@ -179,7 +188,13 @@ impl Claim {
             Evidence::Rest => false,
         };
         match asked {
-            _ if !is_handed_out => Ruling::Keep,
+            _ if !is_handed_out => {
+                let is_index =
+                    |&it: &usize| it.wrapping_mul(block.ty.size) == self.address.wrapping_sub(block.start);
+                self.on_storage(block, || {
+                    asked.is_some() && !self.sizes.iter().filter(|&&it| it != 0).any(is_index)
+                })
+            }
             _ if !agrees(block, self.address, self.ty) => Ruling::Untype,
             // `reserve(buffer, bytes)` has found room in what it had rounded up.
             Some(size) if is_wrappers_start && size > block.size && block.ty.is(self.ty) => {

@@ -32,14 +32,14 @@ mod unseen;
 
 pub use arena::own_block;
 pub use claim::{Request, claim, claim_or_mute, claim_through};
-pub use clock::{clock, latest_since, note_recent};
+pub use clock::{clock, latest_since, note_recent, recorded_since};
 pub use freed::{Freed, Frees, freed_at, note_small as note_small_free};
 pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
 pub use owner::adopt;
 pub use placement::{place, trim, trim_to_count};
 pub use records::{
-    expect_spacing, find, find_inline, find_small, find_small_without_call, forget, forget_foreign,
+    expect_spacing, find, find_large, find_small, find_small_without_call, forget, forget_foreign,
     forget_quietly, forget_small, record, record_unclaimed, retag, retype, set_bounds, starting_at, untype,
 };
 pub use resize::{Held, resize, resize_foreign};

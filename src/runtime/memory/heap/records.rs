@@ -33,10 +33,10 @@ pub fn find(address: usize) -> Option<Entry> {
     BLOCKS.find(address)
 }
 
-/// See [`Index::find_inline`].
+/// See [`Index::find_large`].
 #[inline(always)]
-pub fn find_inline(address: usize) -> Option<Entry> {
-    BLOCKS.find_inline(address)
+pub fn find_large(address: usize) -> Option<Entry> {
+    BLOCKS.find_large(address)
 }
 
 #[inline(always)]

@@ -1,5 +1,5 @@
 use super::claim::{claim_any, claim_exactly};
-use super::judge::{Age, Age::*, Claim, Role, Ruling, Ruling::Keep, Ruling::Untype};
+use super::judge::{Age, Age::*, Claim, Role, Ruling, Ruling::Keep, Ruling::Untype, Ruling::Weaken};
 use super::records::note_caller;
 use super::*;
 use crate::index::Entry;
@@ -29,7 +29,9 @@ fn rulings() {
         ("xmalloc(n * sizeof(T))", New, BYTES, 800, 0, DOUBLE, E::Total, [800, 0, 0], typed(800)),
         ("xcalloc(n, sizeof(T))", New, BYTES, 800, 0, DOUBLE, E::Element, [8, 100, 0], typed(800)),
         ("xmalloc(bytes)", New, BYTES, 800, 0, DOUBLE, E::None, [800, 0, 0], typed(800)),
-        ("xmalloc(bytes), kept as void*", New, DOUBLE, 800, 0, BYTES, E::None, [800, 0, 0], Keep),
+        ("xmalloc(bytes), kept as void*", New, DOUBLE, 800, 0, BYTES, E::None, [800, 0, 0], Weaken),
+        ("make(count), kept as void*", New, DOUBLE, 800, 0, BYTES, E::None, [100, 0, 0], Keep),
+        ("bytes from a pool of doubles", Old, DOUBLE, 800, 80, BYTES, E::None, [40, 0, 0], Weaken),
         ("a size header", New, BYTES, 816, 16, DOUBLE, E::Total, [800, 0, 0], typed(800)),
         ("a sentinel", New, BYTES, 404, 0, INT, E::Element, [4, 100, 0], typed(400)),
         ("ghost cells", New, BYTES, 832, 16, DOUBLE, E::Element, [8, 100, 2], typed(800)),

@@ -170,7 +170,10 @@ impl Type {
     pub fn is_raw_storage(&self) -> bool {
         match self.form {
             Form::Builtin(builtin) => builtin.is_raw_storage(),
-            Form::Named(kind) => kind == Kind::Enum && self.name == c"std::byte",
+            Form::Named(Kind::Enum) => self.name == c"std::byte",
+            // These hold integers of any width.
+            Form::Named(Kind::Vector) => [c"__m64", c"__m128i", c"__m256i", c"__m512i"].contains(&self.name),
+            Form::Named(_) => false,
         }
     }
 

@@ -37,8 +37,8 @@ impl Trace {
     pub fn of(site: &'static Origin, from: Registers) -> &'static Self {
         let mut key =
             mix(from_ref(site).addr() as u64 ^ (from.code as u64).rotate_left(32), from.stack as u64);
-        // SAFETY: the stack pointer is the same. So each place is in this stack if the frames before it are the same.
         let other_value = |&(place, value): &(usize, usize)| {
+            // SAFETY: the stack pointer is the same. So each place is in this stack if the frames before it are the same.
             Some(unsafe { (place as *const usize).read_volatile() }).filter(|&now| now != value)
         };
         while let Some(trace) = TRACES.get(key) {

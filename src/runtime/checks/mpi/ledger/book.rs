@@ -22,6 +22,8 @@ const LAST_EVENTS: usize = 1 << 12;
 /// Later tags are not told apart. A program may use a new one in each step.
 const MAX_STREAMS: usize = 1 << 14;
 
+const RECENT_CLASSES: usize = 128;
+
 pub type Map<K, V> = std::collections::HashMap<K, V, FixedState>;
 
 pub struct Communicator {
@@ -66,10 +68,14 @@ pub struct Book {
     /// A communicator is known by its position here, which outlasts its handle.
     pub communicators: Vec<Communicator>,
     pub by_handle: Map<Handle, usize>,
+    /// The entry that was last used, while `by_handle` has it.
+    pub latest: Option<(Handle, usize)>,
     /// How often communicators were made that have no one parent, by what is known of them.
     pub orphans: Map<u64, u64>,
     /// With the position of its stream.
     classes: Map<Key, (Id, usize)>,
+    /// Some of them, which so need no search.
+    recent: Box<[Option<(Key, Id, usize)>; RECENT_CLASSES]>,
     streams: Vec<Stream>,
     stream_of: Map<(Id, u32, i32, i32), usize>,
     events: u64,
@@ -93,8 +99,10 @@ pub fn open(file: File) {
         objects: BTreeMap::new(),
         communicators: Vec::new(),
         by_handle: Map::default(),
+        latest: None,
         orphans: Map::default(),
         classes: Map::default(),
+        recent: Box::new([None; _]),
         streams: Vec::new(),
         stream_of: Map::default(),
         events: 0,
@@ -121,9 +129,21 @@ pub fn amend<T>(change: impl FnOnce(&mut Book) -> Option<T>) -> Option<T> {
     result
 }
 
+/// The same for one that cannot fail.
+#[inline(always)]
+pub fn set(change: impl FnOnce(&mut Book)) {
+    amend(|book| {
+        change(book);
+        Some(())
+    });
+}
+
 #[inline(always)]
 pub fn write<T>(change: impl FnOnce(&mut Book) -> Option<T>) -> Option<T> {
-    amend(|book| (book.file.header.word(header::FLAGS) & header::FULL == 0).then(|| change(book))?)
+    amend(
+        #[inline(always)]
+        |book| if book.file.is_full { None } else { change(book) },
+    )
 }
 
 /// The id of a call with its stack, or 0.
@@ -182,11 +202,31 @@ impl Book {
     /// The position of a communicator. A call on one that was made out of sight is only counted.
     #[inline(always)]
     pub fn communicator(&mut self, handle: Handle) -> Option<usize> {
-        let found = self.by_handle.get(&handle).copied();
-        if found.is_none() {
+        if self.latest.is_none_or(|latest| latest.0 != handle) {
+            self.look_up(handle);
+        }
+        self.latest.map(|latest| latest.1)
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, handle: Handle) {
+        self.latest = self.by_handle.get(&handle).map(|&found| (handle, found));
+        if self.latest.is_none() {
             self.file.header.change(header::STRAYS, |count| count.saturating_add(1));
         }
-        found
+    }
+
+    /// Another thread may have been given the handle by now.
+    pub fn forget(&mut self, (handle, communicator): (Handle, usize)) {
+        self.latest = None;
+        if self.by_handle.get(&handle) == Some(&communicator) {
+            self.by_handle.remove(&handle);
+        }
+    }
+
+    pub fn forget_all(&mut self) {
+        self.latest = None;
+        self.by_handle.clear();
     }
 
     #[cold]
@@ -199,6 +239,18 @@ impl Book {
     /// Returns the class, its stream, and whether the call needs an event that stays.
     #[inline(always)]
     fn class(&mut self, key: Key) -> Option<(Id, usize, bool)> {
+        // A later call must not take the position of one that has found no room.
+        (!self.file.is_full).then_some(())?;
+        let slot = (key.call as usize).wrapping_add((7 * key.peer as u32 as usize) ^ key.tag as usize)
+            % RECENT_CLASSES;
+        match self.recent[slot] {
+            Some((known, id, stream)) if known == key => Some((id, stream, false)),
+            _ => self.find_class(key).inspect(|&(id, stream, _)| self.recent[slot] = Some((key, id, stream))),
+        }
+    }
+
+    #[inline(never)]
+    fn find_class(&mut self, key: Key) -> Option<(Id, usize, bool)> {
         match self.classes.get(&key) {
             Some(&(id, stream)) => Some((id, stream, false)),
             None => self.new_class(key),
@@ -213,7 +265,7 @@ impl Book {
         if class.form() <= Class::RECEIVE {
             let name = (communicator, flags, peer, tag);
             if self.streams.len() >= MAX_STREAMS && tag != OTHER_TAGS && !self.stream_of.contains_key(&name) {
-                return self.class(Key { tag: OTHER_TAGS, ..key });
+                return self.find_class(Key { tag: OTHER_TAGS, ..key });
             }
             stream = *self.stream_of.entry(name).or_insert_with(|| {
                 self.streams.push(Stream { position: 0, thread: 0 });
@@ -243,7 +295,6 @@ impl Book {
     pub fn count_message(&mut self, key: Key, length: u64, thread: usize) -> Option<()> {
         let (class, stream, is_new) = self.class(key)?;
         let Stream { position, thread: earlier } = self.streams[stream];
-        self.event(Event { class, position, length, ..Default::default() }, is_new)?;
         self.streams[stream] = Stream { position: position + 1, thread };
         let is_shared = self.is_threaded && earlier != 0 && earlier != thread;
         self.file.change(class, |it: &mut Class| {
@@ -251,18 +302,17 @@ impl Book {
             (it.calls, it.sum, it.more) =
                 (it.calls + 1, it.sum.wrapping_add(ledger::mix(position, 0)), it.more.max(length));
         });
-        Some(())
+        self.event(Event { class, position, length, ..Default::default() }, is_new)
     }
 
     /// `terms` are what the call adds to the two sums of its class.
     #[inline(always)]
     pub fn count_collective(&mut self, key: Key, event: Event, terms: [u64; 2]) -> Option<()> {
         let (class, _, is_new) = self.class(key)?;
-        self.event(Event { class, ..event }, is_new)?;
         self.file.change(class, |it: &mut Class| {
             (it.calls, it.sum, it.more) =
                 (it.calls + 1, it.sum.wrapping_add(terms[0]), it.more.wrapping_add(terms[1]));
         });
-        Some(())
+        self.event(Event { class, ..event }, is_new)
     }
 }

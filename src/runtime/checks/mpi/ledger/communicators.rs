@@ -96,6 +96,7 @@ impl Drop for Group<'_> {
 impl Book {
     fn add_communicator(&mut self, handle: Handle, record: ledger::Communicator) -> Option<()> {
         let id = self.file.add(record)?;
+        self.latest = None;
         self.by_handle.insert(handle, self.communicators.len());
         self.communicators.push(book::Communicator { id, record, position: 0, receives: Queue::default() });
         Some(())
@@ -144,11 +145,12 @@ fn members(
         (Makers::Parent | Makers::Members { .. }, None) => None,
         (Makers::Named { .. } | Makers::TwoParents, _) => {
             let name = match makers {
-                // SAFETY: MPI has just read the string.
                 Makers::Named { text } => {
+                    // SAFETY: MPI has just read the string.
                     hash(unsafe { CStr::from_ptr(call.pointer(text)? as *const _) }.to_bytes())
                 }
-                _ => 0,
+                // Threads that join the same groups at once differ in their tags.
+                _ => call.integer(4) as u64,
             };
             let Some(world) = Group::world(library) else { return (!is_inter).then_some((name, true)) };
             let local = ranks(false, &world, u32::MAX)?;
@@ -177,7 +179,7 @@ pub fn after_making(call: &Call, id: Id, makers: Makers, made_at: Option<(usize,
             (!book.by_handle.contains_key(&new)).then(|| book.add_communicator(new, record))?
         });
     }
-    book::write(|book| book.by_handle.remove(&new));
+    book::write(|book| book.by_handle.get(&new).copied().map(|old| book.forget((new, old))));
     let communicator = Communicator::new(call.library, new)?;
     let (rank, size, is_inter) =
         (communicator.rank()? as u32, communicator.size()? as u32, communicator.is_inter()?);

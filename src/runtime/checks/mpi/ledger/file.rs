@@ -59,6 +59,7 @@ pub struct File {
     slots: &'static mut [Slot],
     pub header: Header,
     pub path: PathBuf,
+    pub is_full: bool,
     used: usize,
     /// How many bytes the disk has for it.
     bytes: usize,
@@ -122,7 +123,7 @@ impl File {
         header.0[header::VERSION].store(ledger::VERSION, Relaxed);
         header.0[header::MAGIC].store(ledger::MAGIC, Relaxed);
         HEADER.store(start.cast(), Release);
-        Ok(Self { slots, header, path, used: 1, bytes: FIRST_BYTES })
+        Ok(Self { slots, header, path, is_full: false, used: 1, bytes: FIRST_BYTES })
     }
 
     #[cold]
@@ -135,6 +136,7 @@ impl File {
         if has_grown {
             self.bytes = bytes
         } else {
+            self.is_full = true;
             self.header.flag(header::FULL)
         }
         has_grown.then_some(())

@@ -3,7 +3,8 @@
 use super::super::Call;
 use super::super::amount::{Data, Use, data_of};
 use super::super::completion::Handles;
-use super::super::library::{integer_at, out};
+use super::super::library::{Handle, Library, integer_at, out};
+use super::super::usual;
 use super::book::{self, Book};
 use super::file::Header;
 use super::order::{ANY_REQUEST, Message, NEED_STATUS, Pending, Stage, Status};
@@ -46,10 +47,18 @@ pub type Substitute = Option<(Argument, usize)>;
 
 impl Kept {
     fn want_statuses(&mut self, call: &Call, argument: Argument, count: usize) -> Substitute {
-        (call.argument(argument) as i64 == call.library.abi.status_ignore).then(|| {
-            self.statuses.resize(count, [0; 4]);
-            (argument, self.statuses.as_mut_ptr() as usize)
-        })
+        (call.argument(argument) as i64 == call.library.abi.status_ignore)
+            .then(|| self.own_statuses(argument, count))
+    }
+
+    fn own_statuses(&mut self, argument: Argument, count: usize) -> (Argument, usize) {
+        self.statuses.resize(count, [0; 4]);
+        (argument, self.statuses.as_mut_ptr() as usize)
+    }
+
+    #[inline(always)]
+    pub fn is_settled(&self) -> bool {
+        self.request.receive.is_none() && self.request.persistent.is_none()
     }
 }
 
@@ -57,6 +66,50 @@ impl Kept {
 fn data(call: &Call, buffer: &Buffer) -> Option<Data> {
     let it = Use { call, buffer };
     data_of(it.datatype(0)?, 0, it.count_for(0))
+}
+
+/// The peer, the tag and the data of a send or a receive.
+type Side = (i64, i64, Option<Data>);
+
+#[inline(always)]
+fn side(call: &Call, envelope: Option<Envelope>, buffer: Option<&Buffer>) -> Option<Side> {
+    let Envelope { peer, tag } = envelope?;
+    if call.integer(peer) == call.library.abi.proc_null {
+        return None;
+    }
+    Some((call.integer(peer), call.integer(tag), data(call, buffer?)))
+}
+
+impl Book {
+    #[inline(always)]
+    fn begin(
+        &mut self,
+        (peer, tag, data): &Side,
+        communicator: usize,
+        call: Id,
+        is_send: bool,
+        request: Option<Request>,
+    ) -> Option<Pending> {
+        let ((signature, length), peer) = (self.contents(data, is_send)?, self.peer(communicator, *peer));
+        let tag = if *tag < 0 { ANY } else { *tag as i32 };
+        let message = Message { communicator, is_send, peer, tag, call, signature, length };
+        Some(match request {
+            Some(Request::Persistent) => Pending { persistent: Some(message), ..Pending::default() },
+            request => self.start(message, request.is_none()),
+        })
+    }
+
+    /// For a request that a call has taken out of the book. Another thread may have cancelled it since, and has then taken
+    /// it for a send.
+    fn with_late_cancel(&mut self, handle: Handle, taken: Pending) -> Pending {
+        let is_cancelled =
+            self.requests.get(&handle).is_some_and(|it| it.is_cancelling && it.receive.is_none());
+        let Some(receive) = taken.receive.filter(|_| is_cancelled) else { return taken };
+        self.take(handle);
+        self.cancel_send(-1);
+        self.change(receive, |it| it.is_doubtful = true);
+        Pending { is_cancelling: true, ..taken }
+    }
 }
 
 #[inline(always)]
@@ -68,23 +121,15 @@ pub fn before_transfer(
     kept: &mut Kept,
 ) -> Substitute {
     let (function, handle) = (call.row.function, call.communicator_handle());
-    let side = |envelope: Option<Envelope>, buffer: Option<&Buffer>| {
-        let Envelope { peer, tag } =
-            envelope.filter(|it| call.integer(it.peer) != call.library.abi.proc_null)?;
-        Some((call.integer(peer), call.integer(tag), data(call, buffer?)))
-    };
-    let sides = [side(send, function.buffers().first()), side(receive, function.buffers().last())];
+    let (sent, received) =
+        (side(call, send, function.buffers().first()), side(call, receive, function.buffers().last()));
     book::write(|book| {
         let communicator = *kept.communicator.insert(book.communicator(handle)?);
-        for (side, is_send) in sides.iter().zip([true, false]) {
-            let Some((peer, tag, data)) = side else { continue };
-            let ((signature, length), peer) = (book.contents(data, is_send)?, book.peer(communicator, *peer));
-            let tag = if *tag < 0 { ANY } else { *tag as i32 };
-            let message = Message { communicator, is_send, peer, tag, call: id, signature, length };
-            kept.request = match function.request {
-                Some(Request::Persistent) => Pending { persistent: Some(message), ..Pending::default() },
-                request => book.start(message, request.is_none()),
-            };
+        if let Some(side) = &sent {
+            kept.request = book.begin(side, communicator, id, true, function.request)?;
+        }
+        if let Some(side) = &received {
+            kept.request = book.begin(side, communicator, id, false, function.request)?;
         }
         Some(())
     });
@@ -93,9 +138,21 @@ pub fn before_transfer(
 }
 
 #[inline(always)]
+pub fn before_usual(message: &usual::Message, id: Id, library: Library, kept: &mut Kept) -> Substitute {
+    let (side, request) =
+        ((message.peer, message.tag, message.data()), message.has_request.then_some(Request::Active));
+    book::write(|book| {
+        let communicator = *kept.communicator.insert(book.communicator(message.communicator)?);
+        book.begin(&side, communicator, id, message.is_send, request).map(|it| kept.request = it)
+    });
+    let is_ignored = message.result as i64 == library.abi.status_ignore;
+    (kept.request.has_wildcard && request.is_none() && is_ignored).then(|| kept.own_statuses(usual::LAST, 1))
+}
+
+#[inline(always)]
 pub fn after_transfer(call: &Call, succeeded: bool, kept: &Kept) -> Option<()> {
     let (function, request) = (call.row.function, kept.request);
-    if request.receive.is_none() && request.persistent.is_none() {
+    if kept.is_settled() {
         return None;
     }
     // MPICH 4.0 leaves the status of an `MPI_Isendrecv` empty.
@@ -104,9 +161,7 @@ pub fn after_transfer(call: &Call, succeeded: bool, kept: &Kept) -> Option<()> {
         return book::write(|book| book.settle(request, None));
     }
     match function.request {
-        Some(_) => {
-            call.handles().next().and_then(|handle| book::write(|book| Some(book.keep(handle, request))))
-        }
+        Some(_) => call.handles().next().map(|handle| book::set(|book| book.keep(handle, request))),
         None => {
             let status = status_at(call, function.arguments, 0, false);
             book::write(|book| book.settle(request, status))
@@ -178,7 +233,7 @@ pub fn before_end(
     let mut needs_status = NEED_STATUS.load(Relaxed) != 0;
     if is_threaded && ANY_REQUEST.load(Relaxed) {
         kept.taken = book::write(|book| Some(handles.iter().map(|&handle| book.take(handle)).collect()))?;
-        needs_status = kept.taken.iter().flatten().any(Pending::needs_status);
+        needs_status = kept.taken.iter().flatten().any(|it| it.receive.is_some() || it.needs_status());
     }
     let count = if let Outcome::One { .. } = outcome { 1 } else { handles.len() };
     needs_status.then(|| kept.want_statuses(call, call.row.function.arguments, count))?
@@ -192,13 +247,21 @@ pub fn after_end(
     is_threaded: bool,
     kept: &mut Kept,
 ) -> Option<()> {
+    let has_work =
+        if is_threaded { kept.taken.iter().any(Option::is_some) } else { ANY_REQUEST.load(Relaxed) };
+    if has_work { end_requests(call, outcome, handles, is_threaded, kept) } else { None }
+}
+
+#[inline(never)]
+fn end_requests(
+    call: &Call,
+    outcome: Outcome,
+    handles: &Handles,
+    is_threaded: bool,
+    kept: &mut Kept,
+) -> Option<()> {
     let mut completed = call.completed(outcome, true, handles.len()).peekable();
-    let has_work = if is_threaded {
-        kept.taken.iter().any(Option::is_some)
-    } else {
-        ANY_REQUEST.load(Relaxed) && completed.peek().is_some()
-    };
-    has_work.then_some(())?;
+    (is_threaded || completed.peek().is_some()).then_some(())?;
     // Whether one was cancelled is a question for MPI, which must not be asked under the lock.
     let mut cancelling = Vec::new();
     let end = |book: &mut Book, handle, request: Pending, status| {
@@ -210,7 +273,11 @@ pub fn after_end(
     let statuses = call.row.function.arguments;
     book::write(|book| {
         for (nth, index) in completed {
-            match if is_threaded { kept.taken[index].take() } else { book.take(handles[index]) } {
+            match if is_threaded {
+                kept.taken[index].take().map(|it| book.with_late_cancel(handles[index], it))
+            } else {
+                book.take(handles[index])
+            } {
                 Some(request) if request.is_cancelling => cancelling.push((nth, handles[index], request)),
                 Some(request) => end(
                     book,
@@ -221,16 +288,17 @@ pub fn after_end(
                 None => {}
             }
         }
-        handles
-            .iter()
-            .zip(&kept.taken)
-            .filter_map(|(&handle, &it)| Some((handle, it?)))
-            .for_each(|(handle, it)| book.keep(handle, it));
+        handles.iter().zip(&kept.taken).filter_map(|(&handle, &it)| Some((handle, it?))).for_each(
+            |(handle, it)| {
+                let it = book.with_late_cancel(handle, it);
+                book.keep(handle, it)
+            },
+        );
         Some(())
     });
     for (nth, handle, request) in cancelling {
         let status = status_at(call, statuses, nth, true);
-        book::write(|book| Some(end(book, handle, request, status)));
+        book::set(|book| end(book, handle, request, status));
     }
     Some(())
 }

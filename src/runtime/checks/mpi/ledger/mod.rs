@@ -11,8 +11,9 @@ mod windows;
 
 use super::Call;
 use super::completion::Handles;
-use super::library::{Library, out};
-use crate::report;
+use super::library::{Handle, Library, out};
+use super::usual::Message;
+use crate::report::{self, Trace};
 use crate::sys::{KeepErrno, OPTIONS, log};
 use communicators::{Group, ONLY_SESSION, SESSIONS};
 use file::{File, Header};
@@ -33,6 +34,8 @@ pub struct Kept {
     call: Id,
     /// For a call that makes something: its communicator, and its position there.
     made_at: Option<(usize, u64)>,
+    /// A communicator that is being freed, which the callbacks of its attributes may still use.
+    freed: Option<(Handle, usize)>,
     messages: messages::Kept,
 }
 
@@ -99,7 +102,7 @@ fn after_start(call: &Call) {
     header.change(header::FLAGS, |flags| flags & !(header::ENDED | header::FINALIZING));
     if level == library.abi.thread_multiple {
         IS_THREADED.store(true, Relaxed);
-        book::amend(|book| Some(book.is_threaded = true));
+        book::set(|book| book.is_threaded = true);
     }
     if call.row.function.action == Action::Init {
         communicators::add_predefined(library);
@@ -112,7 +115,7 @@ fn after_stop(call: &Call) {
     ONLY_SESSION.store(0, Relaxed);
     if sessions <= i32::from(call.row.function.action != Action::Finalize) && !call.library.has_world() {
         Header::get().inspect(|header| header.flag(header::ENDED | header::FINALIZING));
-        book::amend(|book| Some(book.by_handle.clear()));
+        book::set(book::Book::forget_all);
     }
 }
 
@@ -147,6 +150,23 @@ pub fn before(call: &Call, handles: &Handles, kept: &mut Kept) -> Substitute {
     None
 }
 
+/// [`before`] for a `usual` message.
+#[inline(always)]
+pub fn before_message(message: &Message, trace: &Trace, library: Library, kept: &mut Kept) -> Substitute {
+    kept.call = book::id_of(trace);
+    Header::get()?.set(header::CALL, kept.call | header::INSIDE);
+    messages::before_usual(message, kept.call, library, &mut kept.messages)
+}
+
+/// [`after`] for one that has succeeded, if that left no receive open. Otherwise it does nothing, and says so.
+#[inline(always)]
+pub fn after_settled(kept: &Kept) -> bool {
+    Header::get()
+        .filter(|_| kept.messages.is_settled())
+        .map(|header| header.set(header::CALL, kept.call))
+        .is_some()
+}
+
 #[inline(never)]
 fn before_other(call: &Call, header: Header, kept: &mut Kept) -> Substitute {
     let (function, id) = (call.row.function, kept.call);
@@ -160,7 +180,8 @@ fn before_other(call: &Call, header: Header, kept: &mut Kept) -> Substitute {
         (Role::MakesCommunicator(Makers::Parent | Makers::TwoParents), _) => enter(0),
         (Role::MakesWindow { communicator, .. }, _) => enter(communicator),
         (Role::FreesCommunicator, _) => {
-            _ = call.handle_behind(0).and_then(|it| book::amend(|book| book.by_handle.remove(&it)))
+            let known = |handle| book::amend(|book| Some((handle, *book.by_handle.get(&handle)?)));
+            kept.freed = call.handle_behind(0).and_then(known);
         }
         (Role::SetsHint, _) => messages::note_hint(call),
         (_, Action::Start { .. }) => _ = messages::start(call),
@@ -189,7 +210,7 @@ fn after_failure(call: &Call, error: c_int, handles: &Handles, kept: &mut Kept) 
         }
         _ => {
             let communicator = kept.messages.communicator.or(kept.made_at.map(|it| it.0));
-            communicator.inspect(|&it| _ = book::amend(|book| Some(book.flag(it, Communicator::VOID))));
+            communicator.inspect(|&it| book::set(|book| book.flag(it, Communicator::VOID)));
         }
     }
 }
@@ -204,6 +225,7 @@ pub fn after(call: &Call, result: c_int, handles: &Handles, kept: &mut Kept) {
             messages::after_end(call, outcome, handles, IS_THREADED.load(Relaxed), &mut kept.messages);
         }
         (Role::Probe { flag }, _) => _ = messages::after_probe(call, id, flag),
+        (Role::FreesCommunicator, _) => _ = kept.freed.inspect(|&it| book::set(|book| book.forget(it))),
         (Role::MakesCommunicator(makers), _) => {
             _ = communicators::after_making(call, id, makers, kept.made_at)
         }

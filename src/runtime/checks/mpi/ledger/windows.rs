@@ -104,7 +104,7 @@ pub fn before_access(call: &Call, id: Id, Target { rank, count, datatype }: Targ
     let (lowest, highest) = ([displacement, run.span().0], [displacement, run.span().1]);
     let handle = call.handle(call.row.function.arguments - 1, PMPI_Win_f2c);
     book::write(|book| {
-        let (Window { id: window, unit, .. }, signature) =
+        let (Window { id: window, unit, length, .. }, signature) =
             (*book.windows.by_handle.get(&handle)?, book.signature(run.item)?);
         let key = [window, target, id, signature];
         let Some(&known) = book.windows.accesses.get(&key) else {
@@ -119,7 +119,9 @@ pub fn before_access(call: &Call, id: Id, Target { rank, count, datatype }: Targ
             })?;
             return book.windows.accesses.insert(key, new).map(drop);
         };
-        // The target's unit is most likely this rank's. If it is not, what is kept is still one of the calls.
+        // The target's unit is most likely this rank's, or a scalar if this one has no memory. If it is not, what is kept is
+        // still one of the calls.
+        let unit = if length == 0 { run.scalar_at(0, 1).1 } else { unit };
         let byte =
             |&[displacement, offset]: &[i64; 2]| displacement.saturating_mul(unit).saturating_add(offset);
         book.file.change(known, |it: &mut Access| {

@@ -1,9 +1,10 @@
 //! The memory that a pending buffer lies in, and a sample of its contents.
 
 use super::index::Span;
+use crate::index::Entry;
 use crate::matcher::Run;
-use crate::memory::Block;
 use crate::memory::stack::Life;
+use crate::memory::{self, Block};
 use crate::sys::mapping::read_if_mapped;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use typeart_layout::ledger::mix;
@@ -37,8 +38,10 @@ fn is_readable(address: usize) -> bool {
 impl Home {
     /// Also says whether the host can read all of the span.
     #[inline(always)]
-    pub fn of((low, high): Span) -> (Self, bool) {
-        let Some(block) = Block::around(low as usize) else { return (Self::Unknown, false) };
+    pub fn of((low, high): Span, record: Option<Entry>) -> (Self, bool) {
+        let Some(block) = record.map(Block::of).filter(|it| it.bounds().start <= low as usize) else {
+            return (Self::Unknown, false);
+        };
         let is_inside =
             high as usize <= block.bounds().end && matches!(block.space(), Space::Host | Space::Pinned);
         match block.origin().purpose {
@@ -71,7 +74,7 @@ impl Home {
     pub fn lives(&self, address: i64) -> bool {
         match self {
             Self::Local(life) => life.has_ended() == Some(false),
-            Self::Heap(_) | Self::Global => Block::around(address as usize).is_some(),
+            Self::Heap(_) | Self::Global => memory::find_record(address as usize).is_some(),
             Self::Freed | Self::Unknown => false,
         }
     }
@@ -80,9 +83,9 @@ impl Home {
 /// A hash of some of the run's bytes, and of none between its elements.
 ///
 /// # Safety
-/// The run must not be empty, and its memory must be readable.
+/// The run must have this span and not be empty, and its memory must be readable.
 #[inline(always)]
-pub unsafe fn sample(run: Run) -> u64 {
+pub unsafe fn sample(run: Run, (low, high): Span) -> u64 {
     // SAFETY: each address and size below lies in a scalar of the run, or in a run without gaps.
     let read = |address: i64, size: i64| unsafe {
         match size {
@@ -92,7 +95,6 @@ pub unsafe fn sample(run: Run) -> u64 {
         }
     };
     let add = |sum: u64, word: u64| (sum.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let (low, high) = run.span();
     if !run.is_dense() {
         let scalars = (0..SPARSE_SAMPLES).map(|step| run.scalar_at(step, SPARSE_SAMPLES - 1));
         return scalars.map(|(address, size)| read(address, size)).fold(0, mix);

@@ -24,7 +24,7 @@ use typeart_layout::finding::Severity;
 /// Further ones are not followed. A program may never complete its requests.
 const MAX_LOANS: usize = 1 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Key {
     Request(Handle),
     /// The address of a local that only checked calls can reach. Nothing else can complete its request.
@@ -33,6 +33,17 @@ pub enum Key {
     Epoch(Handle),
     /// A window's own memory has the address 0.
     Window(Handle, usize),
+}
+
+impl std::hash::Hash for Key {
+    #[inline(always)]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u64(match *self {
+            Self::Request(handle) | Self::Epoch(handle) => handle.0 as u64,
+            Self::Private(address) => address as u64,
+            Self::Window(handle, address) => (handle.0 as u64).rotate_left(32) ^ address as u64,
+        });
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -166,7 +177,7 @@ impl Entry {
     fn problem(&self) -> Option<Problem> {
         let Loan { trace, term, home, span, .. } = self.loan;
         // SAFETY: the memory could be read, and each caller sees to it that it still can.
-        let has_changed = || unsafe { sample(run_of(&self.loan.data)) } != self.sample;
+        let has_changed = || unsafe { sample(run_of(&self.loan.data), span) } != self.sample;
         match home {
             _ if !self.is_certainly_pending() => None,
             Home::Local(life) if life.has_ended()? => {
@@ -214,8 +225,11 @@ impl Loans {
             // Tests and benchmarks put many messages into one buffer, and never read it.
             let severity = if other.span == span { Severity::Warning } else { Severity::Error };
             let sides = [(trace(), is_written), (other.trace, other.is_written)];
-            let problem = Problem::Overlap(sides, span.0.max(other.span.0) as usize, severity);
-            self.problems.push(problem);
+            // BLACS does so too, and its user cannot change that.
+            if severity == Severity::Error || sides.iter().any(|(trace, _)| !trace.site.file.is_empty()) {
+                let problem = Problem::Overlap(sides, span.0.max(other.span.0) as usize, severity);
+                self.problems.push(problem);
+            }
         }
     }
 
@@ -235,7 +249,7 @@ impl Loans {
         entry.is_active = true;
         if entry.loan.is_sampled {
             // SAFETY: the memory could be read, and the callers see to it that it is still the same.
-            entry.sample = unsafe { sample(run_of(&entry.loan.data)) };
+            entry.sample = unsafe { sample(run_of(&entry.loan.data), entry.loan.span) };
         }
         if let Loan { is_exclusive: true, is_written, span, .. } = entry.loan {
             self.by_address[usize::from(is_written)].insert(span, link);

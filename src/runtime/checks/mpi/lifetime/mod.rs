@@ -12,13 +12,19 @@ mod loans;
 use super::Call;
 use super::amount::{Use, run_of};
 use super::completion::Handles;
-use crate::memory::{Block, heap};
+use super::library::Handle;
+use super::usual::Message;
+use crate::index::Entry;
+use crate::memory::{self, Block, heap};
 use crate::model::SiteId;
+use crate::report::Trace;
 use home::Home;
-use loans::{FLUSHES, Key, Loan, Loans, POLLING, Term};
+use loans::{FLUSHES, Key, Loan, Loans, POLLING, Problem, Term};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::mpi::Symbol::{PMPI_Request_f2c, PMPI_Win_f2c};
 use typeart_layout::mpi::{Access, Action, Amount, Flow, Outcome, Request, Role};
+
+pub use explain::problems as report;
 
 static HAS_ATTACHED: AtomicBool = AtomicBool::new(false);
 
@@ -100,6 +106,35 @@ fn is_exclusive(it: Use) -> bool {
         }
         _ => false,
     }
+}
+
+/// This and the next two are [`before`] and [`after`] for the `usual` calls.
+#[inline(always)]
+pub fn end_request(request: Handle) -> Option<Vec<Problem>> {
+    loans::any_known().then(|| loans::update(|all| all.end(Key::Request(request), false, true)))?
+}
+
+#[inline(always)]
+pub fn check_message(message: &Message, trace: impl FnOnce() -> &'static Trace) -> Option<Vec<Problem>> {
+    let data = message.data().filter(|_| loans::any_against(!message.is_send))?;
+    let trace = trace();
+    loans::update(|all| all.check_apart(|| trace, run_of(&data), !message.is_send))
+}
+
+#[inline(always)]
+pub fn lend_message(
+    message: &Message,
+    record: Option<Entry>,
+    request: Handle,
+    trace: &'static Trace,
+) -> Option<()> {
+    let data = message.data()?;
+    let (span, is_written) = (run_of(&data).span(), !message.is_send);
+    let (home, is_readable) = Home::of(span, record.or_else(|| memory::find_record(message.address)));
+    let (term, is_sampled) = (Term::Request, is_readable && !is_written);
+    let loan =
+        Loan { trace, term, data, span, home, is_written, is_exclusive: true, is_sampled, is_private: false };
+    loans::update(|all| all.add(Key::Request(request), loan)).map(drop)
 }
 
 /// Says whether the call polls, which [`after`] must then be told.
@@ -224,7 +259,7 @@ fn lend(call: &Call) -> Option<()> {
     for it in function.buffers().iter().filter_map(|buffer| Use::new(call, buffer)) {
         let Some(data) = it.placed() else { continue };
         let (span, is_written, is_exclusive) = (run_of(&data).span(), is_written(it), is_exclusive(it));
-        let (home, is_readable) = Home::of(span);
+        let (home, is_readable) = Home::of(span, memory::find_record(span.0 as usize));
         // The partitions of a send are filled after its start.
         let is_sampled = is_readable
             && !is_written

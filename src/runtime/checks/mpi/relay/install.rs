@@ -66,6 +66,8 @@ fn library_of(mpi: &Object) -> Option<Library<'static>> {
 
 fn install(objects: &[Object], mpi: &Object) {
     let Some(library) = library_of(mpi) else { return miss_plain_calls("this MPI has an unknown ABI") };
+    // The relays lead into it, so it must stay even if the plug-in that has brought it is closed.
+    CString::new(mpi.path()).ok().and_then(|path| elf::keep_loaded(&path));
     let (mut relays, mut symbols, mut moves) = (Vec::new(), Vec::new(), Vec::new());
     for (name, prefix) in Function::names().flat_map(|name| [(name.clone(), ""), (name, "P")]) {
         let Ok(symbol) = CString::new(format!("{prefix}{name}")) else { continue };
@@ -78,7 +80,15 @@ fn install(objects: &[Object], mpi: &Object) {
         );
         moves.push((symbol, original, stub));
         let (name, is_shifted, row) = (&*name.leak(), !prefix.is_empty(), OnceLock::new());
-        relays.push(Relay { name, function, is_shifted, original, library, row });
+        relays.push(Relay {
+            name,
+            function,
+            arguments: function.most_arguments(),
+            is_shifted,
+            original,
+            library,
+            row,
+        });
     }
     let mut is_whole = relays.len() < RELAY_STUBS;
     RELAYS.get_or_init(|| relays);

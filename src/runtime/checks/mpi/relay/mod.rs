@@ -10,8 +10,11 @@ pub use install::{expect_relays, library_says, notice_library};
 use super::completion::Handles;
 use super::library::Library;
 use super::sight::{self, Arrival};
+use super::usual::{Form, Message};
 use super::{Call, Row, ledger, lifetime};
+use crate::index::Entry;
 use crate::memory::stack::{attached_notes, notes};
+use crate::memory::thread::Announced;
 use crate::model::{Origin, Site, SiteId, Type};
 use crate::report::{Memo, Trace};
 use crate::sys::KeepErrno;
@@ -28,6 +31,8 @@ struct Relay {
     /// With `MPI_`.
     name: &'static str,
     function: Function,
+    /// How many the function has at most.
+    arguments: usize,
     /// It stands for the `PMPI_` name.
     is_shifted: bool,
     original: usize,
@@ -53,12 +58,16 @@ struct State {
     is_followed: bool,
     is_polling: bool,
     is_in_ledger: bool,
+    /// A usual message, and the record of its buffer if that is known.
+    message: Option<(Message, Option<Entry>)>,
     /// The frame of the call that this one is made inside, as by a callback.
     outer: usize,
-    scratch: [Cell<usize>; frame::SCRATCH_WORDS],
+    scratch: Scratch,
     handles: Handles,
     kept: ledger::Kept,
 }
+
+type Scratch = [Cell<usize>; frame::SCRATCH_WORDS];
 
 /// The scratch words of a relayed call have its stub's frame, and its trace once that is known.
 const FRAME: usize = 0;
@@ -80,14 +89,23 @@ impl Call<'_> {
         if !self.is_relayed() {
             return Trace::of_site(self.origin());
         }
-        if self.scratch[TRACE].get() == 0 {
-            // SAFETY: the word has the frame of the stub that this call is in.
-            let from = unsafe { Registers::of_caller(self.scratch[FRAME].get()) };
-            self.scratch[TRACE].set(std::ptr::from_ref(Trace::of(self.origin(), from)) as usize);
-        }
-        // SAFETY: the word has just been set, and a trace is never freed.
-        unsafe { &*(self.scratch[TRACE].get() as *const Trace) }
+        trace_of(self.site, self.scratch[FRAME].get(), &self.scratch[TRACE])
     }
+}
+
+/// For the call that is in the stub with this frame. `kept` has the trace once it is known.
+#[inline(always)]
+fn trace_of(site: SiteId, stub_frame: usize, kept: &Cell<usize>) -> &'static Trace {
+    #[inline(never)]
+    fn find(site: SiteId, stub_frame: usize) -> &'static Trace {
+        // SAFETY: the stub has not returned.
+        Trace::of(site.site().origin, unsafe { Registers::of_caller(stub_frame) })
+    }
+    if kept.get() == 0 {
+        kept.set(std::ptr::from_ref(find(site, stub_frame)) as usize);
+    }
+    // SAFETY: the word has been set, and a trace is never freed.
+    unsafe { &*(kept.get() as *const Trace) }
 }
 
 impl Relay {
@@ -124,6 +142,106 @@ impl Relay {
     }
 }
 
+/// A callback that ends in a call of MPI makes that seem to come from MPI. Inside these functions, any may be such a call.
+#[inline(always)]
+fn deletes_attributes(function: Function) -> bool {
+    matches!(function.action, Action::Finalize) || matches!(function.role, Role::FreesCommunicator)
+}
+
+impl State {
+    #[inline(always)]
+    fn call<'a>(
+        relay: &'static Relay,
+        site: SiteId,
+        flags: u64,
+        arguments: &'a Arguments,
+        scratch: &'a Scratch,
+    ) -> Call<'a> {
+        let arguments = &arguments.all[..relay.arguments];
+        Call::relayed(&relay.row().0, relay.library, site, flags, arguments, scratch)
+    }
+
+    /// These two come before MPI gets the call.
+    #[inline(never)]
+    fn before_any(&mut self, flags: u64, arguments: &mut Arguments) {
+        let call = Self::call(self.relay, self.site, flags, arguments, &self.scratch);
+        if self.is_checked {
+            call.check();
+        } else if call.is_converted() {
+            call.check_arrays();
+        }
+        if self.is_followed {
+            self.is_polling = lifetime::before(&call);
+        }
+        if self.is_polling || (self.is_in_ledger && matches!(self.relay.function.role, Role::Ends)) {
+            self.handles.extend(call.handles());
+        }
+        if self.is_in_ledger
+            && let Some((argument, statuses)) = ledger::before(&call, &self.handles, &mut self.kept)
+        {
+            arguments.all[argument] = statuses;
+        }
+    }
+
+    /// For a call that has been checked, and is followed. `None` if it is not usual after all.
+    #[inline(always)]
+    fn before_usual(&mut self, form: Form, record: Option<Entry>, arguments: &mut Arguments) -> Option<()> {
+        let (relay, (site, frame)) = (self.relay, (self.site, self.scratch[FRAME].get()));
+        let substitute = if form == Form::Wait {
+            let variable = Some(arguments.all[0]).filter(|&it| it != 0)?;
+            // SAFETY: MPI is about to read the variable.
+            let request = unsafe { relay.library.handle_at(variable as i64, 0) };
+            if let Some(it) = lifetime::end_request(request) {
+                lifetime::report(&Self::call(relay, site, 0, arguments, &self.scratch), it);
+            }
+            self.handles.push(request);
+            self.is_in_ledger.then(|| {
+                ledger::before(
+                    &Self::call(relay, site, 0, arguments, &self.scratch),
+                    &self.handles,
+                    &mut self.kept,
+                )
+            })
+        } else {
+            let message = Message::of(form, relay.library, arguments.all.first_chunk()?)?;
+            self.message = Some((message, record));
+            let trace = || trace_of(site, frame, &self.scratch[TRACE]);
+            if let Some(it) = lifetime::check_message(&message, trace) {
+                lifetime::report(&Self::call(relay, site, 0, arguments, &self.scratch), it);
+            }
+            self.is_in_ledger
+                .then(|| ledger::before_message(&message, trace(), relay.library, &mut self.kept))
+        };
+        if let Some((argument, statuses)) = substitute.flatten() {
+            arguments.all[argument] = statuses;
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn after_any(&mut self, result: c_int, arguments: &Arguments, is_lent: bool) {
+        let call = Self::call(self.relay, self.site, 0, arguments, &self.scratch);
+        if self.is_checked {
+            call.conclude(result == 0);
+        }
+        if self.is_followed && !is_lent {
+            lifetime::after(&call, result == 0, self.is_polling, &self.handles);
+        }
+        if self.is_in_ledger {
+            ledger::after(&call, result, &self.handles, &mut self.kept);
+        }
+    }
+}
+
+/// For a call that no site has announced: whether it is checked. `None` if it is passed on unseen.
+#[inline(never)]
+fn is_checked(relay: &Relay, arrival: Arrival, caller: usize, announced: &Announced) -> Option<bool> {
+    match relay.is_internal(caller) && (relay.is_shifted || announced.deleting.get() == 0) {
+        true => relay.releases().then_some(false),
+        false => Some(matches!(arrival, Arrival::Plain)),
+    }
+}
+
 /// # Safety
 /// Only a stub calls this, with its number and its frame.
 unsafe extern "C" fn arrive(index: usize, passage: &mut Passage, stub_frame: usize) -> Onward {
@@ -140,21 +258,24 @@ unsafe extern "C" fn arrive(index: usize, passage: &mut Passage, stub_frame: usi
         sight::lose();
         return jump;
     };
-    let count = function.most_arguments();
     // SAFETY: as above. The function has so many arguments, or one fewer.
-    unsafe { passage.arguments.gather(stub_frame, count) };
+    unsafe { passage.arguments.gather(stub_frame, relay.arguments) };
     let (row, plain_site) = relay.row();
-    let (site, is_checked, flags) =
+    let (site, is_checked, is_direct, flags) =
         match sight::arrive(announced, function, passage.arguments.all[0], relay.is_shifted) {
-            Arrival::Announced(site) => {
-                (site, false, if announced.is_converted.get() { frame::CONVERTED } else { 0 })
+            Arrival::Announced(site) if announced.is_converted.get() => {
+                (site, false, false, frame::CONVERTED)
             }
-            _ if relay.is_internal(caller) && !relay.releases() => return jump,
-            arrival => (*plain_site, matches!(arrival, Arrival::Plain) && !relay.is_internal(caller), 0),
+            Arrival::Announced(site) => (site, false, true, 0),
+            arrival => match is_checked(relay, arrival, caller, announced) {
+                Some(is_checked) => (*plain_site, is_checked, false, 0),
+                None => return jump,
+            },
         };
     let outer = announced.inside.replace(stub_frame);
     // An error handler has thrown or jumped out of an earlier call, whose outcome is unknown.
     if outer != 0 && outer <= stub_frame {
+        crate::report::miss_plain_calls("an exception or a jump has left an MPI call");
         sight::lose();
     }
     let is_followed = sight::is_whole();
@@ -165,30 +286,19 @@ unsafe extern "C" fn arrive(index: usize, passage: &mut Passage, stub_frame: usi
         is_followed,
         is_polling: false,
         is_in_ledger: is_followed && ledger::is_wanted(function),
+        message: None,
         outer: if outer > stub_frame { outer } else { 0 },
         scratch: [Cell::new(stub_frame), Cell::new(0)],
         handles: Handles::new(),
         kept: ledger::Kept::default(),
     });
-    let call =
-        Call::relayed(row, relay.library, site, flags, &passage.arguments.all[..count], &state.scratch);
-    if is_checked {
-        call.check();
-    } else if call.is_converted() {
-        call.check_arrays();
-    }
-    if is_followed {
-        state.is_polling = lifetime::before(&call);
-    }
-    if state.is_polling || (state.is_in_ledger && function.role == Role::Ends) {
-        state.handles.extend(call.handles());
-    }
-    if state.is_in_ledger
-        && let Some((argument, statuses)) = ledger::before(&call, &state.handles, &mut state.kept)
+    if !(is_direct && is_followed)
+        || state.before_usual(row.form, announced.record.get(), &mut passage.arguments).is_none()
     {
-        passage.arguments.all[argument] = statuses;
+        announced.deleting.update(|depth| depth + u32::from(deletes_attributes(function)));
+        state.before_any(flags, &mut passage.arguments);
     }
-    passage.arguments.scatter(count);
+    passage.arguments.scatter(relay.arguments);
     Onward { returns_here: 1, ..jump }
 }
 
@@ -197,19 +307,23 @@ unsafe extern "C" fn arrive(index: usize, passage: &mut Passage, stub_frame: usi
 unsafe extern "C" fn depart(passage: &mut Passage, result: c_int) -> c_int {
     // SAFETY: `arrive` has written the state.
     let state = unsafe { passage.state.assume_init_mut() };
-    let relay = state.relay;
-    let arguments = &passage.arguments.all[..relay.function.most_arguments()];
-    let call = Call::relayed(&relay.row().0, relay.library, state.site, 0, arguments, &state.scratch);
-    if state.is_checked {
-        call.conclude(result == 0);
+    let announced = notes().map(|notes| &notes.announced);
+    if let (Some((message, record)), 0) = (&state.message, result) {
+        if message.has_request {
+            let trace = trace_of(state.site, state.scratch[FRAME].get(), &state.scratch[TRACE]);
+            // SAFETY: MPI has just written the variable.
+            let request = unsafe { state.relay.library.handle_at(message.result as i64, 0) };
+            lifetime::lend_message(message, *record, request, trace);
+        }
+        if state.is_in_ledger && !ledger::after_settled(&state.kept) {
+            state.after_any(result, &passage.arguments, true);
+        }
+    } else if state.is_in_ledger || state.relay.row().0.form != Form::Wait {
+        state.after_any(result, &passage.arguments, false);
+        let is_over = u32::from(deletes_attributes(state.relay.function));
+        announced.inspect(|it| it.deleting.update(|depth| depth.saturating_sub(is_over)));
     }
-    if state.is_followed {
-        lifetime::after(&call, result == 0, state.is_polling, &state.handles);
-    }
-    if state.is_in_ledger {
-        ledger::after(&call, result, &state.handles, &mut state.kept);
-    }
-    notes().inspect(|notes| notes.announced.inside.set(state.outer));
+    announced.inspect(|it| it.inside.set(state.outer));
     // SAFETY: nothing uses it again.
     unsafe { passage.state.assume_init_drop() };
     result

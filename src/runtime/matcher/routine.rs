@@ -1,0 +1,67 @@
+//! Remembers the correct buffers whose verdict holds for any count and any element of their block.
+//!
+//! That is so for a row of scalars, in an array of scalars of that size or of bytes, behind a pointer to such scalars or
+//! none. Then only the sites and the datatype decide, and the next check needs no more than the bounds. A site may later
+//! become weak or bytes, which never turns a correct buffer into a faulty one.
+
+use super::layout::{Run, Scalar};
+use super::witness;
+use crate::index::Entry;
+use crate::memory::Block;
+use crate::model::{SiteId, Type};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use typeart_layout::Shape;
+use typeart_layout::ledger::mix;
+
+/// Each is a hash, with the size of an element in its lowest byte. A collision could only hide a fault.
+static KNOWN: [AtomicU64; 1 << 9] = [const { AtomicU64::new(0) }; _];
+
+#[derive(Clone, Copy)]
+pub struct Routine(u64);
+
+impl Routine {
+    /// `datatype` is any number that will always stand for the same one.
+    #[inline(always)]
+    pub fn new(record: Entry, witness: Option<SiteId>, datatype: i64) -> Self {
+        let sites = u64::from(record.site.get()) << 32 | u64::from(witness.map_or(0, SiteId::get));
+        Self(mix(sites, datatype as u64) << u8::BITS)
+    }
+
+    #[inline(always)]
+    fn slot(self) -> &'static AtomicU64 {
+        &KNOWN[(self.0 >> (u64::BITS - KNOWN.len().ilog2())) as usize]
+    }
+
+    /// A power of two. `None` unless such a buffer has been noted.
+    #[inline(always)]
+    pub fn element_size(self) -> Option<usize> {
+        Some((self.slot().load(Relaxed) ^ self.0) as usize).filter(|size| (1..=u8::MAX.into()).contains(size))
+    }
+
+    /// For a buffer that has been found correct.
+    #[inline(always)]
+    pub fn note(
+        address: usize,
+        record: Entry,
+        witness: Option<SiteId>,
+        datatype: i64,
+        run: Run,
+    ) -> Option<()> {
+        let is_alike = |ty: &'static Type| {
+            !ty.is_record()
+                && (ty.is_bytes()
+                    || ty.is_raw_storage()
+                    || Scalar::of(ty).is_some_and(|it| it.size == run.stride))
+        };
+        let site = Some(record.site.site())
+            .filter(|it| it.shape == Shape::Array && it.fills_block() && is_alike(it.ty))?;
+        let size = u8::try_from(run.stride).ok().filter(|it| it.is_power_of_two())?;
+        let is_scalar =
+            run.item.uniform && run.item.dense && (run.item.low, run.item.high) == (0, run.stride);
+        let witness = witness::site_of(address, witness);
+        let holds =
+            is_scalar && Block::of(record).ty.is(site.ty) && witness.is_none_or(|it| is_alike(it.site().ty));
+        let routine = Self::new(record, witness, datatype);
+        holds.then(|| routine.slot().store(routine.0 | u64::from(size), Relaxed))
+    }
+}
