@@ -1,6 +1,7 @@
 //! Runs a command to its end, or ends it with all that it started.
 //!
-//! The command stays in our process group, so it reads the terminal and stops on Ctrl-Z as it would alone.
+//! The command stays in our process group, so it reads the terminal and stops on Ctrl-Z as it would alone. It is
+//! not started through `duct`, which waits for its own child: here one loop reaps the command and every orphan.
 
 use super::processes::Descendants;
 use super::signals::{Blocked, Event, INTERRUPTED};

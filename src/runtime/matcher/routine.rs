@@ -32,10 +32,14 @@ impl Routine {
         &KNOWN[(self.0 >> (u64::BITS - KNOWN.len().ilog2())) as usize]
     }
 
-    /// A power of two. `None` unless such a buffer has been noted.
+    /// Where so many elements end, if such a buffer has been noted, and they are elements of the record around the address.
     #[inline(always)]
-    pub fn element_size(self) -> Option<usize> {
-        Some((self.slot().load(Relaxed) ^ self.0) as usize).filter(|size| (1..=u8::MAX.into()).contains(size))
+    pub fn end_of(self, record: Entry, address: usize, count: i64) -> Option<usize> {
+        let size = Some((self.slot().load(Relaxed) ^ self.0) as usize)
+            .filter(|size| (1..=u8::MAX.into()).contains(size))?;
+        let end = address.checked_add(usize::try_from(count).ok()?.checked_mul(size)?)?;
+        // The size is a power of two.
+        (address < end && end <= record.end() && (address - record.start) & (size - 1) == 0).then_some(end)
     }
 
     /// For a buffer that has been found correct.

@@ -231,6 +231,35 @@ fn a_remembered_match_is_one_that_the_walk_would_find() {
 }
 
 #[test]
+fn a_routine_buffer_is_one_that_both_witnesses_accept() {
+    let (mut random, mut remembered) = (fastrand::Rng::with_seed(1), 0);
+    let types = [of(Builtin::Int32), of(Builtin::Float64), of(Builtin::Char), TypeRef::BYTES, particle()];
+    let sites = |purpose, shape| types.map(|ty| site(purpose, ty, |it| it.shape = shape));
+    let blocks = [sites(Purpose::Heap, Shape::Array), sites(Purpose::Heap, Shape::Presumed)].concat();
+    let pointers = [sites(Purpose::Argument, Shape::Array), sites(Purpose::Argument, Shape::Carved)].concat();
+    for _ in 0..20_000 {
+        let start = block_of(blocks[random.usize(..blocks.len())], 40 * random.usize(1..3));
+        let (address, pointer) = (start + 2 * random.usize(..20), pointers.get(random.usize(..15)).copied());
+        let (datatype, count) = (random.usize(..4), random.i64(1..8));
+        let part = many(0, count, [INT, FLOAT, DOUBLE, CHAR][datatype]);
+        let (record, run, rules) = (find_record(address).unwrap(), part.run(0), Rules::default());
+        let by_allocation = |rules| check(address, run, rules);
+        let verdict = witness::Pointer::passed(address, pointer)
+            .map_or_else(|| by_allocation(rules), |it| it.weigh(run, rules, by_allocation));
+        if let Some(end) =
+            routine::Routine::new(record, pointer, datatype as i64).end_of(record, address, count)
+        {
+            remembered += 1;
+            assert_eq!((verdict.fault, end - address), (None, run.size() as usize));
+        } else if verdict.fault.is_none() {
+            routine::Routine::note(address, record, pointer, datatype as i64, run);
+        }
+        heap::forget(start, None);
+    }
+    assert!(remembered > 500, "{remembered}");
+}
+
+#[test]
 fn a_loose_layout_is_judged_in_each_of_its_blocks() {
     let (ints, doubles) = (array(of(Builtin::Int32), 4) as i64, array(of(Builtin::Float64), 2) as i64);
     let from_bottom = |count, second| {

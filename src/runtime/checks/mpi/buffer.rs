@@ -48,13 +48,11 @@ impl Source {
     /// For a row of a predefined datatype, if another like it has been found correct and this one is too.
     #[inline(always)]
     pub fn routine(&self, address: usize, record: Entry, count: i64, datatype: Handle) -> Option<Span> {
-        let size =
-            Routine::new(record, witness::site_of(address, self.witness), datatype.0).element_size()?;
-        let end = address.checked_add(usize::try_from(count).ok()?.checked_mul(size)?)?;
-        let is_inside = address < end && end <= record.end() && (address - record.start) & (size - 1) == 0;
+        let routine = Routine::new(record, witness::site_of(address, self.witness), datatype.0);
+        let end = routine.end_of(record, address, count)?;
         let is_shown_whole = (self.anchor == 0 || self.anchor == record.start)
             && (self.vector[1] == 0 || end <= self.vector[1]);
-        (is_inside && is_shown_whole).then_some((address as i64, end as i64))
+        is_shown_whole.then_some((address as i64, end as i64))
     }
 }
 
