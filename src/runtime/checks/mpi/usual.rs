@@ -8,6 +8,7 @@ use super::datatype::{self, Datatype};
 use super::library::{Handle, Library};
 use super::{Call, buffer};
 use crate::index::Entry;
+use crate::matcher::{Layout, Run};
 use crate::memory;
 use std::borrow::Cow;
 use typeart_layout::mpi::{Function, Request, frame};
@@ -82,6 +83,13 @@ impl Message {
             communicator,
             result,
         })
+    }
+
+    /// A predefined datatype starts at its address, and its count is an `int`.
+    #[inline(always)]
+    pub fn span(&self, layout: &Layout) -> (i64, i64) {
+        let (start, (_, high)) = (self.address as i64, Run::once(0, layout).span());
+        (start, start.wrapping_add((self.count - 1) * self.datatype.extent + high))
     }
 
     /// At its address.

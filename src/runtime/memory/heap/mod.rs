@@ -38,7 +38,7 @@ pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
 pub use owner::adopt;
 pub use placement::{place, trim, trim_to_count};
-pub use records::{
+pub use records::{are_frees_all_heard, 
     expect_spacing, find, find_large, find_small, find_small_without_call, forget, forget_foreign,
     forget_quietly, forget_small, record, record_unclaimed, retag, retype, set_bounds, starting_at, untype,
 };

@@ -18,6 +18,9 @@ static BLOCKS: Index = Index::new();
 static DOUBTFUL: Marks = Marks::new();
 static HAS_DOUBTFUL: AtomicBool = AtomicBool::new(false);
 
+/// Set once a record has gone that no observer has heard of.
+static HAS_UNHEARD: AtomicBool = AtomicBool::new(false);
+
 /// For each of the first sites: whether it is *routine*, which means that its return address is known, nothing is
 /// traced and frees are seen. Only the index needs to hear of such a site's blocks.
 static ROUTINE: [AtomicBool; 1 << 20] = [const { AtomicBool::new(false) }; _];
@@ -162,7 +165,14 @@ fn is_on_host(entry: &Entry) -> bool {
     entry.site.site().space == Space::Host
 }
 
+/// Whether a watched block lives for as long as its observer has heard nothing.
+#[inline(always)]
+pub fn are_frees_all_heard() -> bool {
+    !HAS_UNHEARD.load(Relaxed) && !ranges::are_in_use()
+}
+
 fn drop_ranges(stale: Entry) {
+    HAS_UNHEARD.store(true, Relaxed);
     if stale.site.site().has_ranges {
         ranges::clear(stale.start, stale.end());
     }
@@ -261,6 +271,7 @@ pub fn forget_foreign(start: usize) {
 
 /// Forgets a block that lives on, as a stack or an arena. No observer hears of it.
 pub fn forget_quietly(start: usize) {
+    HAS_UNHEARD.store(true, Relaxed);
     BLOCKS.remove(start);
 }
 

@@ -74,6 +74,7 @@ impl Home {
     pub fn lives(&self, address: i64) -> bool {
         match self {
             Self::Local(life) => life.has_ended() == Some(false),
+            Self::Heap(_) if memory::heap::are_frees_all_heard() => true,
             Self::Heap(_) | Self::Global => memory::find_record(address as usize).is_some(),
             Self::Freed | Self::Unknown => false,
         }

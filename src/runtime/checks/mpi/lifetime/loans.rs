@@ -203,8 +203,8 @@ impl Loans {
 
     /// Notes a pending buffer that shares a byte with this one, if either is written.
     #[inline(always)]
-    pub fn check_apart(&mut self, trace: impl FnOnce() -> &'static Trace, run: Run, is_written: bool) {
-        let (loans, span) = (&self.loans, run.span());
+    pub fn check_apart(&mut self, trace: impl FnOnce() -> &'static Trace, run: Run, span: Span, is_written: bool) {
+        let loans = &self.loans;
         let loan = |link: Link| loans[link as usize - 1].as_ref();
         // One whose memory has died is reported for that, and its address may have another owner.
         let overlaps = |link| {
@@ -376,7 +376,7 @@ impl Loans {
             if let Home::Freed = home {
                 self.problems.push(Problem::StartsFreed(trace, span.0 as usize));
             } else if is_exclusive {
-                self.check_apart(|| trace, run_of(&data), is_written);
+                self.check_apart(|| trace, run_of(&data), span, is_written);
             }
             self.activate(link);
             link = next;

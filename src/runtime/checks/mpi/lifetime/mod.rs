@@ -117,8 +117,8 @@ pub fn end_request(request: Handle) -> Option<Vec<Problem>> {
 #[inline(always)]
 pub fn check_message(message: &Message, trace: impl FnOnce() -> &'static Trace) -> Option<Vec<Problem>> {
     let data = message.data().filter(|_| loans::any_against(!message.is_send))?;
-    let trace = trace();
-    loans::update(|all| all.check_apart(|| trace, run_of(&data), !message.is_send))
+    let (trace, span) = (trace(), message.span(&data.item));
+    loans::update(|all| all.check_apart(|| trace, run_of(&data), span, !message.is_send))
 }
 
 #[inline(always)]
@@ -129,7 +129,7 @@ pub fn lend_message(
     trace: &'static Trace,
 ) -> Option<()> {
     let data = message.data()?;
-    let (span, is_written) = (run_of(&data).span(), !message.is_send);
+    let (span, is_written) = (message.span(&data.item), !message.is_send);
     let (home, is_readable) = Home::of(span, record.or_else(|| memory::find_record(message.address)));
     let (term, is_sampled) = (Term::Request, is_readable && !is_written);
     let loan =
@@ -182,7 +182,7 @@ fn check_apart(call: &Call) {
         let Some(it) = Use::new(call, buffer).filter(|&it| is_exclusive(it)) else { continue };
         if let Some((data, is_written)) = it.placed().map(|data| (data, is_written(it))) {
             let trace = call.trace();
-            update(call, |all| all.check_apart(|| trace, run_of(&data), is_written));
+            update(call, |all| all.check_apart(|| trace, run_of(&data), run_of(&data).span(), is_written));
         }
     }
 }
