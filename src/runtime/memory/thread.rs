@@ -44,6 +44,8 @@ pub struct Notes {
 pub struct Announced {
     /// In how many calls the thread is that run the program's callbacks for attributes.
     pub deleting: Cell<u32>,
+    /// In how many it is that only tell afterwards what they have completed.
+    pub polling: Cell<u32>,
     pub site: Cell<Option<SiteId>>,
     /// Its function and the low half of its first argument, which tell it from the calls that a tool in between may make.
     pub key: Cell<(usize, u32)>,

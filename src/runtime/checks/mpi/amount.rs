@@ -33,6 +33,10 @@ pub fn data_of(datatype: Cow<'static, Datatype>, offset: i64, count: i64) -> Opt
     Some(Data { offset, count, stride, item })
 }
 
+pub fn bytes_at(offset: i64, count: i64) -> Option<Data> {
+    data_of(Cow::Borrowed(&BYTES), offset, count)
+}
+
 /// One buffer of one call. Its methods return `None` where MPI will not touch it, or will refuse the call.
 #[derive(Clone, Copy)]
 pub struct Use<'a, 'frame> {
@@ -216,7 +220,7 @@ impl<'a, 'frame> Use<'a, 'frame> {
     #[inline(always)]
     pub fn data(self, extent: Extent) -> Option<Data> {
         match extent {
-            Extent::Row(..=0, _) => data_of(Cow::Borrowed(&BYTES), 0, 0),
+            Extent::Row(..=0, _) => bytes_at(0, 0),
             Extent::Row(count, _) => data_of(self.datatype(0)?, 0, count),
             Extent::Slots(peers) => self.data_of_slots(peers),
         }

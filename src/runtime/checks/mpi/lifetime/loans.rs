@@ -12,7 +12,7 @@ use super::index::{Index, Span};
 use crate::index::Table;
 use crate::matcher::{self, Run};
 use crate::memory::heap;
-use crate::memory::stack::Life;
+use crate::memory::stack::{Life, notes};
 use crate::report::Trace;
 use crate::sys::lock::{Level, Lock};
 use foldhash::fast::FixedState;
@@ -133,9 +133,17 @@ const GRANULE: usize = 16;
 
 /// Counts the calls that may release the buffers of one-sided requests.
 pub static FLUSHES: AtomicUsize = AtomicUsize::new(0);
-/// How many calls are running that only tell afterwards what they have completed. A callback in `MPI_Test` may free a
-/// buffer before that returns.
-pub static POLLING: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether this thread is in a call such as `MPI_Test`, where a callback may free a buffer before the call says that it is
+/// complete. Another thread cannot know that any sooner.
+fn is_polling() -> bool {
+    notes().is_some_and(|notes| notes.announced.polling.get() != 0)
+}
+
+#[inline(always)]
+pub fn count_polling(change: i32) {
+    notes().inspect(|notes| notes.announced.polling.update(|depth| depth.saturating_add_signed(change)));
+}
 
 #[inline(always)]
 pub fn any_known() -> bool {
@@ -203,7 +211,13 @@ impl Loans {
 
     /// Notes a pending buffer that shares a byte with this one, if either is written.
     #[inline(always)]
-    pub fn check_apart(&mut self, trace: impl FnOnce() -> &'static Trace, run: Run, span: Span, is_written: bool) {
+    pub fn check_apart(
+        &mut self,
+        trace: impl FnOnce() -> &'static Trace,
+        run: Run,
+        span: Span,
+        is_written: bool,
+    ) {
         let loans = &self.loans;
         let loan = |link: Link| loans[link as usize - 1].as_ref();
         // One whose memory has died is reported for that, and its address may have another owner.
@@ -217,9 +231,7 @@ impl Loans {
         let found = self.by_address[usize::from(!is_written)..]
             .iter_mut()
             .find_map(|index| index.find(span, overlaps));
-        if let Some(Entry { loan: other, .. }) =
-            found.filter(|_| POLLING.load(Relaxed) == 0).and_then(|it| self.at(it))
-        {
+        if let Some(Entry { loan: other, .. }) = found.filter(|_| !is_polling()).and_then(|it| self.at(it)) {
             // The receive explains a change.
             other.is_sampled = false;
             // Tests and benchmarks put many messages into one buffer, and never read it.
@@ -390,7 +402,7 @@ impl Loans {
         while let Some(it) = self.at(link) {
             let next = it.next_of_block;
             if matches!(it.loan.home, Home::Heap(block) if block == start) {
-                let is_certain = it.is_certainly_pending() && POLLING.load(Relaxed) == 0;
+                let is_certain = it.is_certainly_pending() && !is_polling();
                 pending.extend(is_certain.then_some((it.loan.trace, it.loan.term)));
                 self.detach(link);
             }

@@ -10,7 +10,7 @@ mod index;
 mod loans;
 
 use super::Call;
-use super::amount::{Use, run_of};
+use super::amount::{self, Use, run_of};
 use super::completion::Handles;
 use super::library::Handle;
 use super::usual::Message;
@@ -19,7 +19,7 @@ use crate::memory::{self, Block, heap};
 use crate::model::SiteId;
 use crate::report::Trace;
 use home::Home;
-use loans::{FLUSHES, Key, Loan, Loans, POLLING, Problem, Term};
+use loans::{FLUSHES, Key, Loan, Loans, Problem, Term};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::mpi::Symbol::{PMPI_Request_f2c, PMPI_Win_f2c};
 use typeart_layout::mpi::{Access, Action, Amount, Flow, Outcome, Request, Role};
@@ -151,7 +151,7 @@ pub fn before(call: &Call) -> bool {
         }
         Action::Cancel => each_key(call, Loans::cancel),
         Action::Complete { .. } => {
-            POLLING.fetch_add(1, Relaxed);
+            loans::count_polling(1);
             return true;
         }
         Action::RequestFree => each_key(call, |all, key| all.end(key, true, true)),
@@ -219,7 +219,7 @@ pub fn after(call: &Call, succeeded: bool, is_polling: bool, handles: &Handles) 
                     update(call, |all| keys.for_each(|key| all.end(key, false, true)));
                 }
             }
-            POLLING.fetch_sub(1, Relaxed);
+            loans::count_polling(-1);
         }
         // It fails with the error of a request that is complete.
         Action::RequestStatus if succeeded && call.result(1, 0) == Some(0) => {}
@@ -257,6 +257,9 @@ fn lend(call: &Call) -> Option<()> {
         update(call, |all| all.end(key, true, false));
     }
     for it in function.buffers().iter().filter_map(|buffer| Use::new(call, buffer)) {
+        if term == Term::Request && matches!(it.buffer.amount, Amount::Varying(_) | Amount::Typed(_)) {
+            lend_arrays(it, key, is_private);
+        }
         let Some(data) = it.placed() else { continue };
         let (span, is_written, is_exclusive) = (run_of(&data).span(), is_written(it), is_exclusive(it));
         let (home, is_readable) = Home::of(span, memory::find_record(span.0 as usize));
@@ -280,6 +283,31 @@ fn lend(call: &Call) -> Option<()> {
             };
             update(call, |all| all.add(key, loan));
         }
+    }
+    Some(())
+}
+
+/// The counts and the displacements of a non-blocking collective must last as long as its buffers.
+#[inline(never)]
+fn lend_arrays(it: Use, key: Key, is_private: bool) -> Option<()> {
+    let (Amount::Varying(counts) | Amount::Typed(counts)) = it.buffer.amount else { return None };
+    it.peers().filter(|peers| peers.slots != 0)?;
+    for start in [counts, counts + 1].into_iter().filter_map(|array| it.call.pointer(array)) {
+        let (span, data) = ((start, start + 1), amount::bytes_at(start, 1)?);
+        let (home, _) = Home::of(span, memory::find_record(start as usize));
+        let (trace, term) = (it.call.trace(), Term::Request);
+        let loan = Loan {
+            trace,
+            term,
+            data,
+            span,
+            home,
+            is_written: false,
+            is_exclusive: false,
+            is_sampled: false,
+            is_private,
+        };
+        update(it.call, |all| all.add(key, loan));
     }
     Some(())
 }
