@@ -15,8 +15,9 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 const COUNTERS: usize = 1 << 10;
 
 static WATCHES: [AtomicU32; COUNTERS] = [const { AtomicU32::new(0) }; _];
-/// Spares a process that watches nothing the load from the filter.
-static HAS_WATCHED: AtomicBool = AtomicBool::new(false);
+/// Their sum, which spares a process that watches nothing the load from the filter.
+static TOTAL: AtomicU32 = AtomicU32::new(0);
+static WATCHES_ALL: AtomicBool = AtomicBool::new(false);
 static OBSERVERS: AtomicPtr<Observer> = AtomicPtr::new(null_mut());
 
 pub struct Observer {
@@ -45,34 +46,37 @@ fn counter(start: usize) -> &'static AtomicU32 {
     &WATCHES[(start >> 4 ^ start >> 14) % COUNTERS]
 }
 
-/// `start` is that of the record: [`Block::allocation_start`].
+#[inline(always)]
+fn add(start: usize, change: i32) {
+    for count in [counter(start), &TOTAL] {
+        count.store(count.load(Relaxed).wrapping_add_signed(change), Relaxed);
+    }
+}
+
+/// `start` is that of the record: [`Block::allocation_start`]. Here and in [`unwatch`], the caller holds a lock of
+/// `Level::Requests`, which spares the counters atomic additions.
 #[inline]
 pub fn watch(start: usize) {
-    if !HAS_WATCHED.load(Relaxed) {
-        HAS_WATCHED.store(true, Relaxed);
-    }
-    counter(start).fetch_add(1, Relaxed);
+    add(start, 1);
 }
 
 /// Undoes one [`watch`].
 #[inline]
 pub fn unwatch(start: usize) {
-    counter(start).fetch_sub(1, Relaxed);
+    add(start, -1);
 }
 
 /// Watches every block for the rest of the process's life.
 pub fn watch_all() {
-    static IS_DONE: AtomicBool = AtomicBool::new(false);
-    if !IS_DONE.load(Acquire) {
-        WATCHES.iter().for_each(|counter| _ = counter.fetch_add(1, Relaxed));
-        HAS_WATCHED.store(true, Relaxed);
-        IS_DONE.store(true, Release);
+    if !WATCHES_ALL.load(Relaxed) {
+        WATCHES_ALL.store(true, Relaxed);
     }
 }
 
 #[inline(always)]
 pub fn is_watched(start: usize) -> bool {
-    HAS_WATCHED.load(Relaxed) && counter(start).load(Relaxed) != 0
+    let watches_all = WATCHES_ALL.load(Relaxed);
+    (TOTAL.load(Relaxed) | u32::from(watches_all)) != 0 && (watches_all || counter(start).load(Relaxed) != 0)
 }
 
 /// Follows the removal of a block or a range from its index.

@@ -22,7 +22,7 @@ use home::Home;
 use loans::{FLUSHES, Key, Loan, Loans, Problem, Term};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_layout::mpi::Symbol::{PMPI_Request_f2c, PMPI_Win_f2c};
-use typeart_layout::mpi::{Access, Action, Amount, Flow, Outcome, Request, Role};
+use typeart_layout::mpi::{Access, Action, Amount, Flow, Function, Outcome, Request, Role};
 
 pub use explain::problems as report;
 
@@ -106,6 +106,16 @@ fn is_exclusive(it: Use) -> bool {
         }
         _ => false,
     }
+}
+
+/// Whether a function only has buffers to hold against [`any_exclusive`] loans, and gives them back when it returns.
+pub fn leaves_no_loan(function: Function) -> bool {
+    function.request.is_none() && matches!(function.role, Role::Messages { .. } | Role::Collective { .. })
+}
+
+#[inline(always)]
+pub fn any_exclusive() -> bool {
+    loans::any_against(true)
 }
 
 /// This and the next two are [`before`] and [`after`] for the `usual` calls.

@@ -4,6 +4,7 @@
 //! calls `PMPI_Send`. Libraries that are loaded later, and `dlsym`, find the relays too.
 
 use super::super::library::Library;
+use super::super::lifetime;
 use super::super::sight;
 use super::{Passage, RELAYS, Relay, arrive, depart};
 use crate::report::miss_plain_calls;
@@ -84,6 +85,7 @@ fn install(objects: &[Object], mpi: &Object) {
             name,
             function,
             arguments: function.most_arguments(),
+            leaves_no_loan: lifetime::leaves_no_loan(function),
             is_shifted,
             original,
             library,

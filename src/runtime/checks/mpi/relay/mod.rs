@@ -33,6 +33,7 @@ struct Relay {
     function: Function,
     /// How many the function has at most.
     arguments: usize,
+    leaves_no_loan: bool,
     /// It stands for the `PMPI_` name.
     is_shifted: bool,
     original: usize,
@@ -272,20 +273,24 @@ unsafe extern "C" fn arrive(index: usize, passage: &mut Passage, stub_frame: usi
                 None => return jump,
             },
         };
-    let outer = announced.inside.replace(stub_frame);
+    let outer = announced.inside.get();
     // An error handler has thrown or jumped out of an earlier call, whose outcome is unknown.
     if outer != 0 && outer <= stub_frame {
         crate::report::miss_plain_calls("an exception or a jump has left an MPI call");
         sight::lose();
     }
-    let is_followed = sight::is_whole();
+    let (is_followed, is_in_ledger) = (sight::is_whole(), ledger::is_wanted(function));
+    if is_direct && !is_in_ledger && relay.leaves_no_loan && !lifetime::any_exclusive() {
+        return jump;
+    }
+    announced.inside.set(stub_frame);
     let state = passage.state.write(State {
         relay,
         site,
         is_checked,
         is_followed,
         is_polling: false,
-        is_in_ledger: is_followed && ledger::is_wanted(function),
+        is_in_ledger: is_followed && is_in_ledger,
         message: None,
         outer: if outer > stub_frame { outer } else { 0 },
         scratch: [Cell::new(stub_frame), Cell::new(0)],
