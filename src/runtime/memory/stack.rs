@@ -74,6 +74,12 @@ pub fn freeing_call() -> Option<SiteId> {
     SiteId::from_low_bits(own().freeing_call.load(Relaxed).into()).filter(|_| !ptr::eq(own(), &DETACHED))
 }
 
+/// The same as instrumented code has written it, for a thread that has [`notes`].
+#[inline(always)]
+pub fn freeing_call_word() -> u32 {
+    own().freeing_call.load(Relaxed)
+}
+
 /// A thread's stack until it needs one. It has no room, so instrumented code asks for some.
 pub static DETACHED: Stack = Stack::empty();
 /// Takes the writes of frames for which there is no room. Nothing reads it.

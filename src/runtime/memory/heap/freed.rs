@@ -4,7 +4,7 @@
 //! confirm that the memory is free now.
 
 use crate::index::{Entry, SMALL_LIMIT};
-use crate::memory::stack::{freeing_call, notes};
+use crate::memory::stack::{freeing_call_word, notes};
 use crate::model::SiteId;
 use crate::sys::allocator::is_free;
 use std::cell::Cell;
@@ -15,8 +15,8 @@ const LARGE_FREES: usize = 1 << 5;
 
 /// They start as zeros.
 pub struct Frees {
-    /// By a small block's granule: the low bits of that, above the site of the free.
-    small: [Cell<u64>; SMALL_FREES],
+    /// By a small block's granule: its start, and the two sites that [`told`] chooses from. Each free pays for filling one.
+    small: [Cell<(usize, u32, u32)>; SMALL_FREES],
     /// The start, the size, and the sites of the block and of the free.
     large: [Cell<(usize, usize, u32, u32)>; LARGE_FREES],
     next_large: Cell<usize>,
@@ -31,16 +31,14 @@ pub struct Freed {
 
 /// A container's free is at one place for the whole program, so the user's call into it says more.
 #[inline(always)]
-fn told(site: u32) -> u32 {
-    freeing_call().map_or(site, SiteId::get)
+fn told(site: u32, freeing_call: u32) -> u32 {
+    if freeing_call == 0 { site } else { freeing_call }
 }
 
 #[inline(always)]
 pub fn note_small(start: usize, site: u32) {
     if let Some(notes) = notes() {
-        let granule = start / GRANULE;
-        notes.frees.small[granule % SMALL_FREES]
-            .set((granule as u64) << SiteId::BITS | u64::from(told(site)));
+        notes.frees.small[start / GRANULE % SMALL_FREES].set((start, site, freeing_call_word()));
     }
 }
 
@@ -48,7 +46,12 @@ pub fn note_small(start: usize, site: u32) {
 pub fn note(entry: Entry, site: SiteId) {
     if let Some(Frees { large, next_large, .. }) = notes().map(|notes| &notes.frees) {
         let index = next_large.replace(next_large.get().wrapping_add(1));
-        large[index % LARGE_FREES].set((entry.start, entry.size, entry.site.get(), told(site.get())));
+        large[index % LARGE_FREES].set((
+            entry.start,
+            entry.size,
+            entry.site.get(),
+            told(site.get(), freeing_call_word()),
+        ));
     }
 }
 
@@ -68,8 +71,9 @@ pub fn freed_at(address: usize) -> Option<Freed> {
     }
     let mut granules = (address.saturating_sub(SMALL_LIMIT) / GRANULE..=address / GRANULE).rev();
     let slot = |granule: usize| &small[granule % SMALL_FREES];
-    let granule = granules.find(|&it| (slot(it).get() ^ (it as u64) << SiteId::BITS) >> SiteId::BITS == 0)?;
-    let site = SiteId::from_low_bits(slot(granule).get()).filter(|_| is_free(granule * GRANULE, address));
+    let granule = granules.find(|&it| slot(it).get().0 == it * GRANULE)?;
+    let (start, site, freeing_call) = slot(granule).get();
+    let site = SiteId::from_low_bits(told(site, freeing_call).into()).filter(|_| is_free(start, address));
     if site.is_none() {
         slot(granule).take();
     }

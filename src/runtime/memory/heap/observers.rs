@@ -75,8 +75,7 @@ pub fn watch_all() {
 
 #[inline(always)]
 pub fn is_watched(start: usize) -> bool {
-    let watches_all = WATCHES_ALL.load(Relaxed);
-    (TOTAL.load(Relaxed) | u32::from(watches_all)) != 0 && (watches_all || counter(start).load(Relaxed) != 0)
+    WATCHES_ALL.load(Relaxed) || (TOTAL.load(Relaxed) != 0 && counter(start).load(Relaxed) != 0)
 }
 
 /// Follows the removal of a block or a range from its index.
