@@ -57,8 +57,11 @@ impl Routine {
                     || ty.is_raw_storage()
                     || Scalar::of(ty).is_some_and(|it| it.size == run.stride))
         };
+        // A presumed type is firm only in its first element, so a verdict there holds for all the others.
+        let speaks_for_all =
+            |shape| shape == Shape::Array || (shape == Shape::Presumed && address == record.start);
         let site = Some(record.site.site())
-            .filter(|it| it.shape == Shape::Array && it.fills_block() && is_alike(it.ty))?;
+            .filter(|it| speaks_for_all(it.shape) && it.fills_block() && is_alike(it.ty))?;
         let size = u8::try_from(run.stride).ok().filter(|it| it.is_power_of_two())?;
         let is_scalar =
             run.item.uniform && run.item.dense && (run.item.low, run.item.high) == (0, run.stride);
