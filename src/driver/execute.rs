@@ -84,6 +84,11 @@ impl Executor {
             Step::Write { path, contents } => {
                 fs::write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
             }
+            Step::Rewrite { path, edit } => {
+                let rewritten =
+                    fs::read(&path).and_then(|old| edit(&old).map_or(Ok(()), |new| fs::write(&path, new)));
+                rewritten.with_context(|| format!("cannot rewrite {}", path.display()))?;
+            }
             Step::Print(line) => writeln!(io::stdout(), "{line}")?,
         }
         Ok(Continue(()))
@@ -94,13 +99,9 @@ impl Executor {
         // A compile that a signal has ended was interrupted, and must not start again.
         let has_failed = output.status.code().is_some_and(|code| code != 0);
         match fallback {
-            Fallback::Plain(plain) if has_failed => {
-                let status = self.ready(plain).status()?;
-                if status.success() {
-                    let cause = first_error(&output);
-                    say("warning", format_args!("built without instrumentation, since {problem}: {cause}"));
-                }
-                return Ok(Break(exit_code(status)));
+            Fallback::Plain { plain, second_try } if has_failed => {
+                let cause = format!("{problem}: {}", first_error(&output));
+                return Ok(Break(exit_code(self.fall_back(plain, second_try, &cause)?)));
             }
             Fallback::Off if has_failed => {
                 self.replay(&output);
@@ -110,6 +111,39 @@ impl Executor {
             _ => self.replay(&output),
         }
         Ok(after(output.status))
+    }
+
+    fn fall_back(&self, plain: Job, second_try: Vec<Job>, cause: &str) -> Result<ExitStatus> {
+        if !second_try.is_empty() {
+            let checked = self.ready(plain.clone()).captured()?;
+            if !checked.status.success() {
+                self.replay(&checked);
+                return Ok(checked.status);
+            }
+            self.handover.iter().try_for_each(Handover::clear)?;
+            let (count, mut outputs) = (second_try.len(), Vec::new());
+            for job in second_try {
+                match self.ready(job).captured()? {
+                    output if output.status.success() => outputs.push(output),
+                    output if output.status.signal() == Some(libc::SIGINT) => return Ok(output.status),
+                    output => {
+                        tracing::info!("Clang fails too: {}", first_error(&output));
+                        break;
+                    }
+                }
+            }
+            if outputs.len() == count {
+                outputs.iter().for_each(|output| self.replay(output));
+                say("warning", format_args!("Clang has made the device code, since {cause}"));
+                return Ok(checked.status);
+            }
+        }
+        // A second try that has failed may have removed the outputs.
+        let status = self.ready(plain).status()?;
+        if status.success() {
+            say("warning", format_args!("built without instrumentation, since {cause}"));
+        }
+        Ok(status)
     }
 
     /// Prints what an attempt has printed, with each warning of ours only once: nvcc runs our wrapper several

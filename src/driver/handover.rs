@@ -10,7 +10,7 @@ use typeart_layout::abi::DEVICE_FILE;
 /// The file is in memory, so nothing is left behind. It lasts as long as this value, or after an `exec` as
 /// long as the compiler.
 pub struct Handover {
-    _open: File,
+    file: File,
     /// Tells the pass where the file is.
     pub variable: (String, OsString),
 }
@@ -20,6 +20,11 @@ impl Handover {
         let file = File::from(rustix::fs::memfd_create("kernels", rustix::fs::MemfdFlags::empty())?);
         // The path has our process id: to a compiler that sccache's server starts, `self` is another process.
         let path = Path::new("/proc/self").canonicalize()?.join(format!("fd/{}", file.as_raw_fd()));
-        Ok(Self { _open: file, variable: (DEVICE_FILE.into(), path.into()) })
+        Ok(Self { file, variable: (DEVICE_FILE.into(), path.into()) })
+    }
+
+    /// Drops the descriptions, before the same sources are compiled again.
+    pub fn clear(&self) -> io::Result<()> {
+        self.file.set_len(0)
     }
 }

@@ -8,6 +8,7 @@
 //! A module imports only from its own group and from those listed before it, and never in a circle.
 
 // Basics.
+mod gcc_flags;
 pub mod kind;
 pub mod messages;
 mod response_file;
@@ -33,6 +34,7 @@ mod hipcc;
 mod launcher;
 mod mlir;
 pub mod mpi;
+mod nvcc_host;
 
 // The entry points of the programs in `wrappers/`.
 pub mod companion;

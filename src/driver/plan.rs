@@ -46,6 +46,11 @@ pub enum Step {
         path: PathBuf,
         contents: Vec<u8>,
     },
+    /// Replaces what a file holds, unless `edit` gives `None`. The printed plan leaves it out.
+    Rewrite {
+        path: PathBuf,
+        edit: fn(&[u8]) -> Option<Vec<u8>>,
+    },
     /// Prints a line on standard output.
     Print(String),
 }
@@ -69,8 +74,9 @@ pub struct Attempt {
 }
 
 pub enum Fallback {
-    /// The user's own command, which runs in place of all later steps.
-    Plain(Job),
+    /// The user's own command, which runs in place of all later steps. If it succeeds, so that the fault is not the
+    /// user's, `second_try` makes its outputs anew by another route, with instrumentation.
+    Plain { plain: Job, second_try: Vec<Job> },
     /// By `--typeart-no-fallback`.
     Off,
     /// The attempt uses up the standard input.
@@ -83,16 +89,24 @@ impl Plan {
         Self { steps: vec![Step::Exec(job)], ..Self::default() }
     }
 
+    /// Lets more steps follow those that are there.
+    pub fn wait_for_all(&mut self) {
+        let waiting = |step| if let Step::Exec(job) = step { Step::Run(job) } else { step };
+        self.steps = self.steps.drain(..).map(waiting).collect();
+    }
+
     pub fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Job> {
         self.steps.iter_mut().flat_map(|step| match step {
-            Step::Attempt(Attempt { job, fallback: Fallback::Plain(plain), .. }) => vec![job, plain],
+            Step::Attempt(Attempt { job, fallback: Fallback::Plain { plain, second_try }, .. }) => {
+                [job, plain].into_iter().chain(second_try).collect()
+            }
             Step::Exec(job)
             | Step::Run(job)
             | Step::RunLate { job, .. }
             | Step::Optional { job, .. }
             | Step::Attempt(Attempt { job, .. }) => vec![job],
             Step::Lower { jobs, .. } => jobs.iter_mut().collect(),
-            Step::Write { .. } | Step::Print(_) => Vec::new(),
+            Step::Write { .. } | Step::Rewrite { .. } | Step::Print(_) => Vec::new(),
         })
     }
 }
@@ -110,12 +124,16 @@ impl fmt::Display for Plan {
                 | Step::Attempt(Attempt { job, .. }) => line(job),
                 Step::Lower { jobs, .. } => jobs.iter().map(line).collect(),
                 Step::Print(text) => format!("echo {}\n", quoted(text.as_ref())),
-                Step::Write { .. } => continue,
+                Step::Write { .. } | Step::Rewrite { .. } => continue,
             })?;
         }
         for step in &self.steps {
-            if let Step::Attempt(Attempt { fallback: Fallback::Plain(job), .. }) = step {
-                writeln!(f, "# if that fails: {}", job.to_string().replace('\n', "\n# "))?;
+            if let Step::Attempt(Attempt { fallback: Fallback::Plain { plain, second_try }, .. }) = step {
+                let comment = |job: &Job| job.to_string().replace('\n', "\n# ");
+                writeln!(f, "# if that fails: {}", comment(plain))?;
+                second_try
+                    .iter()
+                    .try_for_each(|job| writeln!(f, "# and then, if it can: {}", comment(job)))?;
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 use crate::driver::command_line::CommandLine;
 use crate::driver::kind::{Language, Wrapper};
 use crate::driver::launcher::Launcher;
+use crate::driver::nvcc_host::{self, Replaced};
 use crate::driver::settings::Settings;
 use crate::driver::{clang, execute, flang, hipcc, install, messages, mlir, mpi, response_file};
 use anyhow::Result;
@@ -31,7 +32,10 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
     let options = &settings.options;
 
     let plan_compiler = |line| match wrapper {
-        Wrapper::Clang => clang::plan(language, line, options),
+        Wrapper::Clang => match Replaced::inherited() {
+            Some(replaced) => nvcc_host::plan(&replaced, language, line, options),
+            None => clang::plan(language, line, options),
+        },
         Wrapper::Flang => flang::plan(line, options),
         Wrapper::Hip => hipcc::plan(line, options),
         Wrapper::Mpi => mpi::plan(language, line, options),

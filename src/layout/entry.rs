@@ -45,6 +45,8 @@ macro_rules! load_time_entry_points {
             /// The unit calls `operator new`, and the link has given it these forms of `operator delete`, or null. It says
             /// so after all units are registered.
             USES_DELETE = uses_delete(single: Pointer, array: Pointer);
+            /// The file of this name was built without instrumentation. `typeart_left_out.h` makes the call.
+            LEFT_OUT = left_out(file: Pointer);
             /// `record` is a `Record::Device`, and `handles` has the host's handle of each of its kernels.
             GPU_REGISTER = gpu_register(record: Pointer, handles: Pointer, count: Word);
             GPU_UNREGISTER = gpu_unregister(record: Pointer, handles: Pointer, count: Word);

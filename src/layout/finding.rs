@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Write};
 
 pub const VERSION: u32 = 1;
+/// In the folder of `typeart run`, such a file holds a warning about a source that is not instrumented.
+pub const LEFT_OUT_EXTENSION: &str = "left-out";
 
 macro_rules! kinds {
     ($($variant:ident $name:literal $summary:literal $advice:literal,)*) => {

@@ -6,7 +6,7 @@ use crate::entry::{export, interpose, unit};
 use crate::memory::{heap, stack};
 use crate::report;
 use crate::sys::{KeepErrno, OPTIONS, lock, log};
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Runs before the constructors of whatever links the shared runtime. In a static link, and in a cycle of
@@ -86,6 +86,13 @@ fn uses_delete(single: usize, array: usize) {
     let _errno = KeepErrno::new();
     start();
     [single, array].into_iter().for_each(interpose::own_delete::judge);
+}
+
+unsafe fn left_out(file: usize) {
+    let _errno = KeepErrno::new();
+    start();
+    // SAFETY: the header passes a string literal.
+    report::left_out::note(&unsafe { CStr::from_ptr(file as *const _) }.to_string_lossy());
 }
 
 unsafe fn gpu_register(record: usize, handles: usize, count: usize) {

@@ -65,34 +65,6 @@ fn relocatable_device_code_links_by_every_route() {
 }
 
 #[test]
-fn a_file_that_clang_cannot_host_is_built_plainly() {
-    let bench = project();
-    bench.folder.write("simd.cu", "#include <immintrin.h>\n#include <typeart.h>\nint main() { return 7; }\n");
-    let warning = bench.run("typeart-nvcc -arch=sm_80 -c simd.cu");
-    assert!(
-        warning.starts_with("typeart: warning: built without instrumentation")
-            && warning.lines().count() == 1,
-        "{warning}"
-    );
-    assert_has(
-        &bench.fails(4, "typeart-nvcc --typeart-no-fallback -arch=sm_80 -c simd.cu"),
-        &["'fallback' is off"],
-    );
-
-    // Only GCC has this flag. The link still needs the runtime for the other object.
-    bench.folder.write("part.c", "#include <stdlib.h>\nint* part(void) { return malloc(8); }\n");
-    let link =
-        "typeart-clang -c part.c; typeart-nvcc -arch=sm_80 -Xcompiler -fno-gnu-unique simd.o part.o -o app";
-    assert_has(&bench.run(link), &["built without instrumentation"]);
-    bench.fails(7, "./app");
-
-    bench.folder.write("broken.cu", "int broken = ;\n");
-    let both = ["typeart-nvcc", "$CUDA_PATH/bin/nvcc"]
-        .map(|nvcc| bench.run(&format!("{nvcc} -arch=sm_80 -c broken.cu || echo $?")));
-    assert_eq!(both[0], both[1]);
-}
-
-#[test]
 fn verbose_links_may_be_partial_or_static() {
     let bench = Bench::new(CUDA_13);
     bench.folder.write("seven.c", "int main(void) { return 7; }\n");

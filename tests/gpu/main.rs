@@ -3,6 +3,7 @@
 mod cmake;
 mod descriptions;
 mod drivers;
+mod nvcc_host;
 #[path = "../support/mod.rs"]
 mod support;
 mod tracking;

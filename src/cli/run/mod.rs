@@ -11,6 +11,7 @@ use super::report::{BAD_INPUT, Findings, RUN_PREFIX, Review, ReviewArguments, fi
 use crate::driver::messages::say;
 use anyhow::{Context, Result};
 use job::End;
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -19,7 +20,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 use tempfile::TempDir;
-use typeart_layout::finding::wants_colour;
+use typeart_layout::finding::{LEFT_OUT_EXTENSION, wants_colour};
 use typeart_layout::suppressions::Suppressions;
 use typeart_options::{Options, launcher_variables, with_launcher_variables};
 
@@ -131,6 +132,13 @@ fn list_unmatched(path: &Path, folder: &Path) {
     }
 }
 
+fn list_left_out(folder: &Path) {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let marks = paths.filter(|path| path.extension().is_some_and(|it| it == LEFT_OUT_EXTENSION));
+    let warnings: BTreeSet<_> = marks.filter_map(|path| fs::read_to_string(path).ok()).collect();
+    warnings.iter().for_each(|warning| say("warning", warning));
+}
+
 /// Hands the findings to an enclosing `typeart run`, since a test runner between the two may swallow them.
 fn hand_on(findings: &Findings, folder: &Path, outer: &Path) -> io::Result<()> {
     let mut name = folder.file_name().unwrap_or_default().to_owned();
@@ -171,6 +179,7 @@ fn run_and_report(arguments: &Arguments) -> Result<End> {
         let path = options.suppressions.as_ref().or(arguments.review.suppressions.as_ref());
         path.inspect(|path| list_unmatched(path, folder.path()));
     }
+    list_left_out(folder.path());
     print(&mut findings);
     let mut status = findings.status();
     let sarif =

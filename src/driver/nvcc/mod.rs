@@ -33,7 +33,7 @@ fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut settings = Settings::read(&line.flags)?;
     settings.options.nvcc = settings.options.nvcc.or(named_nvcc.map(Into::into));
     let options = &settings.options;
-    let mut plan = Planner { nvcc: cuda::nvcc(options)?, line: &line, options }.plan()?;
+    let mut plan = Planner::new(cuda::nvcc(options)?, &line, options).plan()?;
     settings.apply(&mut plan, true);
     if options.plan { execute::print(plan) } else { execute::run(plan) }
 }

@@ -1,9 +1,8 @@
 //! The plan for one nvcc command.
 //!
 //! By default nvcc makes the device code, and runs our wrapper as its host compiler, which instruments the
-//! host's code and links the runtime. nvcc's output lacks the names of kernels' parameters and the shared
-//! variables, so Clang first compiles the device side of each source just to describe those. If nvcc fails
-//! with Clang as its host compiler, the user's own command runs as a fallback.
+//! host's code and links the runtime. If that fails and the user's own command does not, Clang compiles the
+//! sources whole. If that fails too, the user's command stands, and its objects tell a run that they were left out.
 //!
 //! With `--typeart-device-compiler=clang`, Clang compiles the CUDA sources whole and nvcc does what is left.
 
@@ -14,23 +13,21 @@ use crate::driver::gpu::{cuda, listing};
 use crate::driver::install::{self, Install};
 use crate::driver::job::{self, Job};
 use crate::driver::kind::Language;
+use crate::driver::nvcc_host::{self, Replaced};
 use crate::driver::plan::{Attempt, Fallback, Plan, Step};
 use crate::driver::word::joined;
 use crate::driver::{clang, launcher};
 use anyhow::Result;
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use typeart_options::{DeviceCompiler, DeviceMode, Options};
 
-/// Clang has these warnings for the files that nvcc writes, or for flags that are meant for GCC. Under
-/// `-Werror` they would cost a file its instrumentation.
-const SILENCED_WARNINGS: &str = "-Xcompiler=-Wno-unused-function,-Wno-unneeded-internal-declaration,-Wno-gnu-line-marker,\
-    -Wno-unknown-warning-option,-Wno-ignored-optimization-argument";
-
 pub struct Planner<'a> {
-    pub nvcc: PathBuf,
-    pub line: &'a CommandLine,
-    pub options: &'a Options,
+    nvcc: PathBuf,
+    line: &'a CommandLine,
+    options: &'a Options,
+    replaced: OnceCell<Replaced>,
 }
 
 /// The words that replace an argument, or `None` to keep it.
@@ -52,7 +49,20 @@ fn with_llvm_openmp(argument: &Argument, options: &Options) -> Option<Vec<OsStri
     Some([joined("-L", folder)].into_iter().chain(libraries).collect())
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(nvcc: PathBuf, line: &'a CommandLine, options: &'a Options) -> Self {
+        Self { nvcc, line, options, replaced: OnceCell::new() }
+    }
+
+    fn host_compiler(&self) -> Option<OsString> {
+        let named = self.line.last(Meaning::HostCompiler).map(|argument| argument.value.clone());
+        named.or_else(|| std::env::var_os("NVCC_CCBIN"))
+    }
+
+    fn replaced(&self) -> &Replaced {
+        self.replaced.get_or_init(|| Replaced::ask(self.host_compiler().as_deref()))
+    }
+
     /// nvcc with the user's arguments, edited. `ours` go first, where an option that lacks its value cannot
     /// take them.
     fn nvcc_job(&self, ours: Vec<OsString>, edit: Edit) -> Job {
@@ -72,22 +82,16 @@ impl Planner<'_> {
     }
 
     /// nvcc with our wrapper as its host compiler. If `-ccbin` names an MPI wrapper, `typeart-mpicxx` runs
-    /// that. Any other `-ccbin` is dropped.
+    /// that. Of any other `-ccbin`, Clang keeps what is [`Replaced`].
     fn instrumented(&self, edit: Edit) -> Result<Job> {
-        let named = self.line.last(Meaning::HostCompiler).map(|argument| argument.value.clone());
-        let mpi =
-            named.or_else(|| std::env::var_os("NVCC_CCBIN")).filter(|name| launcher::is_mpi_wrapper(name));
+        let mpi = self.host_compiler().filter(|name| launcher::is_mpi_wrapper(name));
         let wrapper = install::bin()?.join(if mpi.is_some() { "typeart-mpicxx" } else { "typeart-clangxx" });
         let ours = vec!["-ccbin".into(), wrapper.into(), "-allow-unsupported-compiler".into()];
         let mut job = self.nvcc_job(ours, &|argument| {
             let ours = without(&[Meaning::HostCompiler])(argument);
             ours.or_else(|| with_llvm_openmp(argument, self.options)).or_else(|| edit(argument))
         });
-        if (self.line.has(Meaning::HostWords) || self.line.has(Meaning::Unknown))
-            && !self.line.lacks_last_value()
-        {
-            job.arguments.push(SILENCED_WARNINGS.into());
-        }
+        job.variables.extend(self.replaced().variables());
         job.variables.extend(mpi.map(|name| ("TYPEART_MPICXX".into(), name)));
         Ok(job)
     }
@@ -157,7 +161,10 @@ impl Planner<'_> {
             // nvcc refuses the command, and will say why.
             return Ok(self.only(instrumented));
         } else if wants_clang {
-            return self.compile_with_clang(&dry_run, &install, &clang);
+            let scratch = plan.scratch.insert(tempfile::tempdir()?).path();
+            let jobs = self.compile_with_clang(&dry_run, &install, &clang, scratch)?;
+            plan.steps = jobs.into_iter().map(Step::Run).collect();
+            return Ok(plan);
         }
 
         let reads_stdin =
@@ -165,15 +172,25 @@ impl Planner<'_> {
         if self.options.gpu && !reads_stdin && !dry_run.is_empty() {
             plan.steps = self.describe_device_code(&dry_run, &install, &clang);
         }
+        let scratch = plan.scratch.insert(tempfile::tempdir()?).path();
         let fallback = match (self.options.fallback, reads_stdin) {
             (false, _) => Fallback::Off,
             (true, true) => Fallback::Impossible,
-            (true, false) => Fallback::Plain(plain),
+            (true, false) => {
+                let may_use_clang = self.options.device_compiler == DeviceCompiler::Auto
+                    && !(line.sources().is_empty() || dry_run.is_empty())
+                    && !(line.has(Meaning::Keep) || line.has(Meaning::Run));
+                let jobs =
+                    may_use_clang.then(|| self.compile_with_clang(&dry_run, &install, &clang, scratch));
+                let header = install.include().join("typeart_left_out.h");
+                plain.arguments.splice(..0, ["-include".into(), header.into()]);
+                Fallback::Plain { plain, second_try: jobs.and_then(Result::ok).unwrap_or_default() }
+            }
         };
         // Under `--run` the program's own failure must not count as the compiler's, so it is first only
         // built.
         let (mut job, real_run) = if line.has(Meaning::Run) {
-            let program = plan.scratch.insert(tempfile::tempdir()?).path().join("trial");
+            let program = scratch.join("trial");
             let trial =
                 self.instrumented(&without(&[Meaning::Run, Meaning::RunArguments, Meaning::Output]))?;
             (trial.with(["-o".as_ref(), program.as_ref()]), Some(instrumented))
@@ -229,14 +246,22 @@ impl Planner<'_> {
 
     /// Clang compiles each CUDA source. nvcc then gets the objects in place of the sources, if anything is
     /// left to do.
-    fn compile_with_clang(&self, dry_run: &[String], install: &Install, clang: &Path) -> Result<Plan> {
+    fn compile_with_clang(
+        &self,
+        dry_run: &[String],
+        install: &Install,
+        clang: &Path,
+        scratch: &Path,
+    ) -> Result<Vec<Job>> {
         let (line, product) = (self.line, self.line.product());
         let mut compile = self.clang_job(dry_run, usize::MAX, install, clang);
         compile.arguments.extend(["-include".into(), install.include().join("typeart_nvcc.h").into()]);
         // CUDA 13 has Thrust and its kin in a folder of their own.
         let system = dry_run.iter().filter_map(|line| shlex::split(line.strip_prefix("SYSTEM_INCLUDES=")?));
         compile.arguments.extend(system.flatten().map(OsString::from));
-        compile.arguments.extend(translate::for_compiling(line)?);
+        compile
+            .arguments
+            .extend(nvcc_host::in_clangs_terms(self.replaced(), &translate::for_compiling(line)?));
         let (flags, extension): (&[_], _) = match product {
             Product::Ptx => (&["--offload-device-only", "-S"], "ptx"),
             Product::Cubin => (&["--offload-device-only", "-c"], "cubin"),
@@ -244,7 +269,6 @@ impl Planner<'_> {
         };
         compile.arguments.extend(flags.iter().map(OsString::from));
         let is_final = !matches!(product, Product::Archive | Product::Program);
-        let scratch = tempfile::tempdir()?;
         let sources = line.sources();
         let output = |source: &OsStr| {
             let name = joined(
@@ -255,7 +279,7 @@ impl Planner<'_> {
             match is_final {
                 true => given(Meaning::Output)
                     .unwrap_or_else(|| given(Meaning::OutputFolder).unwrap_or_default().join(name)),
-                false => scratch.path().join(joined(
+                false => scratch.join(joined(
                     &format!("{}-", sources.iter().position(|own| *own == source).unwrap_or(0)),
                     name,
                 )),
@@ -276,8 +300,7 @@ impl Planner<'_> {
                 _ => None,
             })?);
         }
-        let steps = jobs.into_iter().map(Step::Run).collect();
-        Ok(Plan { steps, needs_handover: true, scratch: Some(scratch), ..Plan::default() })
+        Ok(jobs)
     }
 }
 

@@ -7,6 +7,7 @@
 mod explain;
 mod file;
 mod job;
+pub mod left_out;
 mod memo;
 mod seen;
 mod stack;
