@@ -89,6 +89,7 @@ impl Executor {
                     fs::read(&path).and_then(|old| edit(&old).map_or(Ok(()), |new| fs::write(&path, new)));
                 rewritten.with_context(|| format!("cannot rewrite {}", path.display()))?;
             }
+            Step::Note(text) => say("note", text),
             Step::Print(line) => writeln!(io::stdout(), "{line}")?,
         }
         Ok(Continue(()))

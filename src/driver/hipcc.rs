@@ -11,6 +11,7 @@ use crate::driver::{clang, response_file, search};
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use typeart_options::Options;
 
@@ -35,8 +36,8 @@ struct Setup {
     /// The GPUs to compile for if the command names none, separated by commas.
     architectures: Option<String>,
     cxx_is_hip: bool,
-    compile_flags: Vec<OsString>,
-    link_flags: Vec<OsString>,
+    /// compiler-rt's, which has the conversions of `__bf16` and `_Float16` that an older libgcc lacks.
+    builtins: Option<PathBuf>,
 }
 
 fn find(rocm: Option<&Rocm>) -> Result<PathBuf> {
@@ -55,7 +56,7 @@ pub fn plan(line: CommandLine, options: &Options) -> Result<Plan> {
     }
     let rocm = rocm.context(MISSING_ROCM)?;
     let shown_version = line.value_of("--version").and_then(|_| rocm.version());
-    let line = if line.has_work() { in_clangs_terms(rocm, &line)? } else { line };
+    let line = if line.has_work() { in_clangs_terms(rocm, line, options)? } else { line };
     let mut plan = clang::plan(Language::Cxx, line, options)?;
     if let Some([major, minor, patch]) = shown_version {
         plan.steps.insert(0, Step::Print(format!("HIP version: {major}.{minor}.{patch}")));
@@ -63,19 +64,42 @@ pub fn plan(line: CommandLine, options: &Options) -> Result<Plan> {
     Ok(plan)
 }
 
-fn in_clangs_terms(rocm: Rocm, line: &CommandLine) -> Result<CommandLine> {
+/// Adds the flags of hipcc's variables. They come last, and so win over the command's.
+fn with_appended(line: CommandLine, variable: impl Fn(&str) -> Option<OsString>) -> Result<CommandLine> {
+    let uses = [("HIPCC_COMPILE_FLAGS_APPEND", line.has_source), ("HIPCC_LINK_FLAGS_APPEND", links(&line))];
+    let values = uses.into_iter().filter_map(|(name, applies)| variable(name).filter(|_| applies));
+    let appended: Vec<_> =
+        values.flat_map(|value| response_file::words(value.into_encoded_bytes())).collect();
+    if appended.is_empty() {
+        return Ok(line);
+    }
+    CommandLine::read(
+        [line.without_double_dash(), clang::without_unused_warnings(appended)].concat(),
+        response_file::read,
+    )
+}
+
+fn links(line: &CommandLine) -> bool {
+    line.linkage().is_some() && line.value_of("--genco").is_none()
+}
+
+fn builtins(options: &Options) -> Option<PathBuf> {
+    let question = ["--rtlib=compiler-rt", "-print-libgcc-file-name"].map(OsString::from);
+    let answer = Job::new(clang::find(Language::Cxx, options).ok()?, question.into()).ask().ok()?.stdout;
+    Some(PathBuf::from(OsStr::from_bytes(answer.trim_ascii_end()))).filter(|path| path.is_file())
+}
+
+fn in_clangs_terms(rocm: Rocm, line: CommandLine, options: &Options) -> Result<CommandLine> {
+    let line = with_appended(line, |name| env::var_os(name))?;
     let is_named = [ARCHITECTURE, "--amdgpu-target="].iter().any(|flag| line.value_of(flag).is_some());
-    let appended =
-        |name| response_file::words(env::var_os(name).unwrap_or_default().into_encoded_bytes()).collect();
     let setup = Setup {
         version: rocm.version(),
         architectures: (!is_named).then(|| architectures(&rocm)).flatten(),
         root: rocm.root,
         cxx_is_hip: env::var_os("HIP_COMPILE_CXX_AS_HIP").is_none_or(|value| value != "0"),
-        compile_flags: appended("HIPCC_COMPILE_FLAGS_APPEND"),
-        link_flags: appended("HIPCC_LINK_FLAGS_APPEND"),
+        builtins: links(&line).then(|| builtins(options)).flatten(),
     };
-    CommandLine::read(translate(&setup, line), response_file::read)
+    CommandLine::read(translate(&setup, &line), response_file::read)
 }
 
 /// The GPUs that `HCC_AMDGPU_TARGET` names, or else those of this machine. `gfx000` stands for the CPU.
@@ -119,19 +143,16 @@ fn translate(setup: &Setup, line: &CommandLine) -> Vec<OsString> {
     if has_cxx && !is_c && setup.version.is_some_and(|version| version < [5, 3, 0]) {
         before.push("-std=c++11".into());
     }
-    if line.has_source {
-        if setup.root != Path::new("/usr") {
-            before.extend(["-isystem".into(), setup.root.join("include").into()]);
-        }
-        before.extend(setup.compile_flags.iter().cloned());
+    if line.has_source && setup.root != Path::new("/usr") {
+        before.extend(["-isystem".into(), setup.root.join("include").into()]);
     }
     before.extend(setup.architectures.iter().map(|list| joined(ARCHITECTURE, list)));
-    if line.linkage().is_some() && line.value_of("--genco").is_none() {
+    if links(line) {
         let last = line.words.iter().rfind(|word| *word == "-fgpu-rdc" || *word == "-fno-gpu-rdc");
         before.extend(last.filter(|word| *word == "-fgpu-rdc").map(|_| "--hip-link".into()));
-        before.extend(setup.link_flags.iter().cloned());
         after.push(joined("-L", setup.root.join("lib")));
         after.extend(["-lamdhip64", "-lpthread", "-lm", "-lrt"].map(OsString::from));
+        after.extend(setup.builtins.iter().flat_map(|archive| ["-Xlinker".into(), archive.into()]));
         if setup.root != Path::new("/usr") {
             after.extend(clang::run_path(setup.root.join("lib").into()));
         }
@@ -152,10 +173,11 @@ mod tests {
             version: Some([6, 2, 0]),
             architectures: None,
             cxx_is_hip: true,
-            compile_flags: vec!["-DC".into()],
-            link_flags: vec!["-lL".into()],
+            builtins: None,
         };
         let line = CommandLine::read(words.split(' ').map(Into::into).collect(), |_| None).unwrap();
+        let line = with_appended(line, |name| Some(if name.contains("LINK") { "-lL" } else { "-DC" }.into()))
+            .unwrap();
         let words = translate(&setup, &line).join(" ".as_ref()).into_string().unwrap();
         words.replace("--start-no-unused-arguments ", "[").replace(" --end-no-unused-arguments", "]")
     }
@@ -169,16 +191,16 @@ mod tests {
     fn sources_get_their_languages_and_options_their_clang_names() {
         assert_eq!(
             translated("--amdgpu-target=gfx90a -c a.cpp b.c -o x.cpp --hipcc-func-supp"),
-            "[-O3 -DC --offload-arch=gfx90a] -c -xhip a.cpp -xc b.c -o x.cpp"
+            "[-O3 --offload-arch=gfx90a] -c -xhip a.cpp -xc b.c -o x.cpp [-DC]"
         );
         assert_eq!(
             translated("-fopenmp-targets=amdgcn -c a.cpp b.hip"),
-            "[-O3 -DC] -fopenmp-targets=amdgcn -c a.cpp -xhip b.hip"
+            "[-O3] -fopenmp-targets=amdgcn -c a.cpp -xhip b.hip [-DC]"
         );
-        assert_eq!(translated("--genco -x c++ a.cu"), "[-O3 -DC] --offload-device-only -x c++ a.cu");
+        assert_eq!(translated("--genco -x c++ a.cu"), "[-O3] --offload-device-only -x c++ a.cu [-DC]");
         assert_eq!(
             translated("-fgpu-rdc a.cu b.o"),
-            "[-O3 -DC --hip-link -lL] -fgpu-rdc -xhip a.cu -xnone b.o -L/usr/lib -lamdhip64 -lpthread -lm -lrt"
+            "[-O3 --hip-link] -fgpu-rdc -xhip a.cu -xnone b.o [-DC -lL] -L/usr/lib -lamdhip64 -lpthread -lm -lrt"
         );
     }
 }

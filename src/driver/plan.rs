@@ -53,6 +53,8 @@ pub enum Step {
     },
     /// Prints a line on standard output.
     Print(String),
+    /// Says something on standard error. The printed plan leaves it out.
+    Note(String),
 }
 
 /// What is added to the job of a [`Step::RunLate`].
@@ -106,7 +108,7 @@ impl Plan {
             | Step::Optional { job, .. }
             | Step::Attempt(Attempt { job, .. }) => vec![job],
             Step::Lower { jobs, .. } => jobs.iter_mut().collect(),
-            Step::Write { .. } | Step::Rewrite { .. } | Step::Print(_) => Vec::new(),
+            Step::Write { .. } | Step::Rewrite { .. } | Step::Print(_) | Step::Note(_) => Vec::new(),
         })
     }
 }
@@ -124,7 +126,7 @@ impl fmt::Display for Plan {
                 | Step::Attempt(Attempt { job, .. }) => line(job),
                 Step::Lower { jobs, .. } => jobs.iter().map(line).collect(),
                 Step::Print(text) => format!("echo {}\n", quoted(text.as_ref())),
-                Step::Write { .. } | Step::Rewrite { .. } => continue,
+                Step::Write { .. } | Step::Rewrite { .. } | Step::Note(_) => continue,
             })?;
         }
         for step in &self.steps {

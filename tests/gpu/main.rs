@@ -4,6 +4,7 @@ mod cmake;
 mod descriptions;
 mod drivers;
 mod nvcc_host;
+mod rocm;
 #[path = "../support/mod.rs"]
 mod support;
 mod tracking;

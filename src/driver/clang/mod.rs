@@ -7,11 +7,12 @@ pub use flags::{compile_flags, include_flags, link_flags, run_path};
 pub use locate::{VERSION, asked_version, find, has_resource_folder, is_supported};
 
 use crate::driver::command_line::{CommandLine, Linkage, Target};
-use crate::driver::gpu;
+use crate::driver::gpu::{self, rocm::Rocm};
 use crate::driver::install::Install;
 use crate::driver::job::Job;
 use crate::driver::kind::Language;
-use crate::driver::plan::Plan;
+use crate::driver::plan::{Plan, Step};
+use crate::driver::word::joined;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -25,8 +26,31 @@ struct Setup {
     run_path: Option<OsString>,
 }
 
-pub(super) fn plan(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
+/// Only AMD's Clang has this flag, which changes no code.
+const PARALLEL_JOBS: &str = "-parallel-jobs=";
+
+/// CMake's HIP language runs `-v -print-targets`, and takes the first ROCm that the answer names.
+fn answer_cmake(mut job: Job, rocm: &Rocm) -> Result<Plan> {
+    job.arguments.push(joined("--rocm-path=", &rocm.root));
+    let mut plan = Plan::exec(job);
+    if !rocm.serves_cmake() {
+        let ours = Install::find()?.cmake().join("rocm");
+        plan.steps.insert(0, Step::Note(format!("Found HIP installation: {}, for CMake", ours.display())));
+    }
+    Ok(plan)
+}
+
+pub(super) fn plan(language: Language, mut line: CommandLine, options: &Options) -> Result<Plan> {
     let clang = find(language, options)?;
+    if line.words == ["-v", "-print-targets"]
+        && let Some(rocm) = Rocm::find(&line)
+    {
+        return answer_cmake(job(clang, language, line.arguments), &rocm);
+    }
+    if line.value_of(PARALLEL_JOBS).is_some() {
+        line.words.retain(|word| !word.as_encoded_bytes().starts_with(PARALLEL_JOBS.as_bytes()));
+        line = CommandLine::read(line.words, |_| None)?;
+    }
     if !options.wrapper || !line.has_work() {
         return Ok(Plan::exec(job(clang, language, line.arguments)));
     }

@@ -11,13 +11,26 @@ use std::{env, fs};
 
 pub const MISSING_ROCM: &str = "cannot find ROCm: install it (apt install hipcc), or set ROCM_PATH";
 
-const BITCODE_FOLDERS: &[&str] =
-    &["amdgcn/bitcode", "lib/x86_64-linux-gnu/amdgcn/bitcode", "lib64/amdgcn/bitcode"];
+/// Patterns for the folder of the device libraries.
+const BITCODE_FOLDERS: &[&str] = &[
+    // AMD's own packages.
+    "amdgcn/bitcode",
+    "lib/llvm/amdgcn/bitcode",
+    "lib/llvm/lib/clang/*/lib/amdgcn/bitcode",
+    // conda-forge.
+    "lib/amdgcn/bitcode",
+    // Debian 12 and 13.
+    "lib/x86_64-linux-gnu/amdgcn/bitcode",
+    "lib/llvm-*/lib/clang/*/amdgcn/bitcode",
+    // Fedora.
+    "lib64/amdgcn/bitcode",
+    "lib64/rocm/llvm/lib/clang/*/amdgcn/bitcode",
+];
 const VERSION_FILES: &[&str] = &["share/hip/version", "bin/.hipVersion"];
 /// With any of these, the user has chosen the device libraries.
 const OWN_LIBRARIES: &[&str] = &["--hip-device-lib=", "-nogpulib", "-nocudalib", "--no-offloadlib"];
-/// Headers before ROCm 7 use this macro, which Clang no longer defines.
-const WAVEFRONT: &str = "__AMDGCN_WAVEFRONT_SIZE";
+/// ROCm's headers and users' code test these macros, which Clang no longer defines.
+const WAVEFRONT: [&str; 2] = ["__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"];
 
 /// The `hip_fp16.h` of ROCm 5 calls these, which Clang's headers no longer declare.
 const RECIPROCALS: [&str; 2] = [
@@ -58,8 +71,21 @@ impl Rocm {
         let flags = ["--rocm-device-lib-path=", "--hip-device-lib-path="].map(|flag| line.value_of(flag));
         let variables = ["HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"].map(env::var_os);
         let named = flags.into_iter().chain(variables).flatten().map(PathBuf::from);
-        let own = BITCODE_FOLDERS.iter().map(|folder| self.root.join(folder));
+        let root = glob::Pattern::escape(&self.root.to_string_lossy());
+        let newest_first = |pattern| {
+            let found = glob::glob(&format!("{root}/{pattern}")).into_iter().flatten().flatten();
+            found.collect::<Vec<_>>().into_iter().rev()
+        };
+        let own = BITCODE_FOLDERS.iter().flat_map(newest_first);
         named.chain(own).find(|folder| folder.join("ocml.bc").is_file())
+    }
+
+    /// Whether its package for CMake's HIP language works with a compiler in another folder, as that of AMD's own
+    /// ROCm does.
+    pub fn serves_cmake(&self) -> bool {
+        ["lib/cmake/hip-lang/hip-lang-config.cmake", "llvm/bin"]
+            .iter()
+            .all(|part| self.root.join(part).exists())
     }
 
     /// The flags that this ROCm needs. They go before the arguments of `job`, so that the user's win.
@@ -73,30 +99,35 @@ impl Rocm {
             }
         }
         let is_given = |start: &str| line.value_of(start).is_some();
-        let is_before = |release| self.version().is_some_and(|[major, ..]| major < release);
-        if is_before(6) && !["-nogpuinc", "-nocudainc", "--no-offload-inc"].into_iter().any(is_given) {
+        if self.version().is_some_and(|[major, ..]| major < 6)
+            && !["-nogpuinc", "-nocudainc", "--no-offload-inc"].into_iter().any(is_given)
+        {
             flags.extend(RECIPROCALS.map(OsString::from));
         }
         let lacks_libraries = bitcode.is_some_and(|folder| folder.join("oclc_daz_opt_off.bc").exists())
             && !OWN_LIBRARIES.iter().any(|flag| is_given(flag));
-        let lacks_macro = is_before(7) && !is_given(&format!("-D{WAVEFRONT}"));
+        let [size, alias] = WAVEFRONT;
+        let [has_size, has_alias] = WAVEFRONT.map(|name| is_given(&format!("-D{name}=")));
+        flags.extend((!has_alias).then(|| format!("-D{alias}={size}").into()));
+        flags.extend((has_alias && !has_size).then(|| format!("-D{size}={alias}").into()));
+        let lacks_macro = !has_size && !has_alias;
         if !line.has_source || !(lacks_libraries || lacks_macro) {
             return flags;
         }
         let mut query = job.clone();
         query.arguments.splice(..0, flags.clone());
-        flags.extend(lacks_macro.then(|| format!("-D{WAVEFRONT}=64").into()));
+        flags.extend(lacks_macro.then(|| format!("-D{size}=64").into()));
         let mut seen = Vec::new();
         for compile in listing::of_clang(&query).iter().filter(|command| command.has("-fcuda-is-device")) {
             let (target, mut own) = (target_id(compile), Vec::new());
             let libraries = libraries(compile);
-            if seen.contains(&target) || libraries.is_empty() {
+            if seen.contains(&target) {
                 continue;
             }
-            if lacks_macro && libraries.contains(&"oclc_wavefrontsize64_off.bc") {
-                own.extend([format!("-U{WAVEFRONT}"), format!("-D{WAVEFRONT}=32")]);
+            if lacks_macro && has_narrow_wavefronts(compile) {
+                own.extend([format!("-U{size}"), format!("-D{size}=32")]);
             }
-            if lacks_libraries {
+            if lacks_libraries && !libraries.is_empty() {
                 own.extend(
                     with_dropped_libraries(compile, libraries)
                         .iter()
@@ -117,6 +148,12 @@ fn target_id(compile: &Subcommand) -> String {
         Some(format!(":{name}{sign}"))
     });
     compile.values("-target-cpu").take(1).map(String::from).chain(features).collect()
+}
+
+/// From gfx10 on, a wavefront has 32 lanes unless `-mwavefrontsize64` is given.
+fn has_narrow_wavefronts(compile: &Subcommand) -> bool {
+    compile.values("-target-cpu").any(|name| name.starts_with("gfx1"))
+        && !compile.values("-target-feature").any(|feature| feature == "+wavefrontsize64")
 }
 
 /// The device libraries that Clang has chosen, by processor and mathematics flags.
