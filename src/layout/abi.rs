@@ -78,7 +78,7 @@ pub mod frame {
     /// The address of the unit's table: a length, then the address of each of the API's `SYMBOLS` or null.
     pub const LIBRARY: usize = 0;
     pub const SITE: usize = 1;
-    /// The number of arguments in the low byte, flags in the next, and the `call::Api` in the third.
+    /// The number of arguments in the low byte, the `call::Api` in the third, and flags in the others.
     pub const SHAPE: usize = 2;
     pub const API_SHIFT: u32 = 16;
     /// Words that the runtime keeps from `enter` to `leave`.
@@ -101,6 +101,10 @@ pub mod frame {
     pub const RELAYED: u64 = 1 << 15;
     /// Such a call comes from a binding, and was checked as the program made it.
     pub const CONVERTED: u64 = 1 << 14;
+    /// A Fortran call is one of `mpi_f08`. In place of its status, `leave` gets the address of that, or null.
+    pub const F08: u64 = 1 << 24;
+    /// Such a call passes each buffer as an array descriptor.
+    pub const DESCRIBED: u64 = 1 << 25;
 }
 
 macro_rules! symbols {

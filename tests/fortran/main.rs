@@ -1,5 +1,6 @@
 //! `typeart-flang` and `typeart-mpifort` in builds.
 
+mod modules;
 #[path = "../support/mpi.rs"]
 mod mpi;
 #[path = "../support/mod.rs"]
@@ -46,13 +47,6 @@ fn a_cache_that_cannot_be_written_is_named() {
     let folder = Folder::with(&[("a.f", "      include 'mpif.h'\n      end\n")]);
     let run = folder.outcome("mpich", "XDG_CACHE_HOME=$PWD/a.f typeart-mpifort -c a.f");
     assert!(run.status == 0 && run.errors.contains("set XDG_CACHE_HOME"), "{}", run.errors);
-}
-
-#[test]
-fn gfortrans_mpi_f08_gets_one_error_that_names_the_cause() {
-    let run = Folder::with(&[("a.f90", "use mpi_f08\nend\n")]).outcome("mpich", "typeart-mpifort -c a.f90");
-    assert!(run.status == 1 && run.errors.contains("use mpi, or build the MPI with Flang"), "{}", run.errors);
-    assert!(run.errors.lines().count() < 9, "{}", run.errors);
 }
 
 #[test]

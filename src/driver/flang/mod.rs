@@ -92,7 +92,7 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
     let (mut before, mut after, mut warnings) = (Vec::<OsString>::new(), Vec::new(), Vec::new());
     if line.has_source {
         match mpi_files::stand_ins(&flang, &include_folders(&words)) {
-            Ok(folder) => before.extend(folder.into_iter().flat_map(|folder| ["-I".into(), folder.into()])),
+            Ok(flags) => before.extend(flags),
             Err(error) => warnings.push(format!("Flang may not read this MPI's Fortran files: {error:#}")),
         }
     }

@@ -1,6 +1,6 @@
 //! What is particular to MPI. `typeart_layout::mpi` has the rows.
 //!
-//! - Fortran calls `mpi_send_`, with the address of each argument and of a status.
+//! - Fortran calls `mpi_send_` or another `FortranName`, with the address of each argument and of a status.
 //! - A request is *private* if it stays in a local that only checked calls see. The runtime then knows that it
 //!   will see the request completed.
 //! - A buffer's *anchor* is the variable that its address is computed from. `&a[n]` may lie in the next variable,
@@ -16,7 +16,7 @@ use std::collections::{HashMap, HashSet};
 use typeart_layout::Purpose;
 use typeart_layout::abi::frame;
 use typeart_layout::call::Api;
-use typeart_layout::mpi::{Buffer, Function, UNIT_SYMBOLS};
+use typeart_layout::mpi::{Binding, Buffer, FortranName, Function, UNIT_SYMBOLS};
 
 const LIBRARY: Library = Library { api: Api::Mpi, name: "mpi", prefix: "", symbols: UNIT_SYMBOLS };
 
@@ -24,28 +24,32 @@ struct Callee {
     function: Function,
     /// As C spells it.
     name: String,
-    /// Without Fortran's status, and the lengths of character arguments that follow it.
+    /// Without Fortran's status, and what follows it.
     arguments: usize,
+    /// `None` for C.
+    binding: Option<Binding>,
 }
 
 impl Callee {
     /// `None` also for a function that has the name of a row and another signature.
     fn of(call: Value) -> Option<Self> {
         let symbol = call.callee()?.name();
-        let (name, arguments, is_fortran) = match symbol.strip_prefix("mpi_") {
-            Some(rest) => {
-                let (initial, rest) =
-                    rest.strip_suffix('_')?.trim_end_matches("_cptr").split_at_checked(1)?;
-                let addresses = call.arguments().take_while(|argument| argument.ty().is_pointer()).count();
-                (format!("MPI_{}{rest}", initial.to_ascii_uppercase()), addresses.checked_sub(1)?, true)
+        let (name, arguments, binding) = match fortran::mpi_procedure(call) {
+            Some(FortranName { function, binding }) => {
+                // The lengths of strings follow the addresses.
+                let addresses = call.arguments().take_while(|argument| argument.ty().is_pointer());
+                // The driver's module `mpi` lets some calls have one argument too many, which is null if they do not.
+                let is_passed = |it: &Value| binding != Binding::Integers || *it != it.ty().zero();
+                (function, addresses.filter(is_passed).count().checked_sub(1)?, Some(binding))
             }
             None if takes_words(call) && call.ty().integer_bits() == Some(32) => {
-                (symbol.into(), call.arguments().count(), false)
+                (symbol.into(), call.arguments().count(), None)
             }
             None => return None,
         };
-        let function = Function::named(&name).filter(|function| function.takes(arguments, is_fortran))?;
-        Some(Self { function, name, arguments })
+        let function =
+            Function::named(&name).filter(|function| function.takes(arguments, binding.is_some()))?;
+        Some(Self { function, name, arguments, binding })
     }
 }
 
@@ -159,7 +163,9 @@ pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner
     let (is_fortran, mut private) = (fortran::is_fortran(*module), HashMap::new());
     for call in calls_with_prefix(*module, if is_fortran { "mpi_" } else { "MPI_" }) {
         let can_leave = |callee: &Callee| !callee.function.needs_leave() || !call.must_be_tail_call();
-        let Some(Callee { function, name, arguments }) = Callee::of(call).filter(can_leave) else { continue };
+        let Some(Callee { function, name, arguments, binding }) = Callee::of(call).filter(can_leave) else {
+            continue;
+        };
         let has_private_request = requests_of(call)
             .map(|index| base_of(call.operand(index), markers))
             .filter(|&local| local.is_alloca() && (!is_fortran || holds_handles(local)))
@@ -169,12 +175,20 @@ pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner
         let (sites, source_flags) = source_words(call, function, markers, witnesses, unit);
         let flag = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
         let flags = flag(has_private_request, frame::PRIVATE_REQUEST)
-            | flag(is_fortran, frame::FORTRAN)
+            | match binding {
+                None => 0,
+                Some(Binding::Integers) => frame::FORTRAN,
+                Some(Binding::F08) => frame::FORTRAN | frame::F08,
+                Some(Binding::Descriptors) => frame::FORTRAN | frame::F08 | frame::DESCRIBED,
+            }
             | flag(!anchors.is_empty(), frame::ANCHORED)
             | source_flags;
         let words = anchors.into_iter().chain((frame::ARGUMENTS + arguments..).zip(sites)).collect();
-        let status =
-            || if is_fortran { Operand::IntAt(call.operand(arguments)) } else { Operand::Value(call) };
+        let status = || match binding {
+            None => Operand::Value(call),
+            Some(Binding::Integers) => Operand::IntAt(call.operand(arguments)),
+            Some(_) => Operand::Value(call.operand(arguments)),
+        };
         let result = function.needs_leave().then(status);
         plan.checks.push(Check { arguments, flags, words, result, ..Check::new(LIBRARY, call, &name, unit) });
     }

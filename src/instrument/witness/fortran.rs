@@ -7,17 +7,18 @@
 
 use super::{Arguments, Pointee, Witness, Witnesses};
 use crate::llvm::{Builder, Module, Node, Opcode, Value};
-use crate::memory::fortran::described_types;
+use crate::memory::fortran::{described_types, mpi_procedure};
 use crate::source::unit::Unit;
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use typeart_layout::mpi::Binding;
 use typeart_layout::{Builtin, Shape, TypeRef};
 
 /// The positions in a descriptor of the element's size and of the type's code.
 const ELEMENT_SIZE: usize = 1;
 const TYPE_CODE: usize = 4;
 /// How many copies of a descriptor are followed back.
-const COPIES: u32 = 4;
+const COPIES: u32 = 6;
 
 /// For an `insertvalue` that gives a descriptor its address: the constant that has the descriptor's type.
 fn template_of(mut descriptor: Value) -> Option<Vec<Value>> {
@@ -36,7 +37,7 @@ fn element_of(template: &[Value], derived: impl FnOnce(&str) -> Option<Node>) ->
     Some(Pointee::Described(Some(derived(symbol.split_once("EXdtX")?.1)?)))
 }
 
-/// The variable that a descriptor is, or is a copy of.
+/// The variable that a descriptor is, or is a copy or a section of.
 fn variable_of(descriptor: Value, variables: &HashMap<Value, Node>, copies: u32) -> Option<Node> {
     let further = |source| variable_of(source, variables, copies.checked_sub(1)?);
     if descriptor.is_global_variable() {
@@ -48,26 +49,42 @@ fn variable_of(descriptor: Value, variables: &HashMap<Value, Node>, copies: u32)
     }
     variables.get(&descriptor).copied().or_else(|| {
         let fills = |user: &Value| user.calls("llvm.memcpy.") && user.operand(0) == descriptor;
-        let [copy] = descriptor.users().filter(fills).collect::<Vec<_>>()[..] else { return None };
-        further(copy.operand(1))
+        match descriptor.users().filter(fills).collect::<Vec<_>>()[..] {
+            [] => further(descriptor_of(address_in(descriptor)?)?),
+            [copy] => further(copy.operand(1)),
+            _ => None,
+        }
     })
+}
+
+/// The address in a descriptor that Flang has made for a section or a call. It stores such a descriptor whole, with the
+/// address inserted last.
+fn address_in(descriptor: Value) -> Option<Value> {
+    let fills = |user: &Value| user.is(Opcode::LLVMStore) && user.operand(1) == descriptor;
+    let [store] = descriptor.is_alloca().then(|| descriptor.users().filter(fills).collect::<Vec<_>>())?[..]
+    else {
+        return None;
+    };
+    store.operand(0).is(Opcode::LLVMInsertValue).then(|| store.operand(0).operand(1))
+}
+
+/// The descriptor that an address is computed from.
+fn descriptor_of(mut address: Value) -> Option<Value> {
+    while address.is(Opcode::LLVMGetElementPtr) {
+        address = address.operand(0);
+    }
+    let field = address.is(Opcode::LLVMLoad).then(|| address.operand(0))?;
+    let is_first =
+        field.is(Opcode::LLVMGetElementPtr) && field.operands().skip(1).all(|it| it.integer() == Some(0));
+    Some(if is_first { field.operand(0) } else { field })
 }
 
 fn witness_of(
     call: Value,
-    mut buffer: Value,
+    descriptor: Value,
     variables: &HashMap<Value, Node>,
     unit: &mut Unit,
 ) -> Option<Witness> {
-    while buffer.is(Opcode::LLVMGetElementPtr) {
-        buffer = buffer.operand(0);
-    }
-    let mut descriptor = buffer.is(Opcode::LLVMLoad).then(|| buffer.operand(0))?;
-    if descriptor.is(Opcode::LLVMGetElementPtr)
-        && descriptor.operands().skip(1).all(|it| it.integer() == Some(0))
-    {
-        descriptor = descriptor.operand(0);
-    }
     let variable = variable_of(descriptor, variables, COPIES)?.facts();
     // In a derived type, the descriptor or the buffer may be that of a component.
     let TypeRef::Builtin(builtin) = unit.types.layout(variable.base).element else { return None };
@@ -98,9 +115,12 @@ impl Witnesses {
                     let witness =
                         Witness { location: at.location(), ty, name: String::new(), shape: Shape::Array };
                     self.view(&Builder::before(at), at.operand(1), witness);
-                } else if at.calls("mpi_") {
-                    let found =
-                        |(index, buffer)| Some(((at, index), witness_of(at, buffer, &variables, unit)?));
+                } else if let Some(procedure) = mpi_procedure(at) {
+                    let found = |(index, argument)| {
+                        let is_described = procedure.binding == Binding::Descriptors;
+                        let descriptor = if is_described { argument } else { descriptor_of(argument)? };
+                        Some(((at, index), witness_of(at, descriptor, &variables, unit)?))
+                    };
                     arguments.extend(at.arguments().enumerate().filter_map(found));
                 }
             }

@@ -5,10 +5,12 @@
 //! call's own arguments, and its site's name is the function's. So an object records only what the MPI
 //! standard defines, and a later runtime may know more about a call than the one it was built with.
 
+mod fortran;
 mod row;
 mod table;
 
 pub use crate::abi::frame;
+pub use fortran::{Binding, FortranName, THUNK_SUFFIX};
 pub use row::{
     Access, Action, Amount, Argument, Array, Buffer, Element, Envelope, Flow, Makers, Outcome, Role, Row,
     Target, When,
@@ -27,6 +29,9 @@ crate::abi::symbols! {
     mpi_fortran_bottom_ mpi_fortran_in_place_ mpipriv1_
     PMPI_Abi_get_version MPIR_Dup_fn ompi_mpi_win_null PMPI_Dist_graph_neighbors
     mpi_fortran_buffer_automatic_ mpifcmba_ ompi_request_empty_send
+    MPIR_F08_MPI_BOTTOM MPIR_F08_MPI_IN_PLACE MPIR_F08_MPI_BUFFER_AUTOMATIC
+    mpi_fortran_bottom mpi_fortran_in_place mpi_fortran_buffer_automatic mpipriv1 mpifcmba
+    PMPI_Comm_fromint PMPI_Type_fromint PMPI_Op_fromint PMPI_Win_fromint PMPI_Message_fromint PMPI_Request_fromint
     PMPI_Comm_group PMPI_Comm_remote_group PMPI_Group_translate_ranks PMPI_Group_size PMPI_Group_rank PMPI_Group_free
     PMPI_Group_from_session_pset PMPI_Graph_neighbors PMPI_Query_thread PMPI_Test_cancelled PMPI_Error_class
     ompi_mpi_comm_self

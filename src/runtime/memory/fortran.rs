@@ -136,3 +136,21 @@ pub fn covers(whole: Entry, part: Entry) -> bool {
         && whole.size >= part.size
         && inner.all(|inner| outer.clone().any(|outer| holds(outer, inner)))
 }
+
+/// Where the elements of an argument start. `None` if there are gaps between them.
+///
+/// # Safety
+/// The address must lead to a whole descriptor.
+pub unsafe fn contiguous_start(header: usize) -> Option<usize> {
+    // SAFETY: the caller's promise, and the header says how many dimensions follow it.
+    let (header, dimensions) = unsafe {
+        let header = header as *const Header;
+        (&*header, std::slice::from_raw_parts(header.add(1).cast::<Dimension>(), (*header).rank.into()))
+    };
+    let adjoins = |bytes: isize, it: &Dimension| {
+        (it.extent == 1 || it.stride == bytes).then(|| bytes.wrapping_mul(it.extent))
+    };
+    let is_empty = dimensions.iter().any(|it| it.extent == 0);
+    (is_empty || dimensions.iter().try_fold(header.element_size as isize, adjoins).is_some())
+        .then_some(header.start)
+}

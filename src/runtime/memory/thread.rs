@@ -53,6 +53,8 @@ pub struct Announced {
     pub record: Cell<Option<crate::index::Entry>>,
     /// A binding will convert its arguments.
     pub is_converted: Cell<bool>,
+    /// They could not be read before that, so the call is still to be checked.
+    pub is_deferred: Cell<bool>,
     /// It must arrive, and no call has done so since.
     pub is_awaited: Cell<bool>,
     /// The frame of the innermost call that has arrived and not yet returned, or 0.

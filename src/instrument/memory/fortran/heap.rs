@@ -7,6 +7,7 @@ use crate::source::lvalue;
 use crate::source::unit::Unit;
 use std::collections::HashMap;
 use typeart_layout::entry;
+use typeart_layout::mpi::{Binding, FortranName};
 use typeart_layout::{Purpose, Site};
 
 /// When a function of Flang's library has allocated the descriptor that it takes first.
@@ -50,8 +51,10 @@ pub fn instrument(function: Value, unit: &mut Unit) {
             let (builder, site) =
                 (Builder::before(call), unit.site(Purpose::Free, call.location(), "deallocate"));
             note(&builder, entry::FORTRAN_RELEASE, &[call.operand(0), unit.id(&builder, &site)]);
-        } else if name.starts_with("mpi_") && call.arguments().all(|argument| argument.ty().is_pointer()) {
-            mpi_memory(call, name.trim_end_matches('_'), unit);
+        } else if let Some(procedure) = super::mpi_procedure(call)
+            && call.arguments().all(|argument| argument.ty().is_pointer())
+        {
+            mpi_memory(call, &procedure, unit);
         }
     }
 }
@@ -82,19 +85,24 @@ fn if_zero(builder: &Builder, status: Value, pointer: Value) -> Value {
 
 /// `MPI_Alloc_mem` and `MPI_Free_mem`. A pointer of any type may be associated with such a block, so it is
 /// bytes.
-fn mpi_memory(call: Value, name: &str, unit: &mut Unit) {
-    match (name, &call.arguments().collect::<Vec<_>>()[..]) {
-        ("mpi_alloc_mem" | "mpi_alloc_mem_cptr", &[size, _, result, status]) => {
+fn mpi_memory(call: Value, procedure: &FortranName, unit: &mut Unit) {
+    match (&*procedure.function, &call.arguments().collect::<Vec<_>>()[..]) {
+        ("MPI_Alloc_mem", &[size, _, result, status, ..]) => {
             let (builder, site) = (Builder::after(call), unit.site(Purpose::Heap, call.location(), ""));
             let module = builder.module;
             let block = builder.freeze(builder.load(module.pointer(), result));
-            let block = if_zero(&builder, builder.load(module.int(32), status), block);
+            // Without an `ierror`, the program goes on as after success.
+            let has_status = builder.compare(Predicate::LLVMIntNE, status, status.ty().zero());
+            let status = builder.load(module.int(32), builder.select(has_status, status, size));
+            let block = builder.select(has_status, if_zero(&builder, status, block), block);
             let size = builder.load(module.int(64), size);
             note(&builder, entry::RECORD, &[block, size, unit.id(&builder, &site)]);
         }
-        ("mpi_free_mem", &[block, _]) => {
+        ("MPI_Free_mem", &[block, _, ..]) => {
             let site = unit.site(Purpose::Free, call.location(), "MPI_Free_mem");
             let builder = Builder::before(call);
+            let is_described = procedure.binding == Binding::Descriptors;
+            let block = if is_described { builder.load(builder.module.pointer(), block) } else { block };
             note(&builder, entry::FORGET, &[block, unit.id(&builder, &site)]);
         }
         _ => {}

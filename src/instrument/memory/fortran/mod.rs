@@ -15,6 +15,7 @@ use crate::source::tag::{Local, Tag, Tags};
 use crate::source::unit::Unit;
 use derived::{DerivedTypes, kept};
 use std::collections::HashSet;
+use typeart_layout::mpi::{FortranName, THUNK_SUFFIX};
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 use typeart_options::Options;
 
@@ -25,6 +26,12 @@ const MPI_SENTINELS: &[&str] = &["mpi_fortran_", "mpipriv", "mpifcmb"];
 pub fn is_fortran(module: Module) -> bool {
     let producers = module.named_nodes("llvm.ident").into_iter().flat_map(Value::node_operands);
     producers.flatten().filter_map(Value::node_text).any(|producer| producer.contains("flang version"))
+}
+
+/// The procedure of MPI that a call goes to. `None` also inside a thunk, whose caller is the one to check.
+pub fn mpi_procedure(call: Value) -> Option<FortranName> {
+    let name = FortranName::of(&call.callee()?.name())?;
+    (!call.function().name().trim_end_matches('_').ends_with(THUNK_SUFFIX)).then_some(name)
 }
 
 /// What the first run finds, and the second hands to the runtime. It is kept by symbol, since the optimiser

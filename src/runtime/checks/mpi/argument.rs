@@ -1,5 +1,5 @@
 //! A call's arguments as the C binding has them. Fortran passes each by address, has integers for all
-//! handles, counts from 1, and keeps addresses such as `MPI_IN_PLACE` in COMMON blocks.
+//! handles, and counts from 1.
 
 use super::Call;
 use super::library::{Handle, integer_at};
@@ -50,7 +50,7 @@ impl Call<'_> {
 
     #[inline]
     pub fn buffer(&self, index: Argument) -> i64 {
-        if self.is_fortran() { self.library.buffer_from_fortran(self.word(index)) } else { self.word(index) }
+        if self.is_fortran() { self.buffer_from_fortran(index) } else { self.word(index) }
     }
 
     /// `kind` is the function that converts such a handle from Fortran.

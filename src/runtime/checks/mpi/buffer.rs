@@ -172,7 +172,7 @@ impl Check<'_, '_> {
     /// Plain code may keep another type in part of a work array, as with `(int*)(work + n)`, and no cast of its is seen.
     fn may_be_carved_unseen(&self) -> bool {
         let is_inside = |block: Block| block.start != self.it.address() && !block.ty.is_record();
-        self.it.call.is_relayed() && Block::find(self.it.address()).is_some_and(is_inside)
+        self.it.call.is_of_plain_code() && Block::find(self.it.address()).is_some_and(is_inside)
     }
 
     /// The size of the vector, if the run ends between that and its capacity.

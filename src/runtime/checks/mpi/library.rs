@@ -99,39 +99,6 @@ impl<'a> Library<'a> {
         }
     }
 
-    /// MPICH's handles are the same in both languages. Open MPI gives null for a number that is none.
-    #[cold]
-    pub fn handle_from_fortran(self, handle: i64, convert: Symbol) -> Handle {
-        if self.abi.family == Family::Mpich {
-            return Handle(handle);
-        }
-        // SAFETY: the address is null or that of an `MPI_*_f2c`, which takes any number.
-        let convert = unsafe {
-            std::mem::transmute::<usize, Option<extern "C" fn(c_int) -> i64>>(self.address(convert))
-        };
-        Handle(convert.filter(|_| self.is_usable()).map_or(0, |convert| convert(handle as c_int)))
-    }
-
-    #[cold]
-    pub fn buffer_from_fortran(self, address: i64) -> i64 {
-        let (bottom, in_place, automatic) = match self.abi.family {
-            Family::Mpich => {
-                (self.address(mpipriv1_), self.address(mpipriv1_) + size_of::<c_int>(), mpifcmba_)
-            }
-            _ => (
-                self.address(mpi_fortran_bottom_),
-                self.address(mpi_fortran_in_place_),
-                mpi_fortran_buffer_automatic_,
-            ),
-        };
-        match address as usize {
-            it if it == bottom => 0,
-            it if it == in_place => self.abi.in_place,
-            it if it == self.address(automatic) => self.abi.buffer_automatic,
-            _ => address,
-        }
-    }
-
     /// # Safety
     /// `array` must have a handle at this index.
     pub unsafe fn handle_at(self, array: i64, index: usize) -> Handle {

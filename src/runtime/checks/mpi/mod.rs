@@ -15,6 +15,7 @@ mod communicator;
 mod completion;
 mod constructor;
 mod datatype;
+mod fortran;
 mod ledger;
 mod library;
 mod lifetime;
@@ -110,7 +111,7 @@ impl Checks for Mpi {
     #[inline(always)]
     fn enter(call: &Call) {
         match usual::check(call) {
-            Some(record) if sight::is_whole() => sight::announce(call, true, record),
+            Some(record) if sight::is_whole() => sight::announce(call, true, record, false),
             _ => enter_any(call),
         }
     }
@@ -119,25 +120,30 @@ impl Checks for Mpi {
     fn leave(call: &Call, status: usize, _caller: usize) {
         sight::settle();
         if call.row.form == Form::Other || !sight::is_whole() {
-            leave_any(call, status as i32 == 0);
+            leave_any(call, status);
         }
     }
 }
 
 #[inline(never)]
 fn enter_any(call: &Call) {
-    call.check();
-    sight::announce(call, sight::must_arrive(call), None);
+    let is_deferred = call.is_fortran() && !call.has_readable_buffers();
+    if !is_deferred {
+        call.check();
+    }
+    sight::announce(call, sight::must_arrive(call), None, is_deferred);
     if call.flags & frame::PRIVATE_REQUEST != 0 {
-        let is_followed = OPTIONS.check && !sight::is_whole();
+        let is_followed = OPTIONS.check && !sight::is_whole() && !is_deferred;
         call.scratch[0].set(usize::from(is_followed && lifetime::before(call)));
     }
 }
 
 #[inline(never)]
-fn leave_any(call: &Call, succeeded: bool) {
+fn leave_any(call: &Call, status: usize) {
+    let succeeded = call.has_succeeded(status);
     call.conclude(succeeded);
-    if call.flags & frame::PRIVATE_REQUEST != 0 && OPTIONS.check && !sight::is_whole() {
+    let is_followed = call.flags & frame::PRIVATE_REQUEST != 0 && OPTIONS.check && !sight::is_whole();
+    if is_followed && (!call.is_fortran() || call.has_readable_buffers()) {
         lifetime::after(call, succeeded, call.scratch[0].get() != 0, &Handles::new());
     }
 }

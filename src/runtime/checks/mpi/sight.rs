@@ -41,9 +41,9 @@ pub fn must_arrive(call: &Call) -> bool {
     }
 }
 
-/// `record` is that of a usual call's buffer.
+/// `record` is that of a usual call's buffer. A call that `is_deferred` is checked at its relay.
 #[inline(always)]
-pub fn announce(call: &Call, must_arrive: bool, record: Option<Entry>) {
+pub fn announce(call: &Call, must_arrive: bool, record: Option<Entry>, is_deferred: bool) {
     let Some(it) = HAS_RELAYS.load(Relaxed).then(attached_notes).flatten().map(|notes| &notes.announced)
     else {
         return;
@@ -56,6 +56,7 @@ pub fn announce(call: &Call, must_arrive: bool, record: Option<Entry>) {
     it.site.set(Some(call.site));
     it.key.set((function.key(), call.argument(0) as u32));
     it.is_converted.set(call.is_fortran());
+    it.is_deferred.set(is_deferred);
 }
 
 #[cold]

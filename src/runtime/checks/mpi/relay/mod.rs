@@ -80,6 +80,11 @@ impl Call<'_> {
         self.flags & frame::RELAYED != 0
     }
 
+    /// A call that has been deferred to its relay has a site in the source.
+    pub fn is_of_plain_code(&self) -> bool {
+        self.is_relayed() && self.origin().file.is_empty()
+    }
+
     pub fn is_converted(&self) -> bool {
         self.flags & frame::CONVERTED != 0
     }
@@ -264,9 +269,10 @@ unsafe extern "C" fn arrive(index: usize, passage: &mut Passage, stub_frame: usi
     let (row, plain_site) = relay.row();
     let (site, is_checked, is_direct, flags) =
         match sight::arrive(announced, function, passage.arguments.all[0], relay.is_shifted) {
-            Arrival::Announced(site) if announced.is_converted.get() => {
-                (site, false, false, frame::CONVERTED)
-            }
+            Arrival::Announced(site) if announced.is_converted.get() => match announced.is_deferred.get() {
+                true => (site, true, false, 0),
+                false => (site, false, false, frame::CONVERTED),
+            },
             Arrival::Announced(site) => (site, false, true, 0),
             arrival => match is_checked(relay, arrival, caller, announced) {
                 Some(is_checked) => (*plain_site, is_checked, false, 0),
