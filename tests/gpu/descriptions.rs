@@ -1,6 +1,6 @@
 //! What the device stage records, and that it changes no device code.
 
-use crate::{Bench, CUDA_12};
+use crate::{Bench, CUDA_12, CUDA_13};
 use serde_json::{Value, json};
 
 /// `found` may have more fields and, in any order, more items.
@@ -103,4 +103,38 @@ fn describing_changes_no_device_code() {
         grep -q '\.entry.*blur' ours
         for flags in -O0 -O2; do same $flags -c -x hip --offload-arch=gfx90a; done"#,
     );
+}
+
+#[test]
+fn nvccs_own_files_name_parameters_and_shared_scalars() {
+    let source = "__shared__ unsigned long top[2][3];
+        extern __shared__ float rest[];
+        namespace n {
+        template <class T> __global__ void sum(T* data, int (*weigh)(int), long) {
+          __shared__ __align__(16) volatile int part[8];
+          *data = part[threadIdx.x] + top[1][threadIdx.x] + rest[1] + weigh(1);
+        }
+        }
+        static __global__ void fill(float* values) { *values = 1; }
+        void start(float* data) { n::sum<<<1, 1>>>(data, nullptr, 0); fill<<<1, 1>>>(data); }";
+    for (platform, flags) in [
+        (CUDA_12, "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_90,code=sm_90 -dc"),
+        (CUDA_13, "-c"),
+    ] {
+        let bench = Bench::new(platform);
+        bench.folder.write("sum.cu", source);
+        let plan =
+            bench.run(&format!("typeart-nvcc {flags} sum.cu; typeart-nvcc --typeart-plan {flags} sum.cu"));
+        assert!(!plan.contains("-emit-llvm"), "{plan}");
+        let kernels = json!([
+            {"parameters": [{"name": "data", "type": "float"}, {"name": "weigh"}, {"name": "", "type": "long int"}]},
+            {"name": "fill", "parameters": [{"name": "values"}]},
+        ]);
+        let variables = json!([
+            {"name": "top", "type": "unsigned long int", "count": 6, "space": "shared", "function": "", "line": 1},
+            {"name": "part", "type": "int", "count": 8, "function": "n::sum<float>", "file": "sum.cu", "line": 5},
+            {"name": "rest", "count": null, "space": "shared"},
+        ]);
+        assert_holds(&bench.inspect("sum.o"), json!({"kernels": kernels, "variables": variables}));
+    }
 }

@@ -49,6 +49,18 @@ fn with_llvm_openmp(argument: &Argument, options: &Options) -> Option<Vec<OsStri
     Some([joined("-L", folder)].into_iter().chain(libraries).collect())
 }
 
+/// nvcc's intermediate files lack `__grid_constant__`, and the layout of a shared variable that is no scalar. Clang's
+/// reading costs a third of a compile, so it is only for a source that seems to have either.
+fn has_more_than_nvcc_tells(source: &OsStr) -> bool {
+    const SCALARS: &[&str] = &["char", "short", "int", "long", "unsigned", "float", "double"];
+    let text = std::fs::read(source).unwrap_or_default();
+    String::from_utf8_lossy(&text).lines().any(|line| {
+        let has_scalar = || line.split_whitespace().any(|word| SCALARS.contains(&word));
+        line.contains("__grid_constant__")
+            || line.contains("__shared__") && (!has_scalar() || line.contains("__int128"))
+    })
+}
+
 impl<'a> Planner<'a> {
     pub fn new(nvcc: PathBuf, line: &'a CommandLine, options: &'a Options) -> Self {
         Self { nvcc, line, options, replaced: OnceCell::new() }
@@ -222,8 +234,8 @@ impl<'a> Planner<'a> {
         job
     }
 
-    /// For each source, a device compile whose only lasting result is what the pass writes to the handover
-    /// file.
+    /// For each source that needs it, a device compile whose only lasting result is what the pass writes to the
+    /// handover file.
     fn describe_device_code(&self, dry_run: &[String], install: &Install, clang: &Path) -> Vec<Step> {
         let mut job = self.clang_job(dry_run, 1, install, clang);
         let flags = [
@@ -241,7 +253,9 @@ impl<'a> Planner<'a> {
             job: listing::with_clang_remarks(job.with([source]), self.options),
             problem: "Clang cannot read the device code",
         };
-        self.line.sources().into_iter().map(describe).collect()
+        let is_needed =
+            |source: &&OsStr| self.options.device == DeviceMode::Track || has_more_than_nvcc_tells(source);
+        self.line.sources().into_iter().filter(is_needed).map(describe).collect()
     }
 
     /// Clang compiles each CUDA source. nvcc then gets the objects in place of the sources, if anything is

@@ -5,6 +5,7 @@
 //! kernel to the vendor's runtime. Launches are checked against the parameters of the stubs, since those have the
 //! layouts that the host's code fills in. Only the launch limits come from the device's side.
 
+mod lowered;
 mod nvcc;
 mod ptx;
 

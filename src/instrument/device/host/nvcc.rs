@@ -1,7 +1,8 @@
 //! A unit that nvcc has translated for its host compiler. No pass sees its device code, so the description
-//! is pieced together: types from the stubs and shadow variables, limits from the PTX that lies beside the
-//! translated file, and names and shared variables from Clang's reading of the source, if that worked.
+//! is pieced together: types from the stubs and shadow variables, and from the files that lie beside the translated one the
+//! limits, the names of parameters and the shared variables. If Clang has read the source too, its word counts.
 
+use super::lowered::{self, Lowered};
 use super::ptx;
 use crate::calls::gpu::registration::calls_of;
 use crate::device::{handover, variable};
@@ -9,6 +10,7 @@ use crate::llvm::{Module, Value};
 use crate::source::describe::underlying;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use typeart_layout::device::{Device, Kernel, Variable};
 use typeart_layout::{Space, Type};
@@ -44,14 +46,19 @@ impl Intermediate {
         Some(Self { folder: path.parent()?.into(), name })
     }
 
-    fn ptx(&self) -> Vec<ptx::Module> {
+    /// The texts of this source's other files whose names end so, one for each architecture.
+    fn siblings(&self, ending: &str) -> impl Iterator<Item = String> {
         let is_own = |path: &PathBuf| {
-            let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".ptx"));
+            let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(ending));
             name.is_some_and(|name| parts(name) == parts(&self.name))
         };
         let entries = self.folder.read_dir().into_iter().flatten().flatten();
-        let read = |file| Some(ptx::read(&String::from_utf8_lossy(&std::fs::read(file).ok()?)));
-        let mut all: Vec<_> = entries.map(|entry| entry.path()).filter(is_own).filter_map(read).collect();
+        let paths: BTreeSet<_> = entries.map(|entry| entry.path()).filter(is_own).collect();
+        paths.into_iter().filter_map(|path| Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into()))
+    }
+
+    fn ptx(&self) -> Vec<ptx::Module> {
+        let mut all: Vec<_> = self.siblings(".ptx").map(|text| ptx::read(&text)).collect();
         all.sort_by(|a, b| a.architecture.cmp(&b.architecture));
         all
     }
@@ -73,14 +80,19 @@ impl Intermediate {
             );
         }
         let mut variables = shadows(module, markers, unit);
-        variables.extend(read.variables.iter().filter(|variable| variable.space == Space::Shared).cloned());
+        let lowered =
+            self.siblings(".cudafe1.gpu").next().map(|text| lowered::read(&text)).unwrap_or_default();
+        let is_read = !read.source.is_empty();
+        let shared = if is_read { &read.variables } else { &lowered.shared };
+        variables.extend(shared.iter().filter(|variable| variable.space == Space::Shared).cloned());
+        let source = if is_read { read.source.clone() } else { unit.record.source.clone() };
         let mut outputs = self.ptx();
         if outputs.is_empty() {
             outputs.push(ptx::Module::default());
         }
         let device = |output: ptx::Module| {
             let complete = |stub: &Kernel| {
-                let mut kernel = with_names(stub, &read.kernels);
+                let mut kernel = with_names(stub, &lowered, &read.kernels);
                 output.entries.get(&stub.symbol).inspect(|directives| ptx::apply(directives, &mut kernel));
                 kernel
             };
@@ -88,7 +100,7 @@ impl Intermediate {
                 target: "nvptx64".into(),
                 kernels: stubs.iter().map(complete).collect(),
                 architecture: output.architecture,
-                source: read.source.clone(),
+                source: source.clone(),
                 variables: variables.clone(),
                 tracking: None,
             }
@@ -97,13 +109,21 @@ impl Intermediate {
     }
 }
 
-/// Takes the names of a stub's parameters from the same kernel as Clang has read it. The two compilers mangle
+/// Takes the names of a stub's parameters from the lowered kernel, or from Clang's. The two compilers mangle
 /// a `static` kernel differently, so if no symbol matches, a unique name will do.
-fn with_names(stub: &Kernel, read: &[Kernel]) -> Kernel {
+fn with_names(stub: &Kernel, lowered: &Lowered, read: &[Kernel]) -> Kernel {
     let mut namesakes = read.iter().filter(|each| each.name == stub.name);
     let by_clang = read.iter().find(|each| each.symbol == stub.symbol);
     let by_clang = by_clang.or_else(|| namesakes.next().filter(|_| namesakes.next().is_none()));
     let mut kernel = stub.clone();
+    let names =
+        lowered.parameter_names.get(&stub.symbol).filter(|names| names.len() == stub.parameters.len());
+    kernel
+        .parameters
+        .iter_mut()
+        .zip(names.into_iter().flatten())
+        .for_each(|(it, name)| it.name = name.clone());
+    tidy(&mut kernel);
     for (index, parameter) in kernel.parameters.iter_mut().enumerate() {
         parameter.space = parameter.is_pointer.then_some(Space::Generic);
         let by_clang = by_clang.filter(|by_clang| by_clang.parameters.len() == stub.parameters.len());
