@@ -38,9 +38,10 @@ impl Callee {
             Some(FortranName { function, binding }) => {
                 // The lengths of strings follow the addresses.
                 let addresses = call.arguments().take_while(|argument| argument.ty().is_pointer());
+                let last = addresses.enumerate().last()?;
                 // The driver's module `mpi` lets some calls have one argument too many, which is null if they do not.
-                let is_passed = |it: &Value| binding != Binding::Integers || *it != it.ty().zero();
-                (function, addresses.filter(is_passed).count().checked_sub(1)?, Some(binding))
+                let is_absent = binding == Binding::Integers && last.1 == last.1.ty().zero();
+                (function, last.0.checked_sub(is_absent.into())?, Some(binding))
             }
             None if takes_words(call) && call.ty().integer_bits() == Some(32) => {
                 (symbol.into(), call.arguments().count(), None)

@@ -137,11 +137,11 @@ pub fn covers(whole: Entry, part: Entry) -> bool {
         && inner.all(|inner| outer.clone().any(|outer| holds(outer, inner)))
 }
 
-/// Where the elements of an argument start. `None` if there are gaps between them.
+/// Where the elements of an argument start. If there are gaps between them, also how many bytes they have.
 ///
 /// # Safety
 /// The address must lead to a whole descriptor.
-pub unsafe fn contiguous_start(header: usize) -> Option<usize> {
+pub unsafe fn section(header: usize) -> (usize, Option<isize>) {
     // SAFETY: the caller's promise, and the header says how many dimensions follow it.
     let (header, dimensions) = unsafe {
         let header = header as *const Header;
@@ -151,6 +151,7 @@ pub unsafe fn contiguous_start(header: usize) -> Option<usize> {
         (it.extent == 1 || it.stride == bytes).then(|| bytes.wrapping_mul(it.extent))
     };
     let is_empty = dimensions.iter().any(|it| it.extent == 0);
-    (is_empty || dimensions.iter().try_fold(header.element_size as isize, adjoins).is_some())
-        .then_some(header.start)
+    let size = header.element_size as isize;
+    let has_gaps = !is_empty && dimensions.iter().try_fold(size, adjoins).is_none();
+    (header.start, has_gaps.then(|| dimensions.iter().fold(size, |all, it| all.saturating_mul(it.extent))))
 }

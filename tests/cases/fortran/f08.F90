@@ -34,6 +34,12 @@ contains
     if (comm == SELF) handled = code
   end subroutine
 
+  subroutine share(anything, count)
+    type(*) :: anything(..)
+    integer :: count
+    call MPI_Bcast(anything, count, MPI_INTEGER, 0, WORLD) ! expect: type-mismatch
+  end subroutine
+
   subroutine language
     procedure(MPI_User_function), pointer :: reduction
     type(MPI_Op) :: op
@@ -83,7 +89,10 @@ contains
     type(MPI_Win) :: window
     type(MPI_Datatype) :: type
     integer(MPI_ADDRESS_KIND) :: addresses(2)
-    numbers = 0; reals = 0
+    numbers = rank; reals = 0
+    call share(numbers(::4), 2)
+    if (sum(numbers) /= 6 * rank) error stop 9
+    if (faulty) call share(reals, 2)
     USE(numbers, 4, OR(MPI_REAL8, MPI_INTEGER)) ! expect: type-mismatch
     USE(reals(2), OR(4, 3), MPI_REAL8) ! expect: buffer-overflow
     call MPI_Allreduce(MPI_IN_PLACE, reals, 4, OR(MPI_INTEGER8, MPI_REAL8), MPI_SUM, WORLD) ! expect: type-mismatch

@@ -47,6 +47,7 @@ program sections
   deallocate (row) ! expect: buffer-in-use
   call MPI_Wait(pair(1), MPI_STATUS_IGNORE)
 
+  call MPI_Bcast(grid(2, :), OR(5, 4), MPI_INTEGER, 0, SELF) ! expect: buffer-overflow "the section has only 16 of the 20 bytes"
   call MPI_Bcast(got, OR(2_MPI_COUNT_KIND**32 + 4, 4_MPI_COUNT_KIND), MPI_INTEGER, 0, SELF) ! expect: buffer-overflow "4294967300 x"
   call MPI_Finalize()
 end program

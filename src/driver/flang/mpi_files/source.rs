@@ -1,6 +1,6 @@
 //! Writes a table as the source of a module for Flang.
 
-use super::table::{Entity, Linkage, Signature, Table, Type};
+use super::table::{Entity, Linkage, Procedure, Table, Type};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
@@ -31,8 +31,7 @@ fn spelling(ty: &Type) -> String {
         Type::Intrinsic(name, kind) => format!("{name}({kind})"),
         Type::Character(length) => format!("character({})", length.map_or("*".into(), |it| it.to_string())),
         Type::Derived(name) => format!("type({name})"),
-        Type::Address => "integer".into(),
-        Type::Described => "type(*)".into(),
+        Type::Address | Type::Described => "type(*)".into(),
         Type::Procedure(Some(interface)) => format!("procedure({interface})"),
         Type::Procedure(None) => "procedure()".into(),
     }
@@ -48,13 +47,17 @@ fn variable(entity: &Entity, more: &str) -> String {
     declaration(entity, more, entity.extents.iter().map(|it| it.unwrap_or(1).to_string()))
 }
 
-fn argument(entity: &Entity, table: &Table) -> String {
+fn argument(entity: &Entity, table: &Table, is_f08: bool) -> String {
     let mut entity = entity.clone();
     match &entity.ty {
-        // To an array, Flang refuses to pass an element of a pointer array. To this scalar it passes anything, and copies a
-        // section with gaps in and out.
+        // To an array, Flang refuses to pass an element of a pointer array. To this scalar it passes both, and copies a section
+        // with gaps in and out. As `type(*)`, which the standard has for mpi_f08, it takes no type with bound procedures. As an
+        // integer it takes all that an implicit interface does, which is all but `type(*)`.
         Type::Address => {
             entity.attributes.retain(|it| ["intent(in)", "optional"].contains(it));
+            if !is_f08 {
+                entity.ty = Type::Intrinsic("integer".into(), 4);
+            }
             format!("!dir$ ignore_tkr(tkr) {}\n{}", entity.name, declaration(&entity, "", None.into_iter()))
         }
         Type::Described => declaration(&entity, "", ["..".into()].into_iter()),
@@ -70,9 +73,14 @@ fn argument(entity: &Entity, table: &Table) -> String {
     }
 }
 
-fn interface(name: &str, signature: &Signature, linkage: &Linkage, table: &Table) -> String {
+fn interface(
+    name: &str,
+    Procedure { signature, linkage }: &Procedure,
+    table: &Table,
+    is_f08: bool,
+) -> String {
     let names: Vec<_> = signature.arguments.iter().map(|it| &*it.name).collect();
-    let arguments: String = signature.arguments.iter().map(|it| argument(it, table)).collect();
+    let arguments: String = signature.arguments.iter().map(|it| argument(it, table, is_f08)).collect();
     format!(
         "{}interface\n{}{} {name}({}){}\nimport\n{arguments}{}end\nend interface\n",
         if *linkage == Linkage::Abstract { "abstract " } else { "" },
@@ -95,6 +103,7 @@ fn declares(table: &Table, name: &str) -> bool {
 pub fn module(table: &Table, frame: &Frame) -> String {
     let names = table.types.keys().chain(table.constants.keys()).chain(table.variables.keys());
     let names: BTreeSet<_> = names.chain(table.procedures.keys()).chain(table.generics.keys()).collect();
+    let is_f08 = frame.name.contains("f08");
     let is_operator = |name: &str| name.ends_with(')');
     let is_public = |name: &str| table.exports.contains(name) || is_operator(name);
     let in_base = |name: &str| {
@@ -138,7 +147,7 @@ pub fn module(table: &Table, frame: &Frame) -> String {
         let can_share = it.linkage == Linkage::External && !it.signature.is_elemental;
         match written.get(&it.signature).filter(|_| can_share && !table.generics.contains_key(name)) {
             Some(first) => _ = writeln!(text, "procedure({first}) :: {name}"),
-            None => text += &interface(name, &it.signature, &it.linkage, table),
+            None => text += &interface(name, it, table, is_f08),
         }
         if can_share && !table.generics.contains_key(name) {
             written.entry(&it.signature).or_insert(name);
@@ -149,7 +158,7 @@ pub fn module(table: &Table, frame: &Frame) -> String {
         _ = writeln!(text, "interface {name}\n{specifics}end interface");
     }
     if frame.base.is_none() {
-        let optional = if frame.name == "mpi" { "" } else { ", optional" };
+        let optional = if is_f08 { ", optional" } else { "" };
         text += &SIZEOF.replace("NAME", &format!("{}_sizeof_any", frame.name)).replace("OPTIONAL", optional);
     }
     text + "end module\n"

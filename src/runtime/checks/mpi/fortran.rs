@@ -6,11 +6,14 @@
 
 use super::Call;
 use super::abi::Family;
+use super::amount::{Use, run_of};
 use super::library::{Handle, Library, integer_at};
-use crate::memory::fortran::contiguous_start;
+use crate::memory::{Block, fortran};
+use crate::report;
 use std::ffi::c_int;
+use typeart_layout::finding::{Kind, Severity};
 use typeart_layout::mpi::Symbol::{self, *};
-use typeart_layout::mpi::{Argument, frame};
+use typeart_layout::mpi::{Amount, Argument, frame};
 
 struct Sentinels {
     bottom: Symbol,
@@ -76,23 +79,51 @@ impl Call<'_> {
         all.iter().filter(|it| self.library.has(it.bottom))
     }
 
-    /// `None` for a section with gaps.
-    fn start_of(&self, buffer: Argument) -> Option<usize> {
+    /// A buffer's address, and its size if it is a section with gaps.
+    fn section(&self, buffer: Argument) -> (usize, Option<isize>) {
         match self.flags & frame::DESCRIBED {
-            0 => Some(self.argument(buffer)),
+            0 => (self.argument(buffer), None),
             // SAFETY: the flag says that the argument is a descriptor.
-            _ => unsafe { contiguous_start(self.argument(buffer)) },
+            _ => unsafe { fortran::section(self.argument(buffer)) },
         }
     }
 
     pub fn has_readable_buffers(&self) -> bool {
-        let is_readable = |index| self.sentinels().next().is_some() && self.start_of(index).is_some();
+        let is_readable = |index| self.sentinels().next().is_some() && self.section(index).1.is_none();
         self.row.function.buffers().iter().all(|it| is_readable(it.address))
+    }
+
+    /// MPICH returns from a call that needs more than a section with gaps has, before it reaches C and without an error handler.
+    #[cold]
+    pub fn check_sections(&self) {
+        for buffer in self.row.function.buffers().iter().filter(|it| matches!(it.amount, Amount::Count(_))) {
+            let (start, Some(bytes)) = self.section(buffer.address) else { continue };
+            let Some((it, extent)) = Use::new(self, buffer).and_then(|it| Some((it, it.extent()?))) else {
+                continue;
+            };
+            let Some(data) = it.data(extent).filter(|it| it.count > 0) else { continue };
+            let needed = run_of(&data).span().1;
+            if needed > bytes as i64 {
+                let block = Block::find(start);
+                report::emit(
+                    Kind::BufferOverflow,
+                    Severity::Error,
+                    report::Subject::from(self.origin()).with(block),
+                    || {
+                        let message = format!(
+                            "{}, but the section has only {bytes} of the {needed} bytes needed",
+                            it.action(extent)
+                        );
+                        (message, block.iter().map(report::allocation).collect())
+                    },
+                );
+            }
+        }
     }
 
     #[cold]
     pub fn buffer_from_fortran(&self, index: Argument) -> i64 {
-        let (address, library) = (self.start_of(index).unwrap_or(0), self.library);
+        let (address, library) = (self.section(index).0, self.library);
         let is = |symbol, offset| library.has(symbol) && address == library.address(symbol) + offset;
         let meaning = self.sentinels().find_map(|it| match () {
             () if is(it.bottom, 0) => Some(0),

@@ -130,6 +130,8 @@ fn enter_any(call: &Call) {
     let is_deferred = call.is_fortran() && !call.has_readable_buffers();
     if !is_deferred {
         call.check();
+    } else if OPTIONS.check {
+        call.check_sections();
     }
     sight::announce(call, sight::must_arrive(call), None, is_deferred);
     if call.flags & frame::PRIVATE_REQUEST != 0 {
