@@ -9,7 +9,6 @@ mod source;
 mod table;
 mod thunks;
 
-use crate::driver::install::BUILD_ID;
 use crate::driver::job::Job;
 use anyhow::{Context, Result, anyhow, ensure};
 use source::Frame;
@@ -30,6 +29,16 @@ const MODULES: &[(&str, Option<&str>)] = &[
     ("mpi_f08_types", Some("mpi_f08")),
 ];
 const THUNKS: &str = "thunks.bc";
+/// Part of the hash, since the build's id does not cover the driver.
+const RECIPE: &[&str] = &[
+    include_str!("header.rs"),
+    include_str!("mod.rs"),
+    include_str!("source.rs"),
+    include_str!("table.rs"),
+    include_str!("thunks.ll"),
+    include_str!("thunks.rs"),
+    typeart_layout::mpi::THUNK_SUFFIX,
+];
 
 fn is_flang_module(module: &Path) -> bool {
     let mut start = Vec::new();
@@ -69,7 +78,7 @@ impl Originals<'_> {
         let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
         let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).context("set XDG_CACHE_HOME")?;
         let (cache, mut hash) = (cache.join("typeart"), xxhash_rust::xxh3::Xxh3::new());
-        std::hash::Hash::hash(&(BUILD_ID, self.flang, &self.fortran, &self.modules), &mut hash);
+        std::hash::Hash::hash(&(RECIPE, self.flang, &self.fortran, &self.modules), &mut hash);
         let folder = cache.join(format!("mpi-{:016x}", hash.digest()));
         if folder.is_dir() {
             return Ok(folder);

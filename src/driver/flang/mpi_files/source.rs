@@ -107,9 +107,8 @@ pub fn module(table: &Table, frame: &Frame) -> String {
     let is_operator = |name: &str| name.ends_with(')');
     let is_public = |name: &str| table.exports.contains(name) || is_operator(name);
     let in_base = |name: &str| {
-        frame.base.is_some_and(|(_, base)| {
-            declares(base, name) && (base.exports.contains(name) || is_operator(name))
-        })
+        let is_in = |base: &Table| declares(base, name) && (base.exports.contains(name) || is_operator(name));
+        frame.base.is_some_and(|(_, base)| is_in(base)) && (name == "mpi_sizeof" || !name.contains("sizeof"))
     };
     let is_own = |name: &str| !in_base(name) && !frame.taken.contains(name) && !name.contains("sizeof");
 
