@@ -11,6 +11,7 @@
 mod gcc_flags;
 pub mod kind;
 pub mod messages;
+mod once;
 mod response_file;
 pub mod search;
 pub mod word;

@@ -23,6 +23,8 @@ pub const DEVICE_FILE: &str = "__TYPEART_DEVICE_FILE";
 
 /// Tells the pass in Flang which debug information the user asked for: `none`, `lines`, `directives` or `full`.
 pub const DEBUG_INFO: &str = "__TYPEART_DEBUG_INFO";
+/// Set for the pass if Fortran's local variables must start as zeros.
+pub const ZERO_LOCALS: &str = "__TYPEART_ZERO_LOCALS";
 
 /// A shadow-stack entry is two words: the local's address, and `size << STACK_SIZE_SHIFT | site`.
 pub const STACK_SIZE_SHIFT: u32 = 24;

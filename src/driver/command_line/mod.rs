@@ -41,6 +41,7 @@ pub struct CommandLine {
     pub words: Vec<OsString>,
     /// The `--typeart-*` flags, which are in neither list.
     pub flags: Vec<Setting>,
+    pub inputs: Vec<OsString>,
     /// The positions in `words` of the inputs that no `-x` applies to, in rising order.
     pub inputs_without_language: Vec<usize>,
     /// Some input is CUDA or HIP, or device code is linked.
@@ -160,6 +161,7 @@ impl CommandLine {
         if input.is_empty() {
             return;
         }
+        self.inputs.push(input.into());
         let name = input.to_string_lossy();
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
         let is_versioned_library = name.contains(".so.") && extension.parse::<u32>().is_ok();

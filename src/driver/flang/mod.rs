@@ -1,34 +1,26 @@
-//! `typeart-flang`. Flang's command line is Clang's in all that matters here.
+//! `typeart-flang`. Flang's command line is Clang's in all that matters here, and gfortran's is translated.
 
+mod dependencies;
+mod gfortran;
 mod mpi_files;
+mod sources;
 
 use crate::driver::clang::{self, VERSION};
 use crate::driver::command_line::CommandLine;
 use crate::driver::install::Install;
 use crate::driver::job::Job;
-use crate::driver::plan::Plan;
-use crate::driver::response_file::{self, Expansion};
-use crate::driver::search;
+use crate::driver::plan::{Plan, Step};
+use crate::driver::{once, search};
 use anyhow::{Context, Result, ensure};
-use std::ffi::{OsStr, OsString};
+use dependencies::Request;
+use gfortran::Translation;
+use sources::Sources;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use typeart_layout::abi::DEBUG_INFO;
+use typeart_layout::abi::{DEBUG_INFO, ZERO_LOCALS};
 use typeart_layout::paths::{self, PathFlags};
 use typeart_options::Options;
-
-/// The prefixes of gfortran's flags that MPI wrappers add and Flang refuses, which are dropped. Flang allows
-/// by default what the first two allow, and has no counterpart of the others. The pass applies the prefix maps to sites.
-const GFORTRAN_FLAGS: &[&str] = &[
-    "-fallow-argument-mismatch",
-    "-fallow-invalid-boz",
-    "-fcf-protection",
-    "-fdebug-prefix-map=",
-    "-fexceptions",
-    "-ffile-prefix-map=",
-    "-fstack-clash-protection",
-    "-fstack-protector",
-];
 
 pub fn find(options: &Options) -> Result<PathBuf> {
     let fix = format!("install it (apt install flang-{VERSION}), or name it with --typeart-flang=PATH");
@@ -66,13 +58,15 @@ fn debug_info(words: &[OsString]) -> &'static str {
     words.iter().rev().find_map(level).unwrap_or(if implied { "full" } else { "none" })
 }
 
-fn include_folders(words: &[OsString]) -> Vec<&Path> {
-    let folders =
-        words.iter().enumerate().filter_map(|(index, word)| match word.as_bytes().strip_prefix(b"-I")? {
-            [] => words.get(index + 1).map(Path::new),
-            joined => Some(Path::new(OsStr::from_bytes(joined))),
-        });
-    folders.collect()
+fn fortran_inputs(line: &CommandLine) -> Vec<&Path> {
+    let has_language = sources::values(&line.words, "-x").next().is_some();
+    let is_fortran = |input: &&Path| match input.extension().unwrap_or_default().as_bytes() {
+        [b'f' | b'F', ..] => true,
+        b"o" | b"a" | b"so" => false,
+        _ => has_language,
+    };
+    // A pipe could not be read again.
+    line.inputs.iter().map(Path::new).filter(is_fortran).filter(|input| input.is_file()).collect()
 }
 
 pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
@@ -80,21 +74,42 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
     if line.arguments.first().is_some_and(|first| first == "-fc1") {
         return Ok(Plan::exec(Job::new(flang, line.arguments)));
     }
-    let is_gfortran_flag =
-        |word: &OsString| GFORTRAN_FLAGS.iter().any(|it| word.as_bytes().starts_with(it.as_bytes()));
-    let words = Expansion::of(&line.arguments, &response_file::read)?.words;
-    if words.iter().any(is_gfortran_flag) {
-        line = CommandLine::read(
-            words.iter().filter(|word| !is_gfortran_flag(word)).cloned().collect(),
-            |_| None,
-        )?;
+    let written = line.words.clone();
+    let (dependencies, words) = Request::take(&written);
+    let links = line.linkage().is_some();
+    let Translation { words, dropped_checks, zeroes_locals } =
+        Translation::of(&words, &gfortran::foreign_warnings(&flang, &words), links)?;
+    if words != written {
+        line = CommandLine::read(words.clone(), |_| None)?;
     }
     let (mut before, mut after, mut warnings) = (Vec::<OsString>::new(), Vec::new(), Vec::new());
+    // gfortran lets a link have the flags of a compile.
+    before.extend((!line.has_source && line.has_work()).then(|| "-Qunused-arguments".into()));
+    if line.generates_code() && !dropped_checks.is_empty() {
+        let warning = format!(
+            "Flang lacks these checks of gfortran's, so the build goes without them: {}",
+            dropped_checks.join(" ")
+        );
+        warnings.extend(once::is_new(&warning).then_some(warning));
+    }
+    ensure!(
+        !zeroes_locals || !line.generates_code() || (options.wrapper && clang::obstacle(&line).is_none()),
+        "without instrumentation, Flang cannot set local variables to zero as gfortran's -finit flags ask"
+    );
     if line.has_source {
-        match mpi_files::stand_ins(&flang, &include_folders(&words)) {
+        match mpi_files::stand_ins(&flang, &Vec::from_iter(sources::values(&words, "-I").map(Path::new))) {
             Ok(flags) => before.extend(flags),
             Err(error) => warnings.push(format!("Flang may not read this MPI's Fortran files: {error:#}")),
         }
+    }
+    let sources =
+        Sources { flang: &flang, words: &[&before[..], &words].concat(), inputs: fortran_inputs(&line) };
+    let mut steps = dependencies.steps(&sources);
+    if dependencies.is_only_product {
+        return Ok(Plan { steps, warnings, ..Plan::default() });
+    }
+    if line.parses_source() {
+        sources.refuse_gfortran_modules()?;
     }
     if options.wrapper && line.has_work() {
         let install = Install::find()?;
@@ -119,8 +134,10 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
     let mut job = Job::new(flang, [before, arguments, after].concat());
     job.variables.extend(options.wrapper.then(|| (DEBUG_INFO.into(), debug_info(&words).into())));
     job.variables
-        .extend(options.wrapper.then(|| (paths::VARIABLE.into(), PathFlags::among(&words).0.into())));
-    Ok(Plan { warnings, ..Plan::exec(job) })
+        .extend(options.wrapper.then(|| (paths::VARIABLE.into(), PathFlags::among(&written).0.into())));
+    job.variables.extend(zeroes_locals.then(|| (ZERO_LOCALS.into(), "1".into())));
+    steps.push(Step::Exec(job));
+    Ok(Plan { steps, warnings, ..Plan::default() })
 }
 
 fn compile_flags(install: &Install, options: &Options) -> Vec<OsString> {

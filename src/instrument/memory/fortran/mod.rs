@@ -15,6 +15,7 @@ use crate::source::tag::{Local, Tag, Tags};
 use crate::source::unit::Unit;
 use derived::{DerivedTypes, kept};
 use std::collections::HashSet;
+use typeart_layout::abi::ZERO_LOCALS;
 use typeart_layout::mpi::{FortranName, THUNK_SUFFIX};
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 use typeart_options::Options;
@@ -53,6 +54,9 @@ impl Tables {
         tags: &mut Tags,
     ) {
         let functions = module.definitions();
+        if std::env::var_os(ZERO_LOCALS).is_some() {
+            functions.iter().copied().for_each(zero_locals);
+        }
         if options.stack {
             functions.iter().for_each(|&function| tag_locals(function, options, unit, tags));
         }
@@ -121,6 +125,20 @@ fn storage_of(mut address: Value) -> Value {
         address = address.operand(0);
     }
     address
+}
+
+/// gfortran's `-finit-local-zero`, which Flang lacks. Default values and descriptors are stored afterwards.
+fn zero_locals(function: Value) {
+    let (module, mut seen) = (function.module(), HashSet::new());
+    let storage = function.local_variables().into_iter().map(|variable| storage_of(variable.address));
+    for alloca in storage.filter(|it| it.is_alloca() && seen.insert(*it)) {
+        let builder =
+            if alloca.operand(0).is_constant() { stack::first_use(alloca) } else { Builder::after(alloca) };
+        let size = builder
+            .multiply(builder.word(alloca.operand(0)), module.word(module.size_of(alloca.allocated_type())));
+        let arguments = [alloca, module.int(8).zero(), size, module.int(1).zero()];
+        builder.call("llvm.memset.p0.i64", module.void(), &arguments);
+    }
 }
 
 fn tag_locals(function: Value, options: &Options, unit: &mut Unit, tags: &mut Tags) {

@@ -1,0 +1,1 @@
+integer, parameter :: length = 20
