@@ -18,6 +18,7 @@ const SHARED: &[(&str, &str)] = &[
     ("share/include", "include/typeart"),
     ("share/cmake", "lib/cmake/typeart"),
     ("share/pkgconfig", "lib/pkgconfig"),
+    ("share/api", "share/typeart/api"),
     ("share/examples", "share/typeart/examples"),
     ("share/spack", "share/typeart/spack"),
 ];

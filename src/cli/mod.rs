@@ -1,5 +1,6 @@
 //! The `typeart` program.
 
+mod api;
 mod config;
 mod doctor;
 mod inspect;
@@ -27,6 +28,8 @@ enum Command {
     Run(run::Arguments),
     /// Merge report files, and write each finding once: as text, as SARIF or as a suppression.
     Report(report::Arguments),
+    /// List the functions of libraries whose calls are checked, or try a file that declares more.
+    Api(api::Arguments),
     /// Say which toolchains were found, and what each missing one needs.
     Doctor,
     /// List the options of the wrappers and of instrumented programs, with their defaults.
@@ -64,6 +67,7 @@ fn run(command: Command, payload: Payload) -> Result<ExitCode> {
         Command::Inspect(arguments) => inspect::run(&arguments, &mut out)?,
         Command::Run(arguments) => status = run::run(&arguments),
         Command::Report(arguments) => status = report::run(&arguments, &mut out)?,
+        Command::Api(arguments) => api::run(&arguments, payload, &mut out)?,
         Command::Doctor => status = doctor::run(payload, &mut out)?,
         Command::Options(arguments) => options::run(&arguments, &mut out)?,
         Command::Config(arguments) => config::run(&arguments, &Install::unpack(payload)?, &mut out)?,

@@ -17,6 +17,7 @@ pub mod search;
 pub mod word;
 
 // Processes and plans.
+pub mod declarations;
 mod execute;
 mod handover;
 pub mod job;

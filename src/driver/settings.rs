@@ -1,7 +1,7 @@
 //! typeart's own options for one call of a wrapper: its `--typeart-*` flags on top of the environment.
 
-use crate::driver::messages;
 use crate::driver::plan::Plan;
+use crate::driver::{declarations, messages};
 use anyhow::Result;
 use std::env;
 use std::ffi::OsString;
@@ -24,6 +24,9 @@ impl Settings {
             Options::from_env_lenient(|name| from_flag(name).or_else(|| env::var_os(name)));
         if let Some(error) = errors.into_iter().next().filter(|_| options.wrapper) {
             return Err(error.into());
+        }
+        if options.wrapper {
+            options.api.iter().try_for_each(|path| declarations::read(path).map(drop))?;
         }
         if options.log {
             messages::start_log(Level::INFO);

@@ -1,4 +1,4 @@
-//! Compiles the C++ shim, and the device runtime for each target.
+//! Compiles the C++ shim, the device runtime for each target, and the built-in declarations.
 
 #[path = "../../build/llvm.rs"]
 mod llvm;
@@ -6,8 +6,10 @@ mod llvm;
 use llvm::{llvm_config, run};
 use std::path::Path;
 use std::process::Command;
+use typeart_layout::api::{self, catalogue::Catalogue};
 use typeart_layout::track::CONSTANTS;
 
+const DECLARATIONS: &str = "../../share/api";
 const DEVICE_RUNTIME: &str = "device/track/runtime.cl";
 
 fn device_runtime(target: &str, triple: &str) -> anyhow::Result<()> {
@@ -31,7 +33,21 @@ fn device_runtime(target: &str, triple: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn declarations() -> anyhow::Result<()> {
+    let mut paths =
+        std::fs::read_dir(DECLARATIONS)?.map(|file| Ok(file?.path())).collect::<anyhow::Result<Vec<_>>>()?;
+    paths.sort();
+    let mut all = Vec::new();
+    for path in paths {
+        let text = std::fs::read_to_string(&path)?;
+        all.extend(api::read(&text).map_err(|error| anyhow::anyhow!("{}:{error}", path.display()))?);
+    }
+    Ok(std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join("declarations"), Catalogue::encode(all))?)
+}
+
 fn main() -> anyhow::Result<()> {
+    println!("cargo::rerun-if-changed={DECLARATIONS}");
+    declarations()?;
     println!("cargo::rerun-if-changed=llvm/shim.cpp");
     println!("cargo::rerun-if-changed={DEVICE_RUNTIME}");
     device_runtime("spirv64", "spirv64")?;

@@ -13,9 +13,9 @@ use crate::llvm::{Module, fault};
 use crate::memory::escape::Escapes;
 use crate::memory::{fortran, global, heap, stack};
 use crate::source::marker::{self, Markers};
-use crate::source::stats;
 use crate::source::tag::{self, Tags};
 use crate::source::unit::Unit;
+use crate::source::{declared, stats};
 use crate::witness::{self, Witnesses};
 use crate::{calls, device};
 use std::cell::RefCell;
@@ -185,13 +185,15 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
     let (arguments, loans) =
         if is_fortran { (witnesses.read_fortran(module, unit), Vec::new()) } else { witnesses.read(markers) };
     progress.enter("plan-calls");
-    let calls = calls::plan(module, markers, &arguments, options, unit);
+    let declared = declared::find(module, options);
+    let calls =
+        calls::plan(module, markers, &arguments, &witnesses.of_loans(&loans), &declared, options, unit);
     progress.enter("tag-loans");
     witnesses.lend(&loans, &calls.calls(), markers, unit);
     progress.enter("export-types");
     unit.export_definitions(&functions);
     progress.enter("tag-heap");
-    heap::tag(&functions, markers, options, &calls.handled, unit, tags);
+    heap::tag(&functions, markers, options, &calls.handled, &declared, unit, tags);
     if is_fortran {
         progress.enter("tag-fortran");
         fortran.tag(module, options, globals, unit, tags);

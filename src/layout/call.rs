@@ -10,6 +10,8 @@ pub enum Api {
     /// CUDA and HIP.
     Gpu = 2,
     OpenCl = 3,
+    /// Any that a [`crate::api::Declaration`] describes.
+    Declared = 4,
 }
 
 impl Api {
@@ -25,6 +27,7 @@ impl Api {
             1 => Some(Self::Mpi),
             2 => Some(Self::Gpu),
             3 => Some(Self::OpenCl),
+            4 => Some(Self::Declared),
             _ => None,
         }
     }

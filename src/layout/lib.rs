@@ -2,6 +2,7 @@
 //! them back. This crate does no I/O and knows neither LLVM nor the runtime.
 
 pub mod abi;
+pub mod api;
 mod builtin;
 pub mod call;
 pub mod device;

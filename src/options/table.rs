@@ -118,6 +118,8 @@ options! {
     Stack "analysis-filter-non-array-alloca" analysis_filter_non_array_alloca: bool = "off";
     /// Leave out locals that are pointers.
     Stack "analysis-filter-pointer-alloca" analysis_filter_pointer_alloca: bool = "off";
+    /// A file that declares more functions to check, or allocators.
+    Pass "api" api: Vec<PathBuf> = "";
     /// What is done with device code: `describe` its kernels, or also `track` memory for those that ask.
     Pass "device" device: DeviceMode = "describe";
     /// Write the LLVM IR before and after instrumenting to `.ll` files.

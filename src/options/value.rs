@@ -112,6 +112,17 @@ impl Value for Option<PathBuf> {
     }
 }
 
+impl Value for Vec<PathBuf> {
+    const FORM: Form = Form::Repeated("FILE");
+    fn store(field: &mut Self, text: &OsStr) -> Result<(), String> {
+        for path in items(text).map(PathBuf::from) {
+            field.retain(|earlier| *earlier != path);
+            field.push(path);
+        }
+        Ok(())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
     Mlir,

@@ -25,8 +25,11 @@ pub fn compile_flags(install: &Install, options: &Options) -> Vec<OsString> {
 fn cache_key(options: &Options) -> OsString {
     let Options { heap, gpu, stack, global, filter, filter_glob, allocator, device, .. } = options;
     let locals = (options.analysis_filter_non_array_alloca, options.analysis_filter_pointer_alloca);
-    let facts =
-        format!("{:?}", (BUILD_ID, heap, gpu, stack, global, filter, filter_glob, allocator, locals, device));
+    let api = crate::driver::declarations::hash(options);
+    let facts = format!(
+        "{:?}",
+        (BUILD_ID, heap, gpu, stack, global, filter, filter_glob, allocator, locals, device, api)
+    );
     format!("-fplugin-arg-typeart_key-{:016x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes())).into()
 }
 

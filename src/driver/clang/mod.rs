@@ -7,6 +7,7 @@ pub use flags::{compile_flags, include_flags, link_flags, run_path};
 pub use locate::{VERSION, asked_version, find, has_resource_folder, is_supported};
 
 use crate::driver::command_line::{CommandLine, Linkage, Target};
+use crate::driver::declarations;
 use crate::driver::gpu::{self, rocm::Rocm};
 use crate::driver::install::Install;
 use crate::driver::job::Job;
@@ -134,6 +135,7 @@ fn instrumented_job(
 
     if line.has_source {
         before.extend(include_flags(install));
+        before.extend(declarations::dependency_flags(options, line.prints_source()));
     }
     if let Some(obstacle) = obstacle(&line) {
         if line.generates_code() {

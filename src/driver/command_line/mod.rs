@@ -200,6 +200,11 @@ impl CommandLine {
         (self.has_code || self.has_header) && self.phase > Phase::Preprocess
     }
 
+    /// As with `-E`, and unlike `-M`.
+    pub fn prints_source(&self) -> bool {
+        self.phase == Phase::Preprocess && self.arguments.iter().any(|word| word == "-E")
+    }
+
     pub fn generates_code(&self) -> bool {
         self.has_code && self.phase >= Phase::Compile
     }

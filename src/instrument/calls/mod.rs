@@ -11,11 +11,12 @@
 //! __typeart_call_leave(frame, result);
 //! ```
 //!
-//! The rows are in `typeart_layout`, where the runtime reads them too. A new function needs only a row. A new
-//! library also needs a line in [`APIS`], for a function that looks calls up in its rows.
+//! The rows are in `typeart_layout`, where the runtime reads them too. A new function needs only a row. Any
+//! other library is a file of declarations, which `libraries` sees to.
 
 mod emit;
 pub mod gpu;
+mod libraries;
 mod mpi;
 mod opencl;
 mod plan;
@@ -23,22 +24,26 @@ mod plan;
 pub use emit::emit;
 
 use crate::llvm::Module;
+use crate::source::declared::DeclaredCall;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
-use crate::witness::Arguments;
+use crate::witness::{Arguments, Lent};
 use plan::{Plan, Planner};
 use typeart_options::Options;
 
-const APIS: &[fn(&mut Planner)] = &[mpi::plan, opencl::plan, gpu::plan];
+const APIS: &[fn(&mut Planner)] = &[mpi::plan, opencl::plan, gpu::plan, libraries::plan];
 
 pub fn plan(
     module: Module,
     markers: &Markers,
     witnesses: &Arguments,
+    lent: &Lent,
+    declared: &[DeclaredCall],
     options: &Options,
     unit: &mut Unit,
 ) -> Plan {
-    let mut planner = Planner { module, markers, witnesses, options, unit, plan: Plan::default() };
+    let mut planner =
+        Planner { module, markers, witnesses, lent, declared, options, unit, plan: Plan::default() };
     APIS.iter().for_each(|plan_api| plan_api(&mut planner));
     planner.plan
 }

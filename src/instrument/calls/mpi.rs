@@ -123,7 +123,7 @@ fn anchor_words(call: Value, function: Function, markers: &Markers) -> Vec<(usiz
 
 /// The `std::vector` that a pointer is taken from, as in `v.data()` or `&v[i]`. Both libraries keep its begin and its end in
 /// its first two words, unless its allocator has a state, which the runtime then notices.
-fn vector_of(pointer: Value, markers: &Markers) -> Option<Value> {
+pub(super) fn vector_of(pointer: Value, markers: &Markers) -> Option<Value> {
     const CLASSES: [&str; 4] = ["_ZNSt6vectorI", "_ZNKSt6vectorI", "_ZNSt3__16vectorI", "_ZNKSt3__16vectorI"];
     const METHODS: [&str; 4] = ["4data", "5front", "2at", "ix"];
     let access = base_of(pointer, markers);

@@ -1,10 +1,13 @@
 //! What an API may ask the call stage for. Planning changes nothing in the module.
 
 use crate::llvm::{Module, Value};
+use crate::source::declared::DeclaredCall;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
-use crate::witness::Arguments;
+use crate::witness::{Arguments, Lent};
 use std::collections::HashSet;
+use std::rc::Rc;
+use typeart_layout::api::Linked;
 use typeart_layout::call::Api;
 use typeart_layout::entry::EntryPoint;
 use typeart_layout::{Purpose, Site};
@@ -25,6 +28,13 @@ pub struct Library {
 /// A value that the stage hands to the runtime.
 pub enum Operand {
     Value(Value),
+    /// An integer, extended to a word.
+    Integer {
+        value: Value,
+        is_signed: bool,
+    },
+    /// 0 if these floats all are, and otherwise 1.
+    IsNonZero(Vec<Value>),
     /// The pointer that is at this address.
     PointerAt(Value),
     /// The one after that.
@@ -52,13 +62,15 @@ pub struct Check {
     pub arguments: usize,
     /// The API's own bits of the frame's `SHAPE` word.
     pub flags: u64,
-    /// Further words of the frame, by their index. They are stored after the arguments, and may replace one.
+    /// Further words of the frame, by their index. One may replace an argument.
     pub words: Vec<(usize, Operand)>,
     /// Whether the runtime sees the frame before the call.
     pub enters: bool,
     /// If it sees the frame after the call: the result that it gets with it.
     pub result: Option<Operand>,
     pub route: Option<Route>,
+    /// A declared function has a table of its own, in place of the library's.
+    pub declared: Option<Rc<Linked>>,
 }
 
 impl Check {
@@ -74,6 +86,7 @@ impl Check {
             enters: true,
             result: None,
             route: None,
+            declared: None,
         }
     }
 }
@@ -102,9 +115,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The calls that get a check, or need none.
+    /// The calls that get a check, or need none. A function that the user has declared may lead to further checks.
     pub fn calls(&self) -> HashSet<Value> {
-        self.checks.iter().map(|check| check.call).chain(self.handled.iter().copied()).collect()
+        let is_last = |check: &&Check| {
+            check.declared.as_ref().is_none_or(|it| it.declaration.library.may_have_namesakes())
+        };
+        self.checks
+            .iter()
+            .filter(is_last)
+            .map(|check| check.call)
+            .chain(self.handled.iter().copied())
+            .collect()
     }
 }
 
@@ -113,6 +134,8 @@ pub struct Planner<'a> {
     pub module: Module,
     pub markers: &'a Markers,
     pub witnesses: &'a Arguments,
+    pub lent: &'a Lent<'a>,
+    pub declared: &'a [DeclaredCall],
     pub options: &'a Options,
     pub unit: &'a mut Unit,
     pub plan: Plan,

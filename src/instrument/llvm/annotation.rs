@@ -31,6 +31,15 @@ impl Type {
         }
     }
 
+    /// For a struct with no name and two fields of one type, as a complex number is: that type.
+    pub fn halves(self) -> Option<Self> {
+        let is_pair = llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMStructTypeKind
+            && llvm!(LLVMIsLiteralStruct(self.0)) != 0
+            && llvm!(LLVMCountStructElementTypes(self.0)) == 2;
+        let field = |index| Self(llvm!(LLVMStructGetTypeAtIndex(self.0, index)));
+        (is_pair && field(0) == field(1)).then(|| field(0))
+    }
+
     /// What arrays and vectors are made of in the end, and how many of those.
     pub fn scalars(self) -> (Self, u64) {
         let length = match llvm!(LLVMGetTypeKind(self.0)) {

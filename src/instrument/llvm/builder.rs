@@ -117,6 +117,22 @@ impl Builder {
         Value::must(llvm!(LLVMBuildIntCast2(self.raw, value.raw(), self.module.int(64).0, 1, UNNAMED)))
     }
 
+    /// For a float or a vector of them. It looks at the bits, and so raises no floating-point exception.
+    pub fn is_non_zero(&self, floats: Value) -> Value {
+        let (scalar, count) = floats.ty().scalars();
+        let bits = 8 * self.module.size_of(scalar);
+        let ty = self.module.int((bits * count) as u32);
+        let without_signs = (0..count).fold(0, |mask, at| mask | (u64::MAX >> (65 - bits)) << (at * bits));
+        let integer = Value::must(llvm!(LLVMBuildBitCast(self.raw, floats.raw(), ty.0, UNNAMED)));
+        let rest = Value::must(llvm!(LLVMBuildAnd(
+            self.raw,
+            integer.raw(),
+            ty.constant(without_signs).raw(),
+            UNNAMED
+        )));
+        self.compare(Predicate::LLVMIntNE, rest, ty.zero())
+    }
+
     /// Some value, even if this one is uninitialised.
     pub fn freeze(&self, value: Value) -> Value {
         Value::must(llvm!(LLVMBuildFreeze(self.raw, value.raw(), UNNAMED)))

@@ -6,6 +6,7 @@
 //! - A *tag* ties a site or a variable to a pointer while the optimiser runs.
 //! - A *unit* is the sites and descriptors of one module, which a constructor registers with the runtime.
 
+pub mod declared;
 pub mod describe;
 mod files;
 pub mod lvalue;

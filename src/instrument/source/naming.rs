@@ -54,3 +54,15 @@ pub fn demangle(symbol: &str, with_parameters: bool) -> Option<String> {
     let symbol = cpp_demangle::Symbol::new(symbol.starts_with("_Z").then_some(symbol)?).ok()?;
     symbol.demangle_with_options(&if with_parameters { options } else { options.no_params() }).ok()
 }
+
+/// A demangled name without its template arguments.
+pub fn outside_brackets(text: &str) -> String {
+    let mut depth = 0usize;
+    let outside = |c: &char| {
+        depth += usize::from(*c == '<');
+        let keep = depth == 0;
+        depth = depth.saturating_sub(usize::from(*c == '>'));
+        keep
+    };
+    text.replace("(anonymous namespace)::", "").chars().filter(outside).collect()
+}

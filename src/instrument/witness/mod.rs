@@ -61,6 +61,9 @@ impl Witness {
 /// The witnesses of MPI's buffers, by the call and the position of the argument.
 pub type Arguments = HashMap<(Value, usize), Witness>;
 
+/// The same for the arguments of any other call.
+pub type Lent<'a> = HashMap<(Value, usize), &'a Witness>;
+
 /// An argument of a call, and the number of its witness.
 pub struct Loan {
     call: Value,
@@ -106,6 +109,10 @@ impl Witnesses {
             }
         }
         (arguments, loans)
+    }
+
+    pub fn of_loans(&self, loans: &[Loan]) -> Lent<'_> {
+        loans.iter().map(|loan| ((loan.call, loan.argument), &self.0[loan.witness])).collect()
     }
 
     fn add(&mut self, witness: Witness) -> usize {

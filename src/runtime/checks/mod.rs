@@ -1,8 +1,9 @@
-//! The checks around the calls of MPI, CUDA, HIP and OpenCL. `call` reads a call of any of them, and each API's module
-//! says what its rows mean. All ask the matcher about memory, and tell `report` what they find.
+//! The checks around the calls of MPI, CUDA, HIP, OpenCL and declared libraries. `call` reads a call of any of them, and
+//! each API's module says what its rows mean. All ask the matcher about memory, and tell `report` what they find.
 
 pub mod call;
 pub mod gpu;
+mod libraries;
 pub mod mpi;
 pub mod opencl;
 mod symbols;
@@ -17,6 +18,7 @@ macro_rules! dispatch {
         match $api {
             Api::Mpi => $function::<mpi::Mpi>($($argument),*),
             Api::Gpu => $function::<gpu::Gpu>($($argument),*),
+            Api::Declared => $function::<libraries::Declared>($($argument),*),
             Api::OpenCl => $function::<opencl::OpenCl>($($argument),*),
         }
     };

@@ -306,6 +306,10 @@ impl Layout {
         Self::of(parts.collect::<Option<Vec<_>>>()?, Cohesion::Rigid)
     }
 
+    pub fn first_scalar(&self) -> Scalar {
+        self.first.1
+    }
+
     /// Whether it has nothing but bytes, or characters that may stand for them.
     #[inline(always)]
     pub fn is_raw(&self) -> bool {

@@ -278,6 +278,11 @@ impl Object {
         })
     }
 
+    /// Whether the loader chooses what this object's uses of the name lead to.
+    pub fn imports(&self, name: &CStr) -> bool {
+        self.slots().any(|(_, symbol)| self.symbol(symbol).is_some_and(|it| it.1 == name))
+    }
+
     /// The symbol that a slot is for, even if it is not yet bound.
     pub fn import_at(&self, address: usize) -> Option<&CStr> {
         Some(self.symbol(self.slots().find(|&(slot, _)| slot == address)?.1)?.1)

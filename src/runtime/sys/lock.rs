@@ -24,6 +24,7 @@ pub enum Level {
     Ledger,
     OpenCl,
     OpenClStorage,
+    Kept,
     Symbols,
     Reports,
     Allocator,

@@ -8,6 +8,7 @@
 //! |---|---|---|
 //! | a known allocator | `malloc`, `new`, `mmap` | `direct`, from the rows of `allocators` |
 //! | one that the user names | `pool_get(pool, size)` | `pool` |
+//! | one that a declaration describes | `fftw_malloc` | `declared` |
 //! | any other that may wrap one | `xmalloc(n * sizeof(T))` | `claim` |
 //! | CUDA's or HIP's | `cudaMalloc` | `gpu`, for the call stage |
 //! | one inside a kernel | `malloc` | `device`, for the device stage |
@@ -19,6 +20,7 @@
 mod allocators;
 mod callees;
 mod claim;
+mod declared;
 mod device;
 mod direct;
 mod flow;
@@ -41,6 +43,7 @@ pub use pending::erase_pending;
 pub use record::{instrument, note};
 
 use crate::llvm::Value;
+use crate::source::declared::DeclaredCall;
 use crate::source::describe::Types;
 use crate::source::marker::Markers;
 use crate::source::tag::Tags;
@@ -62,6 +65,7 @@ pub fn tag(
     markers: &Markers,
     options: &Options,
     handled: &HashSet<Value>,
+    declared: &[DeclaredCall],
     unit: &mut Unit,
     tags: &mut Tags,
 ) {
@@ -70,6 +74,10 @@ pub fn tag(
     let named = options.allocator.iter().flat_map(|it| [Some(&it.alloc), it.free.as_ref()]).flatten();
     unit.allocators.extend(named.map(|name| (name.clone(), false)));
     let mut pools = HashMap::new();
+    let declared: HashMap<_, _> = declared
+        .iter()
+        .filter_map(|it| Some((it.call, (it, it.function.declaration.allocation.as_ref()?))))
+        .collect();
     for &function in functions {
         if handled.contains(&function) {
             continue;
@@ -92,6 +100,8 @@ pub fn tag(
             } else if let Some(pool) = pool {
                 stage.unit.allocators.insert(pool.name().into(), true);
                 stage.pool(instruction, pool);
+            } else if let Some((call, allocation)) = declared.get(&instruction) {
+                stage.declared(call, allocation);
             } else if let Some(row) = Row::of(instruction) {
                 stage.allocator(instruction, row);
             } else if !instruction.must_be_tail_call() {

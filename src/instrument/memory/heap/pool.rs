@@ -3,7 +3,7 @@
 use super::record;
 use super::stage::Stage;
 use crate::llvm::{Builder, Value};
-use crate::source::naming::demangle;
+use crate::source::naming::{demangle, outside_brackets};
 use typeart_layout::Purpose;
 use typeart_layout::entry;
 use typeart_options::Allocator;
@@ -37,18 +37,6 @@ impl<'a> Pool<'a> {
                 .or(frees.then_some(Self::Free(allocator)))
         })
     }
-}
-
-/// A demangled name without its template arguments.
-fn outside_brackets(text: &str) -> String {
-    let mut depth = 0usize;
-    let outside = |c: &char| {
-        depth += usize::from(*c == '<');
-        let keep = depth == 0;
-        depth = depth.saturating_sub(usize::from(*c == '>'));
-        keep
-    };
-    text.replace("(anonymous namespace)::", "").chars().filter(outside).collect()
 }
 
 /// The arguments as the source has them: without `this`.

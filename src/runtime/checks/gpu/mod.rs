@@ -30,6 +30,11 @@ pub fn forget_parent() {
 
 pub struct Gpu;
 
+/// Whether the vendor's current device cannot use this address in the host's ordinary memory. `symbols` is its table.
+pub fn cannot_reach(vendor: typeart_layout::gpu::Vendor, symbols: &[usize], address: usize) -> bool {
+    Queries::new(vendor, symbols).cannot_reach(address)
+}
+
 type Call<'a> = call::Call<'a, Gpu>;
 
 /// `cudaPitchedPtr`, and `hipPitchedPtr`.

@@ -276,3 +276,16 @@ fn warn_if_incomplete(library: Library) {
         log::warn(format_args!("MPI calls are not checked: the link left out MPI's PMPI_Type_* functions"));
     }
 }
+
+/// The layout, the extent and the name of a datatype that another library is passed. `symbols` is a unit's table.
+pub fn decode(
+    symbols: &[usize],
+    handle: i64,
+    is_fortran: bool,
+) -> Option<(std::sync::Arc<crate::matcher::Layout>, i64, &'static str)> {
+    let (library, convert) = (Library::new(symbols)?, typeart_layout::mpi::Symbol::PMPI_Type_f2c);
+    let handle =
+        if is_fortran { library.handle_from_fortran(handle, convert) } else { library::Handle(handle) };
+    let datatype = datatype::of(library, handle)?;
+    Some((datatype.layout.clone()?, datatype.extent, datatype.name))
+}

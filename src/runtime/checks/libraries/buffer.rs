@@ -1,0 +1,168 @@
+//! Goes through the buffers of one call.
+
+use super::evaluate::Evaluator;
+use super::judge::{Source, Use};
+use super::prepared::Ready;
+use crate::matcher::routine::Routine;
+use crate::matcher::witness;
+use crate::memory::find_record;
+use crate::report;
+use crate::sys::KeepErrno;
+use std::ops::ControlFlow::{self, Break, Continue};
+use typeart_layout::Builtin;
+use typeart_layout::api::{Keeping, Seen};
+use typeart_layout::finding::{Kind, Severity};
+
+#[inline(always)]
+fn all_seen(evaluator: &Evaluator) -> u128 {
+    let [low, high] = evaluator.call.scratch;
+    (high.get() as u128) << u64::BITS | low.get() as u128
+}
+
+/// The code of what the pass has seen of an argument.
+#[inline(always)]
+fn seen(evaluator: &Evaluator, position: usize) -> u8 {
+    let bits = if position < Seen::ARGUMENTS { all_seen(evaluator) >> (Seen::BITS * position) } else { 0 };
+    bits as u8 & ((1 << Seen::BITS) - 1)
+}
+
+/// A call gets one error at most, since one wrong argument often makes several buffers wrong.
+#[inline(always)]
+pub fn check_all(evaluator: &Evaluator) {
+    let prepared = evaluator.call.library;
+    if all_seen(evaluator) & prepared.mask != prepared.expected && check_scalars(evaluator).is_break() {
+        return;
+    }
+    let mut is_used = false;
+    for ready in &prepared.arrays {
+        if is_routine(evaluator, ready).is_none() && check_fully(evaluator, ready, &mut is_used).is_break() {
+            return;
+        }
+    }
+}
+
+#[inline(never)]
+fn check_scalars(evaluator: &Evaluator) -> ControlFlow<()> {
+    let (call, prepared) = (evaluator.call, evaluator.call.library);
+    let is_other = |position: &usize| ![0, prepared.integer_code()].contains(&seen(evaluator, *position));
+    if let Some(position) = prepared.integers_by_value().find(is_other) {
+        let passed = Seen::TYPES.get(usize::from(seen(evaluator, position))).map_or(0, |it| it.size());
+        // A wider one arrives whole while it is small.
+        let severity = if passed == 8 { Severity::Warning } else { Severity::Error };
+        report::emit(Kind::TypeMismatch, severity, call.origin(), || {
+            let (function, name) = (call.origin().name, &prepared.declaration.parameters[position].0);
+            (
+                format!(
+                    "{function} is passed '{name}' with {} bits, but {}",
+                    8 * passed,
+                    Use::widths(prepared)
+                ),
+                Vec::new(),
+            )
+        });
+        return Break(());
+    }
+    let mut is_used = false;
+    for ready in &prepared.scalars {
+        let is_seen =
+            ready.code != 0 && ready.buffer.parameter().is_some_and(|it| seen(evaluator, it) == ready.code);
+        if !is_seen && is_routine(evaluator, ready).is_none() {
+            // The conditions read these integers, so they mean nothing while one has the wrong width.
+            let mut regardless = true;
+            check_fully(
+                evaluator,
+                ready,
+                if ready.is_blas_integer() { &mut regardless } else { &mut is_used },
+            )?;
+        }
+    }
+    Continue(())
+}
+
+#[inline(always)]
+fn source(evaluator: &Evaluator, ready: &Ready) -> Source {
+    let (call, count) = (evaluator.call, evaluator.call.library.arrays.len());
+    // SAFETY: the function has so many arrays.
+    let (witness, vector) =
+        ready.position.map_or((None, [0; 2]), |at| unsafe { (call.witness(at), call.vector(at, count)) });
+    Source { witness, vector, variable: None }
+}
+
+/// Whether the buffer is correct, if that is known from one like it.
+#[inline(always)]
+fn is_routine(evaluator: &Evaluator, ready: &Ready) -> Option<()> {
+    let ((parameter, key), (_, elements)) = (ready.routine?, ready.elements.first()?);
+    let (address, Source { witness, vector, .. }) =
+        (evaluator.call.argument(parameter), source(evaluator, ready));
+    let record = find_record(address)?;
+    let count = evaluator.shape(&ready.buffer.extent)?.span()?.checked_mul(elements.pieces)?;
+    let end = Routine::new(record, witness::site_of(address, witness), key).end_of(record, address, count)?;
+    (vector[1] == 0 || end <= vector[1]).then_some(())
+}
+
+/// `is_used` is set once the call's own conditions have been found not to hold.
+#[inline(never)]
+fn check_fully(evaluator: &Evaluator, ready: &Ready, is_used: &mut bool) -> ControlFlow<()> {
+    let (_errno, declaration) = (KeepErrno::new(), evaluator.call.library.declaration);
+    if !std::mem::replace(is_used, true) && declaration.unless.iter().any(|it| evaluator.may_hold(it)) {
+        return Break(());
+    }
+    if let Some(Keeping::Keeps { is_deferred, .. }) = &declaration.keeping
+        && ready.buffer.is_kept
+        && evaluator.may_hold(is_deferred)
+    {
+        return Continue(());
+    }
+    for turn in
+        ready.buffer.repeat.as_ref().map_or(Some(0..1), |count| evaluator.turns(count)).unwrap_or(0..0)
+    {
+        evaluator.variables[0].set(turn);
+        check_one(evaluator, ready).unwrap_or(Continue(()))?;
+    }
+    Continue(())
+}
+
+/// `None` if there is nothing to check.
+fn check_one(evaluator: &Evaluator, ready: &Ready) -> Option<ControlFlow<()>> {
+    let buffer = ready.buffer;
+    if evaluator.may_hold(&buffer.unused) {
+        return None;
+    }
+    let address =
+        Some(evaluator.number(&buffer.address)? as usize).filter(|&it| it != 0 || !buffer.is_optional)?;
+    let shape = evaluator.shape(&buffer.extent).filter(|it| it.span().is_some_and(|span| span > 0))?;
+    let elements = evaluator.elements(ready)?;
+    let code = buffer.parameter().map_or(0, |position| seen(evaluator, position));
+    let variable = Seen::TYPES.get(usize::from(code)).copied().filter(|&it| it != Builtin::Unknown);
+    let source = Source { variable, ..source(evaluator, ready) };
+    let it = Use {
+        evaluator,
+        ready,
+        address,
+        shape: &shape,
+        elements: &elements,
+        source,
+        keeper: evaluator.keeper.take(),
+    };
+    let Some(problem) = it.problem() else {
+        if let Some(((_, key), record)) =
+            ready.routine.zip(find_record(address)).filter(|_| it.is_exemplary())
+        {
+            Routine::note(address, record, source.witness, key, elements.row(1));
+        }
+        return None;
+    };
+    let is_wrong_width = buffer.is_scalar && ready.is_blas_integer();
+    if !is_wrong_width && is_refused(evaluator) {
+        return Some(Break(()));
+    }
+    Some(if it.report(problem) { Break(()) } else { Continue(()) })
+}
+
+/// An extent that is undefined, such as a matrix with too small a leading dimension, is such a refusal too.
+fn is_refused(evaluator: &Evaluator) -> bool {
+    let declaration = evaluator.call.library.declaration;
+    let mut buffers = declaration.buffers.iter().filter(|it| it.extent.is_plain() && it.repeat.is_none());
+    declaration.refusals.iter().any(|it| evaluator.may_hold(it))
+        || buffers.any(|it| !evaluator.may_hold(&it.unused) && evaluator.shape(&it.extent).is_none())
+}
