@@ -1,4 +1,5 @@
-! MPICH's mpi_f08 takes sections with gaps as they are, also in a non-blocking call, and has large counts.
+! MPICH's mpi_f08 takes sections with gaps as they are, also in a non-blocking call, has large counts, and knows
+! a predefined callback by its address.
 ! on: mpich
 ! on: mpich5 -O1
 ! run: ./test
@@ -49,5 +50,15 @@ program sections
 
   call MPI_Bcast(grid(2, :), OR(5, 4), MPI_INTEGER, 0, SELF) ! expect: buffer-overflow "the section has only 16 of the 20 bytes"
   call MPI_Bcast(got, OR(2_MPI_COUNT_KIND**32 + 4, 4_MPI_COUNT_KIND), MPI_INTEGER, 0, SELF) ! expect: buffer-overflow "4294967300 x"
+
+  ! MPICH aborts for any other conversion.
+  call MPI_Register_datarep("mine", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL, extent_of, 0_MPI_ADDRESS_KIND)
   call MPI_Finalize()
+contains
+  subroutine extent_of(datatype, extent, extra_state, ierror)
+    type(MPI_Datatype) :: datatype
+    integer(MPI_ADDRESS_KIND) :: extent, extra_state
+    integer :: ierror
+    extent = 4; ierror = MPI_SUCCESS
+  end subroutine
 end program

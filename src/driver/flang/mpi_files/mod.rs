@@ -99,13 +99,13 @@ impl Originals<'_> {
     fn write(&self, folder: &Path) -> Result<()> {
         fs::write(folder.join("mpif.h"), header::without_sizeof(&fs::read(self.include.join("mpif.h"))?))?;
         let (c, mut thunks) = (header::text(self.include, "mpi")?, Thunks::default());
-        let read = |file: &Vec<u8>| {
+        let read = |(name, file): (&&str, &Vec<u8>)| {
             let mut table = Table::read(file)?;
-            thunks.insert_into(&mut table);
+            thunks.insert_into(&mut table, name);
             anyhow::Ok(table)
         };
         let mut tables: BTreeMap<_, _> =
-            self.modules.keys().copied().zip(self.modules.values().map(read)).collect();
+            self.modules.keys().copied().zip(self.modules.iter().map(read)).collect();
 
         // Any MPI has a module `mpi`, if need be without interfaces.
         let (none, mut mpi) =

@@ -134,9 +134,6 @@ pub fn module(table: &Table, frame: &Frame) -> String {
     for (name, (ty, value)) in table.constants.iter().filter(|it| is_own(it.0)) {
         _ = writeln!(text, "{}, parameter :: {name} = {value}", spelling(ty));
     }
-    for (_, (entity, symbol)) in table.variables.iter().filter(|it| is_own(it.0)) {
-        text += &variable(entity, &format!(", &\nbind(c, name='{symbol}')"));
-    }
 
     // Each use of the module has Flang read all of it, so an interface is written once for all that have it.
     let mut written = HashMap::new();
@@ -151,6 +148,10 @@ pub fn module(table: &Table, frame: &Frame) -> String {
         if can_share && !table.generics.contains_key(name) {
             written.entry(&it.signature).or_insert(name);
         }
+    }
+    for (_, (entity, symbol)) in table.variables.iter().filter(|it| is_own(it.0)) {
+        let binding = symbol.as_ref().map(|it| format!(", &\nbind(c, name='{it}')"));
+        text += &variable(entity, &binding.unwrap_or_default());
     }
     for (name, specifics) in table.generics.iter().filter(|it| is_own(it.0)) {
         let specifics: String = specifics.iter().map(|it| format!("procedure {it}\n")).collect();

@@ -84,8 +84,8 @@ pub struct Table {
     pub types: BTreeMap<String, DerivedType>,
     /// With the value as Fortran spells it.
     pub constants: BTreeMap<String, (Type, String)>,
-    /// With their symbols.
-    pub variables: BTreeMap<String, (Entity, String)>,
+    /// With their symbols, unless Flang names those.
+    pub variables: BTreeMap<String, (Entity, Option<String>)>,
     pub procedures: BTreeMap<String, Procedure>,
     /// The procedures of each generic name and operator.
     pub generics: BTreeMap<String, BTreeSet<String>>,
@@ -312,7 +312,7 @@ impl Table {
             }
             "VARIABLE" if !symbol.is("IN_COMMON") => {
                 let label = if symbol.label.is_empty() { symbol.in_module() } else { symbol.label.into() };
-                self.variables.insert(name, (symbols.variable(symbol)?, label));
+                self.variables.insert(name, (symbols.variable(symbol)?, Some(label)));
             }
             // The others are generic names, the constructors of types, and procedures without an interface.
             "PROCEDURE" if symbol.is("BODY") || symbol.is("MODULE-PROC") => {

@@ -1,48 +1,50 @@
 //! The code that a module needs where Flang cannot call gfortran's procedure as it is: one that takes an array descriptor, or
 //! one that a module holds. It is LLVM IR, of which Flang puts what a file uses into that file's object. So links need nothing.
 
-use super::table::{Linkage, Procedure, Table, Type};
-use std::collections::BTreeMap;
+use super::table::{Entity, Linkage, Procedure, Table, Type};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use typeart_layout::mpi::THUNK_SUFFIX;
 
+/// The declaration or definition of each symbol.
 #[derive(Default)]
 pub struct Thunks(BTreeMap<String, String>);
 
 impl Thunks {
-    /// Puts a thunk in the place of each procedure that needs one, and leaves its name as a generic one.
-    pub fn insert_into(&mut self, table: &mut Table) {
-        let mut renamed = BTreeMap::new();
-        for (name, mut procedure) in std::mem::take(&mut table.procedures) {
+    /// Changes the table of a module so that Flang reaches each procedure.
+    pub fn insert_into(&mut self, table: &mut Table, module: &str) {
+        let specifics: BTreeSet<_> = table.generics.values().flatten().cloned().collect();
+        for (name, procedure) in std::mem::take(&mut table.procedures) {
             let has_descriptor = procedure.signature.arguments.iter().any(|it| it.ty == Type::Described);
             let target = match &procedure.linkage {
-                // A callback such as MPI_COMM_DUP_FN is passed on, which a generic name cannot be. That of mpif.h does the same.
-                Linkage::Module(_) if name.ends_with("_fn") || name.ends_with("_fn_null") => {
-                    procedure.linkage = Linkage::External;
-                    None
+                Linkage::Module(symbol) => symbol.clone(),
+                Linkage::External if has_descriptor => format!("{name}_"),
+                _ => {
+                    table.procedures.insert(name, procedure);
+                    continue;
                 }
-                Linkage::Module(symbol) => Some(symbol.clone()),
-                Linkage::External if has_descriptor => Some(format!("{name}_")),
-                _ => None,
             };
-            let Some(target) = target else {
-                table.procedures.insert(name, procedure);
+            let own = format!("{name}{THUNK_SUFFIX}");
+            let (symbol, code, linkage) = if specifics.contains(&name) {
+                let Some(code) = thunk(&own, &target, &procedure) else { continue };
+                (format!("{own}_"), code, Linkage::External)
+            } else if !has_descriptor && !procedure.signature.is_elemental {
+                // It becomes a pointer, since MPI knows a callback such as MPI_CONVERSION_FN_NULL by its address.
+                let (symbol, ty) = (format!("_QM{module}E{name}"), Type::Procedure(Some(own.clone())));
+                let pointer =
+                    Entity { name: name.clone(), ty, extents: Vec::new(), attributes: vec!["pointer"] };
+                table.variables.insert(name, (pointer, None));
+                (symbol.clone(), format!("@{symbol} = constant ptr @{target}\n"), Linkage::Abstract)
+            } else {
                 continue;
             };
-            let thunk = format!("{name}{THUNK_SUFFIX}");
-            if let Some(code) = code(&thunk, &target, &procedure) {
-                self.0.insert(thunk.clone(), code);
-                table.procedures.insert(thunk.clone(), Procedure { linkage: Linkage::External, ..procedure });
-                renamed.insert(name, thunk);
-            }
+            self.0.extend([(symbol, code), (target.clone(), format!("declare void @{target}()\n"))]);
+            table.procedures.insert(own, Procedure { linkage, ..procedure });
         }
-        let mut unnamed = renamed.clone();
         for specifics in table.generics.values_mut() {
-            unnamed.retain(|name, _| !specifics.contains(name));
-            *specifics = specifics.iter().map(|name| renamed.get(name).unwrap_or(name).clone()).collect();
-            specifics.retain(|name| table.procedures.contains_key(name));
+            let names = specifics.iter().flat_map(|name| [name.clone(), format!("{name}{THUNK_SUFFIX}")]);
+            *specifics = names.filter(|name| table.procedures.contains_key(name)).collect();
         }
-        table.generics.extend(unnamed.into_iter().map(|(name, thunk)| (name, [thunk].into())));
     }
 
     pub fn text(&self) -> String {
@@ -51,7 +53,7 @@ impl Thunks {
 }
 
 /// `None` for a signature that none of MPI's standard procedures has.
-fn code(name: &str, target: &str, Procedure { signature, .. }: &Procedure) -> Option<String> {
+fn thunk(name: &str, target: &str, Procedure { signature, .. }: &Procedure) -> Option<String> {
     let result = match &signature.result {
         None => "void".into(),
         Some(Type::Intrinsic(name, kind)) if name == "integer" || name == "logical" => {
@@ -78,7 +80,7 @@ fn code(name: &str, target: &str, Procedure { signature, .. }: &Procedure) -> Op
         [parameters, arguments].map(|list| [list, lengths.clone()].concat().join(", "));
     let (keep, give) = if signature.result.is_some() { ("%r = ", " %r") } else { ("", "") };
     Some(format!(
-        "declare {result} @{target}({parameters})\ndefine {result} @{name}_({parameters}) alwaysinline {{\n\
+        "define {result} @{name}_({parameters}) alwaysinline {{\n\
         {body}  {keep}call {result} @{target}({arguments})\n  ret {result}{give}\n}}\n"
     ))
 }
