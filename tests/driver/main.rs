@@ -4,6 +4,7 @@
 mod build_systems;
 mod clients;
 mod compiler;
+mod declarations;
 mod format;
 mod inspect;
 mod install;

@@ -18,7 +18,7 @@ use types::Type;
 pub const MAX_BYTES: usize = 4 << 20;
 const MAX_NESTING: usize = 100;
 /// The tokens and the parts of expressions in a file, once its loops and definitions are expanded.
-const MAX_WORK: usize = 10_000_000;
+const MAX_WORK: usize = if cfg!(test) { 200_000 } else { 10_000_000 };
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {cause}")]

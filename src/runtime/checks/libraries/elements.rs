@@ -36,6 +36,8 @@ impl Elements {
 
     pub fn builtin(builtin: Builtin) -> Option<Self> {
         let Scalar { class, size, name } = Scalar::of(Type::from_id(builtin.id())?)?;
+        // Fortran keeps an address in an integer.
+        let class = if class == Class::Pointer { Class::Address } else { class };
         Some(if class == Class::Byte {
             Self::bytes(1)
         } else {

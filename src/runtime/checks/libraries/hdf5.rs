@@ -176,17 +176,17 @@ impl<'a> Hdf5<'a> {
             class::FLOAT => sized(&[Float16, Float32, Float64, Float128]),
             class::COMPLEX => sized(&[Complex64, Complex128, Complex256]),
             class::STRING if self.int(H5Tis_variable_str, &[ty])? != 0 => {
-                Some(Elements::scalars(Class::Pointer, 8, 1, "char*"))
+                Some(Elements::scalars(Class::Address, 8, 1, "char*"))
             }
             class::STRING => Some(Elements {
-                name: "a string of fixed length",
+                name: "fixed-length string",
                 is_text: true,
                 ..Elements::scalars(Class::Char, 1, size, "char")
             }),
             class::VLEN => Elements::sequence("hvl_t"),
             class::ARRAY => {
                 let base = inner(H5Tget_super, &[ty])?;
-                Some(Elements { pieces: size / base.stride, name: "an array", ..base })
+                Some(Elements { pieces: size / base.stride, name: "array type", ..base })
             }
             class::COMPOUND => {
                 let member = |index: i32| {
@@ -200,7 +200,7 @@ impl<'a> Hdf5<'a> {
                 Elements::record(
                     (0..self.int(H5Tget_nmembers, &[ty])?).map(member).collect::<Option<_>>()?,
                     size,
-                    "a compound",
+                    "compound type",
                 )
             }
             _ => Some(Elements::bytes(size)),

@@ -184,7 +184,7 @@ impl Use<'_, '_> {
             (if buffer.is_const { "reads" } else { "uses" }, &buffer.name, self.elements.name);
         let turn = self.evaluator.variables[0].get();
         let name = if buffer.repeat.is_some() { format!("{name}[{turn}]") } else { name.clone() };
-        match (self.shape, self.span(), self.shape.explanation()) {
+        match (self.shape, self.span() - self.shape.grid().0, self.shape.explanation()) {
             (Shape::Unknown, ..) => format!("{function} takes '{name}' as a pointer to {ty}"),
             (_, span, why) if ty == "byte" => {
                 format!(

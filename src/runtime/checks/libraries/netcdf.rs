@@ -50,7 +50,7 @@ fn decode(library: Symbols<Symbol>, file: usize, ty: c_int, depth: u32) -> Optio
     match class {
         VLEN => Elements::sequence("nc_vlen_t"),
         ENUM => inner(base).map(Elements::signless),
-        COMPOUND => Elements::record((0..fields).map(field).collect::<Option<_>>()?, size, "a compound"),
+        COMPOUND => Elements::record((0..fields).map(field).collect::<Option<_>>()?, size, "compound type"),
         _ => Some(Elements::bytes(size)),
     }
 }

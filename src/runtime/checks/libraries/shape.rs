@@ -71,6 +71,7 @@ impl Shape {
             Self::Matrix { rows: rows @ 2.., columns: columns @ 2.., lead } => {
                 format!(" ({columns} lines of {rows}, with leading dimension {lead})")
             }
+            Self::Grid { offset: offset @ 1.., .. } => format!(" (from element {offset} on)"),
             _ => String::new(),
         }
     }
