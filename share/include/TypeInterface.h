@@ -43,6 +43,9 @@ typedef enum typeart_builtin_type_t {
   TYPEART_BFLOAT_16 = 30,
   TYPEART_QUAD = 31, /* __float128, and Fortran's real(16) */
   TYPEART_COMPLEX_QUAD = 32,
+  TYPEART_LOGICAL_16 = 33, /* Fortran's; logical(1) is TYPEART_BOOL */
+  TYPEART_LOGICAL_32 = 34,
+  TYPEART_LOGICAL_64 = 35,
   TYPEART_NUM_VALID_IDS, /* may grow in a later release */
   TYPEART_NUM_RESERVED_IDS = 256
 } typeart_builtin_type;

@@ -193,7 +193,11 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
     progress.enter("export-types");
     unit.export_definitions(&functions);
     progress.enter("tag-heap");
-    heap::tag(&functions, markers, options, &calls.handled, &declared, unit, tags);
+    let mut handled = calls.handled.clone();
+    handled.extend(
+        is_fortran.then(|| fortran::temporaries::tag(module, options, unit, tags)).into_iter().flatten(),
+    );
+    heap::tag(&functions, markers, options, &handled, &declared, unit, tags);
     if is_fortran {
         progress.enter("tag-fortran");
         fortran.tag(module, options, globals, unit, tags);

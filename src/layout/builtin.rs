@@ -61,6 +61,10 @@ builtins! {
     /// IEEE's binary128.
     Quad "__float128" 16,
     ComplexQuad "__float128 complex" 32,
+    /// Fortran's. That of one byte is [`Self::Bool`].
+    Logical16 "logical(2)" 2,
+    Logical32 "logical(4)" 4,
+    Logical64 "logical(8)" 8,
 }
 
 impl Builtin {
@@ -72,7 +76,8 @@ impl Builtin {
     pub fn of_fortran(code: i8, size: u64) -> Option<Self> {
         use Builtin::*;
         let family: &[Self] = match code {
-            // Logicals wider than a byte have codes of integers.
+            // Logicals wider than a byte have the codes of `int_least16_t` and its kin.
+            13..=15 => &[Logical16, Logical32, Logical64],
             1..=24 => &[Int8, Int16, Int32, Int64, Int128],
             25 | 27..=30 => &[Float16, Float32, Float64, Float128],
             26 => &[BFloat16],

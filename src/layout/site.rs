@@ -35,12 +35,18 @@ pub enum Purpose {
     UsedAllocator,
     /// A call that may allocate or free for its caller, as a container's does. The name is the variable that it works on.
     Owner,
+    /// A remark that only Fortran units have, each at least one. The name is empty, or an array with its bounds, as in
+    /// `h(0:5,*)`: a variable of this line, or on line 0 a component of this type. A `*` is no constant.
+    Fortran,
 }
 
 impl Purpose {
     /// A remark is about other sites or about its unit. No code refers to it.
     pub fn is_remark(self) -> bool {
-        matches!(self, Self::Directory | Self::Spelling | Self::UnusedAllocator | Self::UsedAllocator)
+        matches!(
+            self,
+            Self::Directory | Self::Spelling | Self::Fortran | Self::UnusedAllocator | Self::UsedAllocator
+        )
     }
 }
 
@@ -62,7 +68,7 @@ pub enum Shape {
     Presumed,
     /// One struct, whose last member is an array that takes the rest.
     Flexible,
-    /// As `Array`, but the source gives its integers no sign, so either sign matches.
+    /// As `Array`, but the source gives its integers no sign, so either sign matches. In Fortran, they may be logicals.
     Signless,
     /// As `Array`, but only a `sizeof` says so, which may be no more than a measure of room.
     Sized,

@@ -146,6 +146,9 @@ pub fn number_of(builtin: Builtin) -> u64 {
     match builtin {
         Builtin::Quad => Builtin::Float128 as u64,
         Builtin::ComplexQuad => Builtin::Complex256 as u64,
+        Builtin::Logical16 => Builtin::Int16 as u64,
+        Builtin::Logical32 => Builtin::Int32 as u64,
+        Builtin::Logical64 => Builtin::Int64 as u64,
         _ => builtin as u64,
     }
 }

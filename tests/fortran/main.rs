@@ -94,7 +94,7 @@ fn cmake_builds_fortran_with_c() {
     folder.run(&on("openmpi", build));
     let faulty = folder.outcome("openmpi", "ranks build/app faulty");
     for text in
-        ["exchange.c:2:31: error: MPI_Bcast uses 4 x MPI_INT", "main.f90:5:9: note: 'field' is 4 x float"]
+        ["exchange.c:2:31: error: MPI_Bcast uses 4 x MPI_INT", "main.f90:5:9: note: real(4) :: field(4)"]
     {
         assert!(faulty.status == 66 && faulty.errors.contains(text), "{}", faulty.errors);
     }

@@ -163,9 +163,11 @@ pub fn purpose_name(purpose: Purpose) -> &'static str {
         Purpose::Argument => "argument",
         Purpose::View => "view",
         Purpose::Owner => "owner",
-        Purpose::Directory | Purpose::Spelling | Purpose::UnusedAllocator | Purpose::UsedAllocator => {
-            "remark"
-        }
+        Purpose::Directory
+        | Purpose::Spelling
+        | Purpose::Fortran
+        | Purpose::UnusedAllocator
+        | Purpose::UsedAllocator => "remark",
     }
 }
 

@@ -40,6 +40,7 @@ fn evaluate(operand: &Operand, builder: &Builder, unit: &mut Unit) -> Value {
         Operand::PointerAt(address) => builder.load(builder.module.pointer(), *address),
         Operand::PointerAfter(address) => builder.load(builder.module.pointer(), builder.offset(*address, 8)),
         Operand::IntAt(address) => builder.load(builder.module.int(32), *address),
+        Operand::EndOf(section) => section.end(builder),
         Operand::Site(site) => builder.word(unit.id(builder, site)),
     }
 }

@@ -139,13 +139,12 @@ pub(super) fn vector_of(pointer: Value, markers: &Markers) -> Option<Value> {
 fn source_words(
     call: Value,
     function: Function,
-    markers: &Markers,
+    vectors: Vec<Option<[Operand; 2]>>,
     witnesses: &Arguments,
     unit: &mut Unit,
 ) -> (Vec<Operand>, u64) {
     let (buffers, none) = (function.buffers().iter(), || Operand::Value(call.function().module().word(0)));
-    let found: Vec<_> = buffers.clone().map(|buffer| witnesses.get(&(call, buffer.address))).collect();
-    let vectors: Vec<_> = buffers.map(|buffer| vector_of(call.operand(buffer.address), markers)).collect();
+    let found: Vec<_> = buffers.map(|buffer| witnesses.get(&(call, buffer.address))).collect();
     let has_vector = vectors.iter().any(Option::is_some);
     if !has_vector && found.iter().all(Option::is_none) {
         return (Vec::new(), 0);
@@ -153,15 +152,14 @@ fn source_words(
     let sites = found
         .into_iter()
         .map(|it| it.map_or_else(none, |it| Operand::Site(it.site(Purpose::Argument, unit))));
-    let ends = |vector: Option<Value>| {
-        vector.map_or([none(), none()], |it| [Operand::PointerAt(it), Operand::PointerAfter(it)])
-    };
+    let ends = |vector: Option<_>| vector.unwrap_or([none(), none()]);
     let words = sites.chain(vectors.into_iter().filter(|_| has_vector).flat_map(ends)).collect();
     (words, frame::WITNESSED | if has_vector { frame::IN_VECTORS } else { 0 })
 }
 
 pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner) {
     let (is_fortran, mut private) = (fortran::is_fortran(*module), HashMap::new());
+    let mut sources = fortran::section::Sources::default();
     for call in calls_with_prefix(*module, if is_fortran { "mpi_" } else { "MPI_" }) {
         let can_leave = |callee: &Callee| !callee.function.needs_leave() || !call.must_be_tail_call();
         let Some(Callee { function, name, arguments, binding }) = Callee::of(call).filter(can_leave) else {
@@ -173,7 +171,15 @@ pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner
             .is_some_and(|local| *private.entry(local).or_insert_with(|| is_private(local, markers)));
         // Under EQUIVALENCE or COMMON, an address may rightly lie outside the variable that it comes from.
         let anchors = if is_fortran { Vec::new() } else { anchor_words(call, function, markers) };
-        let (sites, source_flags) = source_words(call, function, markers, witnesses, unit);
+        let ends = |buffer: &Buffer| match binding {
+            None => vector_of(call.operand(buffer.address), markers)
+                .map(|it| [Operand::PointerAt(it), Operand::PointerAfter(it)]),
+            Some(binding) => sources
+                .section(call, buffer.address, binding == Binding::Descriptors, unit)
+                .map(|it| [Operand::Value(module.word(0)), Operand::EndOf(it)]),
+        };
+        let vectors = function.buffers().iter().map(ends).collect();
+        let (sites, source_flags) = source_words(call, function, vectors, witnesses, unit);
         let flag = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
         let flags = flag(has_private_request, frame::PRIVATE_REQUEST)
             | match binding {

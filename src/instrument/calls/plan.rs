@@ -1,6 +1,7 @@
 //! What an API may ask the call stage for. Planning changes nothing in the module.
 
 use crate::llvm::{Module, Value};
+use crate::memory::fortran::section::Section;
 use crate::source::declared::DeclaredCall;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
@@ -41,6 +42,8 @@ pub enum Operand {
     PointerAfter(Value),
     /// The 32-bit integer that is at this address.
     IntAt(Value),
+    /// The address after a Fortran section.
+    EndOf(Section),
     /// The id that the runtime gives to this site.
     Site(Site),
 }

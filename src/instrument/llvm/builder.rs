@@ -82,6 +82,7 @@ impl Builder {
     }
 
     binary! {
+        add LLVMBuildAdd,
         multiply LLVMBuildMul,
         or LLVMBuildOr,
         subtract LLVMBuildSub,

@@ -79,6 +79,8 @@ pub struct Facts {
     pub offset_bits: u64,
     /// The length of a dimension, if it is constant.
     pub count: u64,
+    /// Of a dimension in Fortran. `i64::MIN` if it is not constant.
+    pub lower_bound: i64,
     pub tag: u32,
     pub flags: u32,
     pub encoding: u32,

@@ -9,12 +9,23 @@ use llvm_sys::{
     LLVMLinkage as Linkage, LLVMModuleFlagBehavior, LLVMThreadLocalMode, LLVMTypeKind, LLVMVisibility, comdat,
 };
 use std::borrow::Cow;
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 use std::iter::successors;
 use std::ptr::null_mut;
 use typeart_layout::entry;
 
+fn take_message(message: *mut c_char) -> String {
+    let copy = llvm!(CStr::from_ptr(message)).to_string_lossy().into_owned();
+    llvm!(LLVMDisposeMessage(message));
+    copy
+}
+
 impl Type {
+    /// As the IR spells it. A named struct is followed by ` = ` and its definition.
+    pub fn to_text(self) -> String {
+        take_message(llvm!(LLVMPrintTypeToString(self.0)))
+    }
+
     /// In the default address space.
     pub fn is_pointer(self) -> bool {
         llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMPointerTypeKind
@@ -73,10 +84,7 @@ impl Module {
     }
 
     pub fn to_text(self) -> String {
-        let message = llvm!(LLVMPrintModuleToString(self.0));
-        let copy = llvm!(CStr::from_ptr(message)).to_string_lossy().into_owned();
-        llvm!(LLVMDisposeMessage(message));
-        copy
+        take_message(llvm!(LLVMPrintModuleToString(self.0)))
     }
 
     pub fn has_flag(self, name: &str) -> bool {

@@ -42,6 +42,7 @@ struct NodeFacts {
   Text name, identifier, file, directory;
   const Metadata *base, *scope, *elements, *templateParameters;
   uint64_t sizeBits, offsetBits, count;
+  int64_t lowerBound;
   uint32_t tag, flags, encoding, line, column, argument, alignBits;
 };
 
@@ -125,6 +126,8 @@ void typeart_node_facts(const Metadata* node, NodeFacts* result) {
   } else if (const auto* range = dyn_cast<DISubrange>(node)) {
     if (const auto* count = dyn_cast_if_present<ConstantInt*>(range->getCount()))
       facts.count = count->getZExtValue();
+    const auto* lower = dyn_cast_if_present<ConstantInt*>(range->getLowerBound());
+    facts.lowerBound = lower ? lower->getSExtValue() : range->getLowerBound() ? INT64_MIN : 1;
   } else if (const auto* parameter = dyn_cast<DITemplateTypeParameter>(node)) {
     facts.base = parameter->getRawType();
   }

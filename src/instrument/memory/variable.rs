@@ -1,5 +1,6 @@
 //! What locals and globals share: the site that describes a variable.
 
+use crate::source::describe::fortran::with_bounds;
 use crate::source::tag::Local;
 use crate::source::unit::Unit;
 use typeart_layout::{Purpose, Shape, Site};
@@ -10,6 +11,8 @@ pub fn describe_variable(local: &Local, purpose: Purpose, size: u64, unit: &mut 
     let name = local.variable.map(|variable| variable.facts().name.get()).unwrap_or_default();
     let place = local.location.filter(|location| location.facts().line != 0).or(local.variable);
     let site = Site { bytes: Some(size).filter(|&size| size != 0), ..unit.site(purpose, place, &name) };
+    let bounds = local.variable.filter(|_| unit.types.is_fortran).and_then(|it| with_bounds(&it.facts()));
+    unit.bounds.extend(bounds.map(|text| ((site.line, site.name), text)));
     let layout = unit.types.layout(local.ty);
     // Of a temporary, only the element type is known.
     let repeats = layout.is_array || local.variable.is_none();

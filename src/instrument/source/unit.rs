@@ -24,6 +24,8 @@ pub struct Unit {
     /// The functions that the option `allocator` names, and whether the unit calls each.
     pub allocators: BTreeMap<String, bool>,
     spellings: HashMap<SiteKey, String>,
+    /// Fortran's arrays with their bounds, by their lines and names.
+    pub bounds: HashMap<(u32, Text), String>,
     module: Module,
     files: Files,
     /// The files whose names start from the compile directory.
@@ -43,6 +45,7 @@ impl Unit {
             untyped: Vec::new(),
             allocators: BTreeMap::new(),
             spellings: HashMap::new(),
+            bounds: HashMap::new(),
             module,
             files,
             local_files: HashSet::new(),
@@ -176,8 +179,24 @@ impl Unit {
                 name,
             );
         }
+        self.add_fortran_remarks(&mut record);
         record.add_directory(&self.files.directory, |file| self.local_files.contains(&file));
         record
+    }
+
+    fn add_fortran_remarks(&self, record: &mut layout::Unit) {
+        let Some(first) = self.record.sites.first().filter(|_| self.types.is_fortran) else { return };
+        record.remark(Purpose::Fortran, first, "");
+        for site in &self.record.sites {
+            self.bounds
+                .get(&(site.line, site.name))
+                .inspect(|text| record.remark(Purpose::Fortran, site, text));
+        }
+        for ty in self.types.closure(self.record.sites.iter().map(|site| site.ty)) {
+            let holder = Site { ty: TypeRef::Named(ty.hash()), line: 0, ..*first };
+            let components = self.types.components.get(&holder.ty).into_iter().flatten();
+            components.for_each(|text| record.remark(Purpose::Fortran, &holder, text));
+        }
     }
 
     /// A constant with an encoded record, in the section that `typeart inspect` reads.

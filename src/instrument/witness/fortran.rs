@@ -7,30 +7,18 @@
 
 use super::{Arguments, Pointee, Witness, Witnesses};
 use crate::llvm::{Builder, Module, Node, Opcode, Value};
-use crate::memory::fortran::{described_types, mpi_procedure};
+use crate::memory::fortran::{builtin_in, described_types, mpi_procedure, template_of};
 use crate::source::unit::Unit;
 use std::cell::LazyCell;
 use std::collections::HashMap;
 use typeart_layout::mpi::Binding;
-use typeart_layout::{Builtin, Shape, TypeRef};
+use typeart_layout::{Shape, TypeRef};
 
-/// The positions in a descriptor of the element's size and of the type's code.
-const ELEMENT_SIZE: usize = 1;
-const TYPE_CODE: usize = 4;
 /// How many copies of a descriptor are followed back.
 const COPIES: u32 = 6;
 
-/// For an `insertvalue` that gives a descriptor its address: the constant that has the descriptor's type.
-fn template_of(mut descriptor: Value) -> Option<Vec<Value>> {
-    while descriptor.is(Opcode::LLVMInsertValue) {
-        descriptor = descriptor.operand(0);
-    }
-    descriptor.is_constant().then(|| descriptor.operands().collect())
-}
-
 fn element_of(template: &[Value], derived: impl FnOnce(&str) -> Option<Node>) -> Option<Pointee> {
-    let (size, code) = (template.get(ELEMENT_SIZE)?.integer()?, template.get(TYPE_CODE)?.integer()?);
-    if let Some(builtin) = Builtin::of_fortran(code as i8, size) {
+    if let Some(builtin) = builtin_in(template) {
         return Some(Pointee::Builtin(builtin));
     }
     let symbol = template.iter().find(|field| field.is_global())?.name();

@@ -25,8 +25,10 @@ pub enum Class {
     Bool,
     Signed,
     Unsigned,
-    /// An integer of either sign: an enum, a wide character, a Fortran logical.
+    /// An integer of either sign: an enum, or a wide character.
     Integer,
+    /// Fortran's, of more than one byte.
+    Logical,
     /// An integer that may hold an address.
     Address,
     Pointer,
@@ -67,6 +69,7 @@ impl Scalar {
             Int16 | Int32 | Int64 | Int128 => Class::Signed,
             UInt16 | UInt32 | UInt64 | UInt128 => Class::Unsigned,
             Char16 | Char32 | WChar => Class::Integer,
+            Logical16 | Logical32 | Logical64 => Class::Logical,
             Pointer | VtablePointer | Void | NullPointer => Class::Pointer,
             Float8 | Float16 | BFloat16 | Float32 | Float64 | Float128 => Class::Float,
             Complex64 | Complex128 | Complex256 => Class::Float,

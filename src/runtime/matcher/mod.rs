@@ -62,7 +62,7 @@ pub enum Fault {
     Mismatch(Clash),
     /// The types agree, but a displacement is not a whole number of them. Only a caller can tell.
     Shift(Clash),
-    /// The only difference is the sign of an integer.
+    /// The only difference is the sign of an integer, or that one side has a logical.
     Sign(Clash),
     Overflow {
         low: i64,

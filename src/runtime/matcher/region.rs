@@ -194,6 +194,14 @@ pub struct Held {
 }
 
 impl Held {
+    /// The members around a byte, outermost first, each with the index of its element there.
+    pub fn members(block: &Block, byte: i64) -> impl Iterator<Item = (&'static Member, i64)> {
+        let regions = Region::of(block, Rules { strict: true, ..Rules::default() }).around(byte);
+        regions.filter_map(move |it| {
+            it.member.map(|member| (member, (byte - it.start) / member.ty().size.max(1) as i64))
+        })
+    }
+
     pub fn at(block: &Block, byte: i64) -> Self {
         let offset = if block.shape == Shape::Flexible { byte } else { byte % block.ty.size as i64 };
         let mut held = Self { ty: block.ty.name(), offset, ..Self::default() };

@@ -72,7 +72,7 @@ fn scalars((Scalar { class, size, name }, count): (Scalar, u64)) -> Option<Scala
         Class::Bool => To::Bool,
         Class::Signed => To::Signed,
         Class::Unsigned => To::Unsigned,
-        Class::Integer | Class::Address | Class::Pointer => To::Integer,
+        Class::Integer | Class::Logical | Class::Address | Class::Pointer => To::Integer,
         Class::Float | Class::Extended | Class::Quad => To::Float,
     };
     Some(Scalars { class, size: size.try_into().ok()?, name: name.into(), count })

@@ -33,7 +33,7 @@ pub struct Walk {
     depth: u32,
     /// The layout has scalars of several types.
     is_mixed: bool,
-    /// The first scalar that differs in its sign alone.
+    /// The first scalar that differs in its sign alone, or as a logical does from an integer.
     pub sign: Option<Clash>,
 }
 
@@ -55,7 +55,11 @@ impl Walk {
         use Class::*;
         let agrees = match (clash.wanted.class, held.class) {
             _ if clash.wanted.size != held.size => false,
-            (Signed, Unsigned) | (Unsigned, Signed) => {
+            (Logical, Integer) | (Integer, Logical) => true,
+            (Signed, Unsigned)
+            | (Unsigned, Signed)
+            | (Logical, Signed | Unsigned)
+            | (Signed | Unsigned | Address, Logical) => {
                 self.sign.get_or_insert(clash);
                 true
             }

@@ -3,7 +3,8 @@
 
 use crate::index::{Entry, Table};
 use crate::memory::heap;
-use crate::model::{Member, SiteId, Type};
+use crate::model::bounds::{self, Bounds};
+use crate::model::{Form, Member, SiteId, Type};
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use typeart_layout::Builtin;
@@ -26,6 +27,7 @@ struct Header {
     extra: u8,
 }
 
+#[derive(Hash)]
 #[repr(C)]
 struct Dimension {
     lower_bound: isize,
@@ -35,7 +37,8 @@ struct Dimension {
 
 /// What a descriptor says about the block that it has.
 #[derive(Hash)]
-struct Allocation {
+struct Allocation<'a> {
+    dimensions: &'a [Dimension],
     start: usize,
     element_size: usize,
     size: usize,
@@ -49,7 +52,7 @@ static DERIVED_TYPES: Table<AtomicU32> = Table::new();
 /// A description is longer than this.
 const GRANULE: usize = 64;
 
-impl Allocation {
+impl Allocation<'_> {
     /// # Safety
     /// Here and below: the address must be null or lead to a whole descriptor.
     unsafe fn of(header: usize) -> Option<Self> {
@@ -71,12 +74,22 @@ impl Allocation {
         let size = dimensions
             .iter()
             .try_fold(element_size, |size, it| size.checked_mul(it.extent.max(0) as usize))?;
-        Some(Self { start, element_size, size, code, derived })
+        Some(Self { dimensions, start, element_size, size, code, derived })
     }
 
     /// Never 0.
     fn fingerprint(&self) -> usize {
         foldhash::fast::FixedState::with_seed(0).hash_one(self) as usize | 1
+    }
+
+    /// The last extent is left to follow from the size, so that arrays which differ only in that share a site.
+    fn bounds(&self, site: SiteId, ty: &Type) -> Bounds {
+        let is_open = |index| index + 1 == self.dimensions.len() && ty.form != Form::Builtin(Builtin::Char);
+        let dimension = |(index, it): (usize, &Dimension)| bounds::Dimension {
+            lower: it.lower_bound as i64,
+            extent: (!is_open(index)).then_some(it.extent.max(0) as i64),
+        };
+        Bounds::keep(site, self.dimensions.iter().enumerate().map(dimension))
     }
 
     fn ty(&self) -> Option<&'static Type> {
@@ -104,7 +117,8 @@ pub unsafe fn record(descriptor: usize, earlier: usize, site: u32, caller: usize
     let allocation = unsafe { Allocation::of(descriptor) };
     let Some(allocation) = allocation.filter(|it| it.fingerprint() != earlier) else { return };
     let ty = allocation.ty().unwrap_or(Type::bytes());
-    if let Some(site) = SiteId::passed(site).variant(|site| site.ty = ty) {
+    let bounds = allocation.bounds(SiteId::passed(site), ty);
+    if let Some(site) = SiteId::passed(site).variant(|site| (site.ty, site.bounds) = (ty, bounds)) {
         heap::record(allocation.start, allocation.size, site.get(), caller);
     }
 }

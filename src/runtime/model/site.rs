@@ -7,6 +7,7 @@
 use crate::index::SiteId;
 use crate::index::{Table, Zeroed};
 use crate::model::Type;
+use crate::model::bounds::{Bounds, Declaration};
 use crate::sys::log;
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -28,11 +29,23 @@ pub struct Origin {
     pub name: &'static str,
     /// The id of the type that the site has here, and how the source spells that, if it differs from its name.
     pub spelling: Option<(i32, &'static str)>,
+    /// Those of its unit. Empty unless that is Fortran.
+    pub fortran: &'static [Declaration],
 }
 
 impl Origin {
     pub const fn nowhere(purpose: Purpose) -> Self {
-        Self { purpose, file: "", directory: "", function: "", line: 0, column: 0, name: "", spelling: None }
+        Self {
+            purpose,
+            file: "",
+            directory: "",
+            function: "",
+            line: 0,
+            column: 0,
+            name: "",
+            spelling: None,
+            fortran: &[],
+        }
     }
 }
 
@@ -69,6 +82,8 @@ pub struct Site {
     pub parent: Option<SiteId>,
     /// For a block that a container has allocated: the site of the user's call into that.
     pub owner: Option<SiteId>,
+    /// For a block that Fortran has allocated.
+    pub bounds: Bounds,
     /// Tells apart the sites of explicit callbacks, which have no origin.
     pub caller: usize,
 }
@@ -88,6 +103,7 @@ impl Site {
             has_ranges: false,
             parent: None,
             owner: None,
+            bounds: Bounds::Unknown,
             caller: 0,
         }
     }
@@ -112,10 +128,11 @@ impl Site {
             has_ranges,
             parent,
             owner,
+            bounds,
             caller,
         } = *self;
         let flags = [signless, is_weak, is_abutted, has_ranges];
-        (ptr::from_ref(origin), ty.id, shape, space, header, margins, flags, parent, owner, caller)
+        (ptr::from_ref(origin), ty.id, shape, space, header, margins, flags, parent, owner, bounds, caller)
     }
 
     /// The one id of a variant. `None` if there is no room for another.

@@ -1,6 +1,7 @@
 //! The translation units that are loaded. All that they bring is copied, so that blocks keep their types after
 //! `dlclose`.
 
+use super::bounds::Declaration;
 use super::{Origin, Registry, Site, SiteId};
 use crate::sys::lock::{Guard, Level, Lock};
 use crate::sys::log;
@@ -50,13 +51,19 @@ impl Units {
             remarks(purpose)
                 .for_each(|it| *self.allocators.entry(&texts[it.name.0 as usize]).or_default() |= is_used);
         }
+        let declaration = |it: &typeart_layout::Site| Declaration {
+            line: it.line,
+            holder: self.types.get(it.ty).id,
+            text: &texts[it.name.0 as usize],
+        };
+        let fortran = &*Vec::from_iter(remarks(Purpose::Fortran).map(declaration)).leak();
         let add = |site: &typeart_layout::Site| {
             let [file, function, name] =
                 [site.file, site.function, site.name].map(|t| texts[t.0 as usize].as_str());
             let directory = directories.get(&site.file.0).map_or("", |name| &texts[name.0 as usize]);
             let &typeart_layout::Site { purpose, line, column, .. } = site;
             let spelling = spellings.get(&site.key()).map(|&text| (self.types.get(site.ty).id, text));
-            let origin = Origin { purpose, file, directory, function, line, column, name, spelling };
+            let origin = Origin { purpose, file, directory, function, line, column, name, spelling, fortran };
             let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
             let (signless, is_weak) = (site.shape == Shape::Signless, site.shape == Shape::Sized);
             let shape = if signless || is_weak { Shape::Array } else { site.shape };

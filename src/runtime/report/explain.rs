@@ -1,7 +1,7 @@
 //! Puts the matcher's faults into words.
 
-use super::{Subject, emit, note};
-use crate::matcher::{Clash, Fault, Held, Verdict};
+use super::{Subject, emit, fortran, note};
+use crate::matcher::{Clash, Class, Fault, Held, Scalar, Verdict};
 use crate::memory::Block;
 use crate::memory::device::is_current;
 use crate::memory::heap::Freed;
@@ -9,10 +9,17 @@ use std::ops::Range;
 use typeart_layout::finding::{Kind, Note, Severity};
 use typeart_layout::{Purpose, Shape, Space};
 
+fn is_fortran(block: &Block) -> bool {
+    !block.origin().fortran.is_empty()
+}
+
 /// The block's type as the source spells it.
-fn spelled(block: &Block) -> &'static str {
+fn spelled(block: &Block) -> String {
+    if is_fortran(block) {
+        return fortran::element_name(block);
+    }
     let is_for_block = |&(id, _): &(i32, _)| id == block.site.site().ty.id && !block.ty.is_bytes();
-    block.origin().spelling.filter(is_for_block).map_or(block.ty.name(), |(_, spelling)| spelling)
+    block.origin().spelling.filter(is_for_block).map_or(block.ty.name(), |(_, spelling)| spelling).into()
 }
 
 /// Says what a block is and where it comes from.
@@ -21,6 +28,9 @@ pub fn allocation(block: &Block) -> Note {
     if block.stands_for_pointer() {
         let name = if origin.name.is_empty() { "the pointer".into() } else { format!("'{}'", origin.name) };
         return note(origin, format!("{name} is passed here as a pointer to {}", spelled(block)));
+    }
+    if is_fortran(block) && origin.purpose != Purpose::Call {
+        return note(origin, fortran::allocation(block, origin));
     }
     let name = if origin.name.is_empty() { "the buffer".into() } else { format!("'{}'", origin.name) };
     let contents = match block.shape {
@@ -50,12 +60,18 @@ pub fn allocation(block: &Block) -> Note {
 
 fn difference(memory: &str, block: &Block, clash: Clash, action: &str) -> String {
     let mut held = Held::at(block, clash.offset);
-    if held.member.is_empty() && held.ty == block.ty.name() {
-        held.ty = spelled(block);
+    let innermost = fortran::held(block, clash.offset);
+    let ty = match () {
+        () if held.member.is_empty() && held.ty == block.ty.name() => spelled(block),
+        () if is_fortran(block) && held.ty == innermost.name() => fortran::type_name(innermost),
+        () => held.ty.into(),
+    };
+    if is_fortran(block) {
+        held.member = fortran::component(block, clash.offset);
     }
     let mut text = match held.inside {
-        0 => format!("{memory} holds {}", held.ty),
-        _ => format!("that cuts through one {}", held.ty),
+        0 => format!("{memory} holds {ty}"),
+        _ => format!("that cuts through one {ty}"),
     };
     let wanted = clash.wanted.name;
     if held.inside == 0
@@ -70,6 +86,11 @@ fn difference(memory: &str, block: &Block, clash: Clash, action: &str) -> String
         text += &format!(": {member}at offset {} of {}", held.offset, spelled(block));
     }
     text
+}
+
+fn involves_logical(verdict: &Verdict, clash: Clash) -> bool {
+    let held = verdict.block.and_then(|block| Scalar::of(fortran::held(&block, clash.offset)));
+    held.into_iter().chain([clash.wanted]).any(|scalar| scalar.class == Class::Logical)
 }
 
 fn excess(memory: &str, block: &Block, low: i64, high: i64) -> String {
@@ -103,6 +124,13 @@ pub fn fault_in(
         Fault::Mismatch(_) => (Kind::TypeMismatch, Severity::Error),
         Fault::Shift(_) => (Kind::TypeMismatch, Severity::Warning),
         Fault::Sign(_) if verdict.block.is_some_and(|block| block.site.site().signless) => return,
+        // C has no logical, and keeps one in an integer.
+        Fault::Sign(clash)
+            if clash.wanted.class == Class::Logical && !verdict.block.as_ref().is_some_and(is_fortran) =>
+        {
+            return;
+        }
+        Fault::Sign(clash) if involves_logical(verdict, clash) => (Kind::TypeMismatch, Severity::Warning),
         Fault::Sign(_) => (Kind::Signedness, Severity::Warning),
         Fault::Overflow { .. } | Fault::Absolute | Fault::Null => (Kind::BufferOverflow, Severity::Error),
     };

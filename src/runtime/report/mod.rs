@@ -6,6 +6,7 @@
 
 mod explain;
 mod file;
+mod fortran;
 mod job;
 pub mod left_out;
 mod memo;

@@ -10,10 +10,10 @@
 ! reports: none
 ! run: ranks ./test faulty
 ! reports: marked
-! stderr-has: error: MPI_Bcast uses 4 x MPI_REAL8, but the buffer holds int [typeart:type-mismatch]
-! stderr-has: note: 'numbers' is 8 x int, declared here on the stack (rank 1)
-! stderr-has: member 'id' at offset 24 of particle
-! stderr-has: note: 'cloud' is 3 x particle, allocated here on the heap
+! stderr-has: error: MPI_Bcast uses 4 x MPI_REAL8, but the buffer holds integer(4) [typeart:type-mismatch]
+! stderr-has: note: integer(4) :: numbers(8) is declared here on the stack (rank 1)
+! stderr-has: member 'id' at offset 24 of type(particle)
+! stderr-has: note: type(particle) :: cloud(3) is allocated here on the heap
 #define OR(wrong, right) merge(wrong, right, faulty)
 #define USE(buffer, count, type) call MPI_Bcast(buffer, count, type, 0, MPI_COMM_SELF, e)
 #define WORLD MPI_COMM_WORLD

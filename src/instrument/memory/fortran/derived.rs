@@ -40,12 +40,11 @@ pub fn described_types(module: Module) -> HashMap<String, Vec<Node>> {
 
 impl DerivedTypes {
     /// Only its name ties a constant to a type, so a name that several scopes use is left out.
-    pub fn find(module: Module, unit: &mut Unit) -> Self {
+    pub fn find(module: Module, described: &HashMap<String, Vec<Node>>, unit: &mut Unit) -> Self {
         let named = |global: Value| Some((global.name().split_once("EXdtX")?.1.to_owned(), global.name()));
         let constants: Vec<_> = module.globals().filter_map(named).collect();
         let mut uses = HashMap::<_, u32>::new();
         constants.iter().for_each(|(name, _)| *uses.entry(name).or_default() += 1);
-        let described = described_types(module);
         let found = constants.iter().filter(|(name, _)| uses[name] == 1).filter_map(|(name, symbol)| {
             let mut types = described.get(name)?.iter().map(|&node| unit.types.layout(Some(node)).element);
             types.next().filter(|&ty| types.all(|other| other == ty)).map(|ty| (symbol.to_string(), ty))

@@ -1,14 +1,15 @@
 //! Allocatables and pointers. The driver has Flang allocate them all through Flang's library. After such a call the
 //! array descriptor tells the runtime the block's size and type. The library frees them with an ordinary `free`.
 
-use crate::llvm::{Builder, Predicate, Value};
+use super::designator;
+use crate::llvm::{Builder, Node, Predicate, Value, dwarf};
 use crate::memory::heap::note;
-use crate::source::lvalue;
 use crate::source::unit::Unit;
 use std::collections::HashMap;
+use std::iter::successors;
 use typeart_layout::entry;
 use typeart_layout::mpi::{Binding, FortranName};
-use typeart_layout::{Purpose, Site};
+use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 
 /// When a function of Flang's library has allocated the descriptor that it takes first.
 #[derive(Clone, Copy)]
@@ -19,8 +20,30 @@ enum Allocates {
     IfChanged,
 }
 
-fn allocates(name: &str) -> Option<Allocates> {
-    Some(match name.strip_prefix("_FortranA")? {
+/// How the names start of the intrinsic functions that allocate their result, as do those that end in `Dim`.
+const TRANSFORMATIONS: &[&str] = &[
+    "Cshift",
+    "Eoshift",
+    "Findloc",
+    "Matmul",
+    "Maxloc",
+    "Minloc",
+    "Pack",
+    "Reshape",
+    "Spread",
+    "Transfer",
+    "Transpose",
+    "Unpack",
+];
+
+fn allocates(call: Value) -> Option<Allocates> {
+    let is_transformation = |name: &str| {
+        (TRANSFORMATIONS.iter().any(|start| name.starts_with(start)) || name.ends_with("Dim"))
+            && !name.contains("Direct")
+            && call.ty() == call.function().module().void()
+    };
+    Some(match call.called_value().name().strip_prefix("_FortranA")? {
+        name if is_transformation(name) => Allocates::Always,
         "AllocatableAllocate" | "AllocatableAllocateSource" | "PointerAllocate" | "PointerAllocateSource" => {
             Allocates::IfStatusIsZero
         }
@@ -32,20 +55,30 @@ fn allocates(name: &str) -> Option<Allocates> {
     })
 }
 
-pub fn instrument(function: Value, unit: &mut Unit) {
+/// The type in `allocate(circle :: shape)`, which an earlier call has put into the descriptor.
+fn named_type(call: Value, described: &HashMap<String, Vec<Node>>) -> Option<Node> {
+    let earlier = successors(call.previous(), |it| it.previous()).filter(|it| it.calls("_FortranA"));
+    let mut own =
+        earlier.take_while(|it| allocates(*it).is_none() && it.arguments().next() == Some(call.operand(0)));
+    let constant = own.find(|it| it.called_value().name().contains("Derived"))?.operand(1).name();
+    let [node] = described.get(constant.split_once("EXdtX")?.1)?[..] else { return None };
+    Some(node)
+}
+
+pub fn instrument(function: Value, described: &HashMap<String, Vec<Node>>, unit: &mut Unit) {
     let variables: HashMap<_, _> =
         function.local_variables().iter().map(|it| (it.address, it.node)).collect();
     for call in function.instructions().filter(|it| it.callee().is_some()).collect::<Vec<_>>() {
         let name = call.called_value().name();
-        if let Some(when) = allocates(&name) {
-            let descriptor = call.operand(0);
-            let global = || descriptor.is_global_variable().then(|| descriptor.described())?;
-            let variable = variables.get(&descriptor).copied().or_else(global);
-            let name =
-                lvalue::pointer_name_at(descriptor, &|it| variables.get(&it).copied()).unwrap_or_default();
+        if let Some(when) = allocates(call) {
+            let target = designator::of_descriptor(call.operand(0), &variables);
+            let (name, declared) = target.map(|it| (it.name, it.ty)).unwrap_or_default();
             let site = unit.site(Purpose::Heap, call.location(), &name);
             // This type is for listings. The descriptor has the last word.
-            let ty = unit.types.layout(variable.and_then(|variable| variable.facts().base)).element;
+            let ty = match named_type(call, described).or(designator::element_of(declared)) {
+                Some(node) if node.facts().tag == dwarf::STRING => TypeRef::Builtin(Builtin::Char),
+                node => unit.types.layout(node).element,
+            };
             record(call, when, &Site { ty, ..site }, unit);
         } else if matches!(&*name, "_FortranAAllocatableDeallocate" | "_FortranAPointerDeallocate") {
             let (builder, site) =

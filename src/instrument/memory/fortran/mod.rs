@@ -3,7 +3,10 @@
 //! A dummy argument is the caller's memory whatever it is declared as, so it is never tracked.
 
 mod derived;
+mod designator;
 mod heap;
+pub mod section;
+pub mod temporaries;
 
 pub use derived::described_types;
 
@@ -23,6 +26,21 @@ use typeart_options::Options;
 /// How the names begin of the COMMON blocks that hold `MPI_IN_PLACE` and the like. Only their addresses have
 /// a meaning.
 const MPI_SENTINELS: &[&str] = &["mpi_fortran_", "mpipriv", "mpifcmb"];
+
+/// For an `insertvalue` that gives a descriptor its address: the constant that has the descriptor's type.
+pub fn template_of(mut descriptor: Value) -> Option<Vec<Value>> {
+    while descriptor.is(Opcode::LLVMInsertValue) {
+        descriptor = descriptor.operand(0);
+    }
+    descriptor.is_constant().then(|| descriptor.operands().collect())
+}
+
+/// The intrinsic type in such a constant.
+pub fn builtin_in(template: &[Value]) -> Option<Builtin> {
+    const ELEMENT_SIZE: usize = 1;
+    const TYPE_CODE: usize = 4;
+    Builtin::of_fortran(template.get(TYPE_CODE)?.integer()? as i8, template.get(ELEMENT_SIZE)?.integer()?)
+}
 
 pub fn is_fortran(module: Module) -> bool {
     let producers = module.named_nodes("llvm.ident").into_iter().flat_map(Value::node_operands);
@@ -67,8 +85,9 @@ impl Tables {
                 .for_each(|global| self.collect(global, aliased.contains(&global), globals, unit));
         }
         if options.heap {
-            functions.iter().for_each(|&function| heap::instrument(function, unit));
-            self.derived_types = DerivedTypes::find(module, unit);
+            let described = described_types(module);
+            functions.iter().for_each(|&function| heap::instrument(function, &described, unit));
+            self.derived_types = DerivedTypes::find(module, &described, unit);
         }
     }
 

@@ -4,12 +4,14 @@
 
 use super::{Layout, Request, Types, scalar};
 use crate::llvm::{Facts, Node, dwarf};
+use std::collections::BTreeSet;
 use typeart_layout::{Builtin, Kind, MAX_NESTING, Member, Role, Type, TypeRef};
 
-/// A logical is an integer, as in the descriptor of an allocatable.
 fn intrinsic(facts: &Facts) -> Builtin {
     match (facts.encoding, facts.size_bits) {
-        (dwarf::BOOLEAN, 16..) => scalar(&Facts { encoding: dwarf::SIGNED, ..*facts }),
+        (dwarf::BOOLEAN, 16) => Builtin::Logical16,
+        (dwarf::BOOLEAN, 32) => Builtin::Logical32,
+        (dwarf::BOOLEAN, 64) => Builtin::Logical64,
         (dwarf::FLOAT, 16) if facts.name.get().contains('3') => Builtin::BFloat16,
         (dwarf::FLOAT, 80) => Builtin::Float128,
         (dwarf::COMPLEX_FLOAT, 160) => Builtin::Complex256,
@@ -26,6 +28,22 @@ fn length(facts: &Facts) -> u64 {
         .flatten()
         .map(|range| range.facts().count)
         .fold(1, u64::saturating_mul)
+}
+
+pub fn has_constant_shape(array: &Facts) -> bool {
+    length(array) != 0
+}
+
+/// For a variable or a component that is an array: its name and bounds, as in `h(0:5,*)`.
+pub fn with_bounds(declared: &Facts) -> Option<String> {
+    let dimension = |range: Facts| match (range.lower_bound, range.count as i64) {
+        (i64::MIN, _) => "*:*".into(),
+        (lower, 0) => format!("{lower}:*"),
+        (lower, count) => format!("{lower}:{}", lower.saturating_add(count - 1)),
+    };
+    let array = declared.base.map(Node::facts).filter(|facts| facts.tag == dwarf::ARRAY)?;
+    let ranges = Node::items(array.elements).into_iter().flatten().map(Node::facts);
+    Some(format!("{}({})", declared.name.get(), ranges.map(dimension).collect::<Vec<_>>().join(",")))
 }
 
 impl Types {
@@ -71,11 +89,21 @@ impl Types {
             (size, alignment) =
                 (size.max(offset + bytes), alignment.max(u64::from(component.align_bits) / 8));
         }
-        self.record(facts.name.get().into(), size.next_multiple_of(alignment), members)
+        let components = Node::items(facts.elements).into_iter().flatten();
+        self.record(facts.name.get().into(), size.next_multiple_of(alignment), members, components)
     }
 
-    fn record(&mut self, name: String, size: u64, members: Vec<Member>) -> Layout {
-        self.add(Type { name, key: String::new(), kind: Kind::Struct, size, members })
+    fn record(
+        &mut self,
+        name: String,
+        size: u64,
+        members: Vec<Member>,
+        declared: impl Iterator<Item = Node>,
+    ) -> Layout {
+        let layout = self.add(Type { name, key: String::new(), kind: Kind::Struct, size, members });
+        let bounds: BTreeSet<_> = declared.filter_map(|node| with_bounds(&node.facts())).collect();
+        self.components.insert(layout.element, bounds.into_iter().collect());
+        layout
     }
 
     /// A COMMON block as a struct of its variables, which come with their offsets. Each procedure lists them
@@ -108,6 +136,6 @@ impl Types {
             end = reach;
         }
         members.extend((size > end).then(|| Layout::bytes(size - end).member(String::new(), end)));
-        self.record(name, size, members)
+        self.record(name, size, members, variables.iter().map(|variable| variable.0))
     }
 }

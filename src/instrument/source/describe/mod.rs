@@ -4,7 +4,7 @@
 //! leads only to the types that it holds by value, and the descriptors form no cycle. A descriptor is known by a hash
 //! of its contents, by which the linker merges those of different files. What cannot be described is bytes.
 
-mod fortran;
+pub mod fortran;
 
 use crate::llvm::{Facts, Node, dwarf};
 use crate::source::marker::{Fact, Markers};
@@ -118,6 +118,8 @@ pub struct Types {
     written: HashMap<TypeRef, Node>,
     depth: u32,
     pub is_fortran: bool,
+    /// The array components of each derived type, with their bounds.
+    pub components: HashMap<TypeRef, Vec<String>>,
 }
 
 impl Types {
@@ -139,6 +141,7 @@ impl Types {
             written: HashMap::new(),
             depth: 0,
             is_fortran: false,
+            components: HashMap::new(),
         }
     }
 

@@ -21,7 +21,7 @@ pub struct Source {
     /// The variable that the address was computed from, or 0.
     pub anchor: usize,
     pub witness: Option<SiteId>,
-    /// The begin and the end of the `std::vector` that it was taken from, or zeros.
+    /// The begin and the end of the `std::vector` that it was taken from, or zeros. For a Fortran section, 0 and its end.
     pub vector: [usize; 2],
 }
 
@@ -106,6 +106,7 @@ impl Check<'_, '_> {
                 && Pointer::passed(address, self.source.witness)
                     .is_none_or(|it| it.accepts(&block, run, rules))
                 && self.beyond_size(run, &block).is_none()
+                && self.beyond_section(run).is_none()
                 && Pointer::to_owning_object(address, self.source.witness, run).is_none()
         })
     }
@@ -183,6 +184,15 @@ impl Check<'_, '_> {
         (is_its_block && self.span(run).1 > end as i64).then(|| (end - begin) / block.ty.size)
     }
 
+    /// The bytes that the section has and that the run needs, if that leaves it. A datatype with gaps may well be meant
+    /// to stride on from the section's start.
+    #[inline(always)]
+    fn beyond_section(&self, run: Run) -> Option<(i64, i64)> {
+        let ([0, end @ (1..)], start) = (self.source.vector, self.it.address() as i64) else { return None };
+        let needed = self.span(run).1 - start;
+        (run.is_dense() && start + needed > end as i64).then_some((end as i64 - start, needed))
+    }
+
     /// Only `stats` asks.
     fn is_judged_by_pointer(&self, memory: Option<Block>) -> bool {
         let judges = |pointer: Pointer| pointer.judges(memory, Rules::chosen());
@@ -216,6 +226,11 @@ impl Check<'_, '_> {
         if let Some((block, size)) = memory.and_then(|block| Some((block, self.beyond_size(run, &block)?))) {
             warn(Kind::BufferOverflow, &|| {
                 format!("the vector's size is {size}, and only its capacity is {}", block.count())
+            });
+        }
+        if let Some((held, needed)) = self.beyond_section(run) {
+            warn(Kind::BufferOverflow, &|| {
+                format!("the section has only {held} of the {needed} bytes needed")
             });
         }
         if let Some(site) = Pointer::to_owning_object(address, self.source.witness, run) {

@@ -11,9 +11,9 @@ use typeart_layout::Builtin::{self, *};
 /// By id: the name, and the built-ins that it stands for. The first gives the size.
 const TYPES: [(&CStr, &[Builtin]); 11] = [
     (c"int8", &[Int8, UInt8, Char, UChar, Char8, Bool, Unknown]),
-    (c"int16", &[Int16, UInt16, Char16]),
-    (c"int32", &[Int32, UInt32, Char32, WChar]),
-    (c"int64", &[Int64, UInt64]),
+    (c"int16", &[Int16, UInt16, Char16, Logical16]),
+    (c"int32", &[Int32, UInt32, Char32, WChar, Logical32]),
+    (c"int64", &[Int64, UInt64, Logical64]),
     (c"half", &[Float16]),
     (c"float", &[Float32]),
     (c"double", &[Float64]),

@@ -1,0 +1,122 @@
+//! Where Flang keeps the value of an expression or a constant that is passed to a procedure.
+//!
+//! Such memory has no debug information, so its type comes from the code. That has `i32` for both `integer` and `logical`:
+//! unless a stored value shows which it is, the site is [`Shape::Signless`], and passes for either.
+
+use super::derived::described_types;
+use super::{builtin_in, storage_of, template_of};
+use crate::llvm::{Builder, Module, Node, Opcode, Type, Value};
+use crate::memory::stack;
+use crate::source::tag::{Tag, Tags};
+use crate::source::unit::Unit;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
+use typeart_options::Options;
+
+/// A call of one of the program's procedures, as opposed to LLVM's, Flang's or the allocator's.
+fn is_procedure_call(user: Value) -> bool {
+    let is_free = || user.callee().is_some_and(|callee| matches!(&*callee.name(), "free" | "realloc"));
+    user.is_call() && !user.calls("llvm.") && !user.calls("_Fortran") && !user.calls("__") && !is_free()
+}
+
+/// The call that gets this memory, bare or in a descriptor.
+fn receiver(memory: Value) -> Option<Value> {
+    let stores = memory.users().filter(|user| user.is(Opcode::LLVMInsertValue)).flat_map(Value::users);
+    let descriptors = stores.filter(|user| user.is(Opcode::LLVMStore)).map(|store| store.operand(1));
+    let direct = memory.users().find(|&user| is_procedure_call(user));
+    direct.or_else(|| descriptors.flat_map(Value::users).find(|&user| is_procedure_call(user)))
+}
+
+/// Whether a value that is stored in the memory is a logical, if any shows that.
+fn holds_logicals(memory: Value) -> Option<bool> {
+    use Opcode::*;
+    let places = memory.users().filter(|user| user.is(LLVMGetElementPtr)).chain([memory]);
+    let mut values =
+        places.flat_map(Value::users).filter(|user| user.is(LLVMStore)).map(|store| store.operand(0));
+    values.find_map(|value| match value.opcode() {
+        Some(LLVMZExt) if value.operand(0).ty().integer_bits() == Some(1) => Some(true),
+        Some(LLVMAdd | LLVMSub | LLVMMul | LLVMSDiv | LLVMSRem | LLVMFPToSI) => Some(false),
+        _ => value.integer().filter(|&number| number > 1).map(|_| false),
+    })
+}
+
+struct Typer<'a, Described> {
+    described: Described,
+    unit: &'a mut Unit,
+}
+
+impl<Described: std::ops::Deref<Target = HashMap<String, Vec<Node>>>> Typer<'_, Described> {
+    /// `ty` is that of the memory's elements, or of an array of them.
+    fn of(&mut self, ty: Type, memory: Value) -> Option<(TypeRef, Shape)> {
+        use Builtin::*;
+        let text = ty.to_text();
+        let text = text.split(" = ").next()?;
+        let element = text.rsplit(" x ").next()?.trim_end_matches(']');
+        let either = |integer, logical| match holds_logicals(memory) {
+            Some(is_logical) => (if is_logical { logical } else { integer }, Shape::Array),
+            None => (integer, Shape::Signless),
+        };
+        let (builtin, shape) = match element {
+            "i8" => (Unknown, Shape::Array),
+            "i16" => either(Int16, Logical16),
+            "i32" => either(Int32, Logical32),
+            "i64" => either(Int64, Logical64),
+            "float" => (Float32, Shape::Array),
+            "double" => (Float64, Shape::Array),
+            "x86_fp80" => (Float128, Shape::Array),
+            "fp128" => (Quad, Shape::Array),
+            "{ float, float }" => (Complex64, Shape::Array),
+            "{ double, double }" => (Complex128, Shape::Array),
+            // As in `%_QMmeshTcell`. Only the mark before each name is a capital.
+            _ => {
+                let (_, name) = element.strip_prefix("%_Q")?.rsplit_once('T')?;
+                let [node] = self.described.get(name)?[..] else { return None };
+                let layout = self.unit.types.layout(Some(node));
+                let size = memory.function().module().size_of(ty);
+                return (layout.size != 0 && size.is_multiple_of(layout.size))
+                    .then_some((layout.element, Shape::Array));
+            }
+        };
+        Some((TypeRef::Builtin(builtin), shape))
+    }
+
+    /// By how its elements are addressed, or else by its descriptor.
+    fn of_block(&mut self, block: Value) -> Option<(TypeRef, Shape)> {
+        let described = || {
+            let filled = block.users().find(|user| user.is(Opcode::LLVMInsertValue))?;
+            Some((TypeRef::Builtin(builtin_in(&template_of(filled)?)?), Shape::Array))
+        };
+        let step = block.users().find(|user| user.is(Opcode::LLVMGetElementPtr));
+        described().or_else(|| self.of(step?.element_type(), block))
+    }
+}
+
+/// Returns the calls of `malloc` that it has seen to.
+pub fn tag(module: Module, options: &Options, unit: &mut Unit, tags: &mut Tags) -> HashSet<Value> {
+    let mut typer = Typer { described: LazyCell::new(|| described_types(module)), unit };
+    let mut blocks = HashSet::new();
+    for function in module.definitions() {
+        let variables: HashSet<_> =
+            function.local_variables().iter().map(|it| storage_of(it.address)).collect();
+        let is_block =
+            |it: Value| options.heap && it.callee().is_some_and(|callee| callee.name() == "malloc");
+        let is_local = |it: Value| options.stack && it.is_alloca() && it.allocated_type() != module.int(8);
+        let candidates =
+            function.instructions().filter(|&it| (is_local(it) || is_block(it)) && !variables.contains(&it));
+        for memory in candidates.collect::<Vec<_>>() {
+            let Some(call) = receiver(memory) else { continue };
+            let (purpose, typed) = match memory.is_alloca() {
+                true => (Purpose::Stack, typer.of(memory.allocated_type(), memory)),
+                false => (Purpose::Heap, typer.of_block(memory)),
+            };
+            let Some((ty, shape)) = typed else { continue };
+            let site = Site { ty, shape, ..typer.unit.site(purpose, call.location(), "") };
+            let is_fixed = memory.is_alloca() && memory.operand(0).is_constant();
+            let point = if is_fixed { stack::first_use(memory) } else { Builder::after(memory) };
+            tags.attach(&point, memory, Tag::Block(site));
+            blocks.extend((purpose == Purpose::Heap).then_some(memory));
+        }
+    }
+    blocks
+}
