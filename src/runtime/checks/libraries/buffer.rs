@@ -45,7 +45,7 @@ pub fn check_all(evaluator: &Evaluator) {
 fn check_scalars(evaluator: &Evaluator) -> ControlFlow<()> {
     let (call, prepared) = (evaluator.call, evaluator.call.library);
     let is_other = |position: &usize| ![0, prepared.integer_code()].contains(&seen(evaluator, *position));
-    if let Some(position) = prepared.integers_by_value().find(is_other) {
+    if let Some(position) = prepared.integers_by_value.iter().copied().find(is_other) {
         let passed = Seen::TYPES.get(usize::from(seen(evaluator, position))).map_or(0, |it| it.size());
         // A wider one arrives whole while it is small.
         let severity = if passed == 8 { Severity::Warning } else { Severity::Error };
@@ -64,9 +64,7 @@ fn check_scalars(evaluator: &Evaluator) -> ControlFlow<()> {
     }
     let mut is_used = false;
     for ready in &prepared.scalars {
-        let is_seen =
-            ready.code != 0 && ready.buffer.parameter().is_some_and(|it| seen(evaluator, it) == ready.code);
-        if !is_seen && is_routine(evaluator, ready).is_none() {
+        if is_routine_scalar(evaluator, ready).is_none() {
             // The conditions read these integers, so they mean nothing while one has the wrong width.
             let mut regardless = true;
             check_fully(
@@ -98,6 +96,18 @@ fn is_routine(evaluator: &Evaluator, ready: &Ready) -> Option<()> {
     let count = evaluator.shape(&ready.buffer.extent)?.span()?.checked_mul(elements.pieces)?;
     let end = Routine::new(record, witness::site_of(address, witness), key).end_of(record, address, count)?;
     (vector[1] == 0 || end <= vector[1]).then_some(())
+}
+
+/// The same for one number, which has no witness.
+#[inline(always)]
+fn is_routine_scalar(evaluator: &Evaluator, ready: &Ready) -> Option<()> {
+    let ((parameter, key), (_, elements)) = (ready.routine?, ready.elements.first()?);
+    if ready.code != 0 && seen(evaluator, parameter) == ready.code {
+        return Some(());
+    }
+    let address = evaluator.call.argument(parameter);
+    let record = find_record(address)?;
+    Routine::new(record, None, key).end_of(record, address, elements.pieces).map(drop)
 }
 
 /// `is_used` is set once the call's own conditions have been found not to hold.

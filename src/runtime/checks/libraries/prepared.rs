@@ -34,6 +34,8 @@ pub struct Prepared {
     /// If the bits of the mask in a frame's [`Seen`] words are these, step 1 finds nothing.
     pub expected: u128,
     pub mask: u128,
+    /// The positions of those that must be as wide as the library's.
+    pub integers_by_value: Vec<usize>,
     /// The addresses of what the checks may call, in the order of their names.
     symbols: Vec<(&'static str, usize)>,
     pub hdf5: Vec<usize>,
@@ -131,7 +133,9 @@ impl Prepared {
         // A table with no symbols ends just where this one starts.
         let provider = Provider::find(linked, addresses.as_ptr().addr() - 1, &address)?;
         let (scalars, arrays): (Vec<_>, Vec<_>) = declaration.buffers.iter().partition(|it| it.is_scalar);
+        let is_held = |at: &usize| declaration.parameters[*at].1 == Passing::BlasInteger && provider.integer_bytes.is_some();
         let mut prepared = Self {
+            integers_by_value: (0..declaration.parameters.len()).filter(is_held).collect(),
             declaration,
             scalars: scalars.into_iter().map(|it| Ready::new(it, None, &provider)).collect(),
             arrays: arrays
@@ -149,7 +153,7 @@ impl Prepared {
         let by_reference =
             prepared.scalars.iter().map(|it| (it.buffer.parameter().unwrap_or(usize::MAX), it.code));
         let wanted: Vec<_> = by_reference
-            .chain(prepared.integers_by_value().map(|at| (at, prepared.integer_code())))
+            .chain(prepared.integers_by_value.iter().map(|&at| (at, prepared.integer_code())))
             .collect();
         for (position, code) in wanted {
             // No frame has a code with all bits set.
@@ -160,13 +164,6 @@ impl Prepared {
             prepared.mask |= u128::from(all) << (Seen::BITS * position);
         }
         Some(prepared)
-    }
-
-    /// The positions of those that must be as wide as the library's.
-    pub fn integers_by_value(&self) -> impl Iterator<Item = usize> {
-        let parameters =
-            self.declaration.parameters.iter().enumerate().filter(|_| self.provider.integer_bytes.is_some());
-        parameters.filter(|it| it.1.1 == Passing::BlasInteger).map(|it| it.0)
     }
 
     pub fn integer_code(&self) -> u8 {
