@@ -7,12 +7,17 @@ int main(void) { double field[4] = {0}; store(field, 5); }
 ";
 
 fn project(declarations: &str) -> Folder {
-    let folder = Folder::with(&[("main.c", CALLER), ("store.c", "void store(void) {}\n"), ("my api.txt", declarations)]);
+    let folder = Folder::with(&[
+        ("main.c", CALLER),
+        ("store.c", "void store(void) {}\n"),
+        ("my api.txt", declarations),
+    ]);
     folder.run("clang-22 -c store.c");
     folder
 }
 
-const STATUS: &str = "typeart-clang main.o store.o -o app; if ./app 2>/dev/null; then echo silent; else echo reported; fi";
+const STATUS: &str =
+    "typeart-clang main.o store.o -o app; if ./app 2>/dev/null; then echo silent; else echo reported; fi";
 
 #[test]
 fn a_mistake_stops_the_build_with_its_place_and_cause() {
@@ -21,8 +26,14 @@ fn a_mistake_stops_the_build_with_its_place_and_cause() {
     for command in ["typeart-clang '--typeart-api=my api.txt' -c main.c", "typeart api --file 'my api.txt'"] {
         assert!(folder.refusal(command).contains(expected), "{command}");
     }
-    assert!(folder.refusal("TYPEART_API=absent typeart-clang -c main.c").contains("cannot read the declarations in absent"));
-    assert!(folder.refusal("typeart-clang --typeart-api=/dev/zero -c main.c").contains("a file may have 4 MiB"));
+    assert!(
+        folder
+            .refusal("TYPEART_API=absent typeart-clang -c main.c")
+            .contains("cannot read the declarations in absent")
+    );
+    assert!(
+        folder.refusal("typeart-clang --typeart-api=/dev/zero -c main.c").contains("a file may have 4 MiB")
+    );
 }
 
 #[test]
@@ -37,11 +48,16 @@ fn a_call_that_does_not_fit_gets_a_warning() {
 fn the_file_is_in_the_dependency_output() {
     let folder = project("void store(const double data[count], int count);");
     for flags in ["-c -MD -MF out.d", "-c -MMD -MF out.d", "-MM -MF out.d", "-E -MD -MF out.d -o main.i"] {
-        let found = folder.run(&format!("rm -f out.d; typeart-clang -Werror '--typeart-api=my api.txt' {flags} main.c; cat out.d"));
+        let found = folder.run(&format!(
+            "rm -f out.d; typeart-clang -Werror '--typeart-api=my api.txt' {flags} main.c; cat out.d"
+        ));
         assert!(found.contains(r"my\ api.txt"), "{flags}: {found}");
     }
     // What `-E` prints is still the program.
-    assert_eq!(folder.run(&format!("typeart-clang -Wall -Werror '--typeart-api=my api.txt' -c main.i; {STATUS}")), "reported\n");
+    assert_eq!(
+        folder.run(&format!("typeart-clang -Wall -Werror '--typeart-api=my api.txt' -c main.i; {STATUS}")),
+        "reported\n"
+    );
 }
 
 #[test]
@@ -55,7 +71,11 @@ fn a_cache_on_either_side_of_the_wrapper_notices_a_change() {
                 ccache --print-stats | awk '/^(direct|preprocessed)_cache_hit/ {{ n += $2 }} END {{ print n }}'"
             ))
         };
-        assert_eq!([build("count"), build("count - 1"), build("count")], ["reported\n0\n", "silent\n0\n", "reported\n1\n"], "{compiler}");
+        assert_eq!(
+            [build("count"), build("count - 1"), build("count")],
+            ["reported\n0\n", "silent\n0\n", "reported\n1\n"],
+            "{compiler}"
+        );
     }
 }
 

@@ -18,7 +18,7 @@ const NEEDLESS: &str = "
     -fpad-source -fprotect-parens -frange-check -frecursive -ftail-call-workaround -fwhole-file
     -falign-functions -falign-jumps -falign-labels -falign-loops -fasynchronous-unwind-tables -fcf-protection -fcommon
     -fcx-fortran-rules -fcx-limited-range -fdata-sections -fdebug-prefix-map -fdiagnostics-show-option -fexceptions
-    -fexcess-precision -ffile-prefix-map -ffinite-math-only -ffunction-sections -fmacro-prefix-map -fmath-errno
+    -fexcess-precision -ffile-prefix-map -ffinite-math-only -ffloat-store -ffunction-sections -fmacro-prefix-map -fmath-errno
     -fmessage-length -fopenacc-dim -foptimize-sibling-calls -fplt -frounding-math -fsemantic-interposition
     -fsignaling-nans -fstack-check -fstack-clash-protection -fstack-protector* -fstrict-aliasing -fstrict-overflow
     -ftrapping-math -funsafe-math-optimizations -funwind-tables -fvisibility -fwhole-program

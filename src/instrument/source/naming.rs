@@ -65,7 +65,9 @@ pub fn outside_brackets(text: &str) -> String {
         keep
     };
     // A tag such as `[abi:cxx11]` goes the same way.
-    let tagged = |(at, piece): (usize, &str)| if at == 0 { piece.into() } else { format!("<{}", piece.replacen(']', ">", 1)) };
+    let tagged = |(at, piece): (usize, &str)| {
+        if at == 0 { piece.into() } else { format!("<{}", piece.replacen(']', ">", 1)) }
+    };
     let text: String = text.split("[abi:").enumerate().map(tagged).collect();
     text.replace("(anonymous namespace)::", "").chars().filter(outside).collect()
 }

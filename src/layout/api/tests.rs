@@ -32,7 +32,8 @@ fn extent(expression: &str) -> Expression {
 #[test]
 fn a_family_has_one_function_for_each_row() {
     let all = read(SAMPLE).unwrap();
-    let shown: Vec<_> = all.iter().map(|it| (&*it.name, it.line, it.parameters.len(), it.buffers.len())).collect();
+    let shown: Vec<_> =
+        all.iter().map(|it| (&*it.name, it.line, it.parameters.len(), it.buffers.len())).collect();
     assert_eq!(shown, [("spack", 10, 3, 2), ("zpack", 10, 4, 3), ("take", 13, 1, 0), ("plan", 14, 4, 3)]);
     assert_eq!(all[1].buffers[2].element, Element::Fixed(Item::Builtin(Builtin::Complex128)));
     assert_eq!(all[3].symbols()[..2], ["mine_version", "shape"]);
@@ -50,7 +51,10 @@ fn operators_bind_as_in_c() {
         ("-2 * -3 + !0", 7),
         ("max(1, 5, 3) + min(2, 4)", 7),
         ("'t' is \"NT\"", 1),
-        ("sizeof(long double complex) + sizeof(real*8) + sizeof(complex(8)) + sizeof(unsigned short int)", 58),
+        (
+            "sizeof(long double complex) + sizeof(real*8) + sizeof(complex(8)) + sizeof(unsigned short int)",
+            58,
+        ),
     ];
     for (text, value) in cases {
         assert_eq!(extent(text), Expression::Number(value), "{text}");
@@ -61,7 +65,12 @@ fn operators_bind_as_in_c() {
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let clean = read(SAMPLE).unwrap();
-    for text in [SAMPLE.replace('\n', "\r\n"), SAMPLE.replace('\n', "\r"), format!("\u{feff}{SAMPLE}\n\n"), SAMPLE.replace("  ", "\t")] {
+    for text in [
+        SAMPLE.replace('\n', "\r\n"),
+        SAMPLE.replace('\n', "\r"),
+        format!("\u{feff}{SAMPLE}\n\n"),
+        SAMPLE.replace("  ", "\t"),
+    ] {
         assert_eq!(read(&text).unwrap(), clean);
     }
     let shouted = read("FORTRAN Smooth(REAL(KIND=8) x[N], INTEGER n) UNLESS n == 0;");
@@ -126,7 +135,10 @@ fn a_catalogue_finds_each_declaration_of_a_name() {
     let all = read("void b(int x); void a(void); void b(long y); void bb(void);").unwrap();
     let bytes = Catalogue::encode(all.clone());
     assert_eq!(Catalogue(&bytes).named("b").collect::<Vec<_>>(), [all[0].clone(), all[2].clone()]);
-    assert_eq!(Catalogue(&bytes).named("c").count() + Catalogue(&Catalogue::encode(Vec::new())).named("a").count(), 0);
+    assert_eq!(
+        Catalogue(&bytes).named("c").count() + Catalogue(&Catalogue::encode(Vec::new())).named("a").count(),
+        0
+    );
 }
 
 proptest! {

@@ -25,14 +25,16 @@ program expressions
   call MPI_Allgather(sum(a), 1, pick(MPI_REAL8, MPI_REAL), room, 8, MPI_BYTE, MPI_COMM_SELF, e) ! expect: type-mismatch "holds real(8)" "1 x real(8), a temporary made here"
   call MPI_Bcast(2.5, 1, pick(MPI_REAL, MPI_INTEGER), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "holds real(4)"
   call MPI_Bcast(n + 1, 1, pick(MPI_INTEGER, MPI_LOGICAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "holds integer(4)"
-  call MPI_Bcast(n > 1, 1, pick(MPI_LOGICAL, MPI_INTEGER), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "holds logical(4)"
+  call MPI_Bcast(n > 1, 1, pick(MPI_LOGICAL, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "or logical"
+  call MPI_Bcast(merge(1, 0, n > 1), 1, MPI_INTEGER, 0, MPI_COMM_SELF, e)
+  call MPI_Bcast(merge(1, 0, a > 0), 6, MPI_INTEGER, 0, MPI_COMM_SELF, e)
   call MPI_Bcast(.true., 1, pick(MPI_LOGICAL, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "holds integer(4) or logical"
   call MPI_Bcast(1, pick(1, 2), MPI_INTEGER, 0, MPI_COMM_SELF, e) ! expect: buffer-overflow "only 4 of the 8 bytes"
   call MPI_Bcast(cmplx(n, 1), 1, pick(MPI_COMPLEX, MPI_REAL8), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "holds complex(4)"
   call MPI_Bcast(pair(n, faulty), pick(1, 2), MPI_INTEGER, 0, MPI_COMM_SELF, e) ! expect: type-mismatch "holds logical(4)" "'is_set'"
   call MPI_Bcast(2 * a, 6, pick(MPI_REAL8, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "6 x real(8)"
   call MPI_Bcast(real(a(:, :n)), 2, pick(MPI_REAL, MPI_INTEGER), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "x real(4)"
-  call MPI_Bcast(a > 0, 6, pick(MPI_LOGICAL, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "6 x logical(4)"
+  call MPI_Bcast(a > 0, 6, pick(MPI_LOGICAL, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "6 x integer(4) or logical"
   call MPI_Bcast([n, n], 2, pick(MPI_INTEGER, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "2 x integer(4)"
   call MPI_Bcast(primes, 3, pick(MPI_INTEGER, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "3 x integer(4)"
   call MPI_Bcast(pack(a, a > 0), 6, pick(MPI_REAL8, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "6 x real(8)"

@@ -1,7 +1,7 @@
 //! Where Flang keeps the value of an expression or a constant that is passed to a procedure.
 //!
 //! Such memory has no debug information, so its type comes from the code. That has `i32` for both `integer` and `logical`:
-//! unless a stored value shows which it is, the site is [`Shape::Signless`], and passes for either.
+//! unless a stored value shows a number, the site is [`Shape::Signless`], and passes for either.
 
 use super::derived::described_types;
 use super::{builtin_in, storage_of, template_of};
@@ -28,16 +28,16 @@ fn receiver(memory: Value) -> Option<Value> {
     direct.or_else(|| descriptors.flat_map(Value::users).find(|&user| is_procedure_call(user)))
 }
 
-/// Whether a value that is stored in the memory is a logical, if any shows that.
-fn holds_logicals(memory: Value) -> Option<bool> {
+/// Whether a value that is stored in the memory can be no logical. Nothing shows the opposite: Flang makes the same code of
+/// `merge(1, 0, n > 1)` as of `n > 1`.
+fn holds_numbers(memory: Value) -> bool {
     use Opcode::*;
     let places = memory.users().filter(|user| user.is(LLVMGetElementPtr)).chain([memory]);
     let mut values =
         places.flat_map(Value::users).filter(|user| user.is(LLVMStore)).map(|store| store.operand(0));
-    values.find_map(|value| match value.opcode() {
-        Some(LLVMZExt) if value.operand(0).ty().integer_bits() == Some(1) => Some(true),
-        Some(LLVMAdd | LLVMSub | LLVMMul | LLVMSDiv | LLVMSRem | LLVMFPToSI) => Some(false),
-        _ => value.integer().filter(|&number| number > 1).map(|_| false),
+    values.any(|value| {
+        matches!(value.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMSDiv | LLVMSRem | LLVMFPToSI))
+            || value.integer().is_some_and(|number| number > 1)
     })
 }
 
@@ -53,15 +53,12 @@ impl<Described: std::ops::Deref<Target = HashMap<String, Vec<Node>>>> Typer<'_, 
         let text = ty.to_text();
         let text = text.split(" = ").next()?;
         let element = text.rsplit(" x ").next()?.trim_end_matches(']');
-        let either = |integer, logical| match holds_logicals(memory) {
-            Some(is_logical) => (if is_logical { logical } else { integer }, Shape::Array),
-            None => (integer, Shape::Signless),
-        };
+        let integers = || if holds_numbers(memory) { Shape::Array } else { Shape::Signless };
         let (builtin, shape) = match element {
             "i8" => (Unknown, Shape::Array),
-            "i16" => either(Int16, Logical16),
-            "i32" => either(Int32, Logical32),
-            "i64" => either(Int64, Logical64),
+            "i16" => (Int16, integers()),
+            "i32" => (Int32, integers()),
+            "i64" => (Int64, integers()),
             "float" => (Float32, Shape::Array),
             "double" => (Float64, Shape::Array),
             "x86_fp80" => (Float128, Shape::Array),
