@@ -1,0 +1,1 @@
+void cblas_dscal64_(long n, double alpha, double* x, long step) {}
