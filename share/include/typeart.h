@@ -29,6 +29,10 @@ typeart_status typeart_release_range(const void* addr);
    TYPEART_UNKNOWN_ADDRESS for memory that is not tracked. */
 typeart_status typeart_get_space(const void* addr, typeart_space* space);
 
+/* The name that reports give the memory at `addr`: the label of its Kokkos::View, or else its variable.
+   The text may be empty, and stays valid. */
+typeart_status typeart_get_name(const void* addr, const char** name);
+
 #ifdef __cplusplus
 }
 #endif

@@ -68,6 +68,11 @@ macro_rules! run_time_entry_points {
             RECORD_MAPPING = record_mapping(start: Pointer, size: Word, site: Int), caller;
             /// Follows a call of a function that the option `allocator` names.
             RECORD_POOLED = record_pooled(start: Pointer, size: Word, site: Int), caller;
+            /// As [`RECORD_POOLED`], for a library's pool that the user has not named. A piece of unknown memory stays unknown,
+            /// since that may be a device's.
+            RECORD_PIECE = record_piece(start: Pointer, size: Word, site: Int), caller;
+            /// A new `Kokkos::View` has these elements, at the end of a block of its own. `label` is a C string.
+            RECORD_VIEW = record_view(elements: Pointer, size: Word, site: Int, label: Pointer), caller;
             /// The program's own `malloc`, or if `is_new` its `operator new`, is about to return this block.
             OWN_BLOCK = own_block(start: Pointer, size: Word, is_new: Int);
             /// The optimiser merged the allocations of several sites, and control has now reached this one's.

@@ -25,6 +25,7 @@ names! {
         /// A marker's symbol is `typeart.KIND.FACTS.UNIQUE`. The pass's `Fact` says what each kind means.
         MARKER_PREFIX = "typeart.";
         MARKER_CONVERT = "convert";
+        MARKER_HELD = "held";
         MARKER_SIZE = "size";
         MARKER_OUT = "out";
         MARKER_PLACE = "place";
@@ -36,6 +37,7 @@ names! {
         MARKER_VIEW = "view";
         MARKER_BASES = "bases";
         MARKER_DYNAMIC = "dynamic";
+        MARKER_CAPTURES = "captures";
         MARKER_DIRECTORY = "directory";
         MARKER_UNIT = "unit";
 
@@ -45,6 +47,11 @@ names! {
         WITNESS_CAST = "cast";
         /// or it leads to an object that has pointers and is not trivially copyable.
         WITNESS_OWNING = "owning";
+
+        /// What nvcc's translation calls with a `__host__ __device__` lambda and its captures, to wrap them.
+        NVCC_LAMBDA_MAKER = "__nv_hdl_create_wrapper";
+        /// What it constructs from a tag and the captures of a `__device__` lambda, whose body it leaves out.
+        NVCC_DEVICE_LAMBDA = "__nv_dl_wrapper_t";
 
         /// What the macro `TYPEART_ID_OF` calls.
         ID_OF = "__typeart_id_of";
@@ -82,6 +89,8 @@ names! {
         GPU_PREFIXES = ["cuda", "cuMem", "hip"];
         /// Their first argument is the width in bytes of a block from `cudaMalloc3D`.
         GPU_EXTENT_MAKERS = ["make_cudaExtent", "make_hipExtent"];
+        /// The methods that tell an array's shape without touching its elements.
+        MEASURING_METHODS = ["empty", "extent", "extent_int", "is_allocated", "rank", "size", "span", "stride"];
         /// The C++ library's class templates that are raw storage for their first argument.
         STD_STORAGE_CLASSES = ["__aligned_buffer", "__aligned_membuf"];
     }

@@ -51,7 +51,8 @@ impl Purpose {
 }
 
 /// The namespaces of libraries that allocate for their callers. Their memory is told by a [`Purpose::Owner`].
-pub const CONTAINER_NAMESPACES: &[&str] = &["std", "__gnu_cxx", "boost", "thrust", "Eigen", "Kokkos"];
+pub const CONTAINER_NAMESPACES: &[&str] =
+    &["std", "__gnu_cxx", "boost", "thrust", "Eigen", "Kokkos", "rmm", "umpire"];
 
 /// Whether a site's function is in one of [`CONTAINER_NAMESPACES`].
 pub fn is_in_container(function: &str) -> bool {

@@ -86,14 +86,14 @@ fn inner_pointers(node: Option<Node>, types: &mut Types, depth: u32) -> Vec<Inne
 }
 
 /// A lambda, or what nvcc puts in the place of one on the host.
-fn is_closure(facts: &Facts) -> bool {
+pub(super) fn is_closure(facts: &Facts) -> bool {
     let name = facts.name.get();
     let is_wrapper =
         ["__nv_dl_wrapper_t<", "__nv_hdl_wrapper_t<"].iter().any(|start| name.starts_with(start));
     is_wrapper || (facts.tag == dwarf::CLASS && name.is_empty())
 }
 
-fn parameter(name: String, node: Option<Node>, types: &mut Types) -> Parameter {
+pub(super) fn parameter(name: String, node: Option<Node>, types: &mut Types) -> Parameter {
     let pointee = pointee(node);
     let own = pointee.unwrap_or(node);
     let mut properties = Properties::default();

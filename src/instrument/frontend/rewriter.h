@@ -10,9 +10,11 @@
 //   end        where make_shared ends an array, for its own data    none
 //   temporary  the address of a temporary or compound literal       its own
 //
-// witnesses.h has three more.
+// witnesses.h has three more, and held.h and captures.h have one each.
 #pragma once
 
+#include "captures.h"
+#include "held.h"
 #include "markers.h"
 #include "sizes.h"
 #include "witnesses.h"
@@ -35,6 +37,7 @@ public:
       return;
     if (const auto* call = dyn_cast<CallExpr>(statement); call && call->isUnevaluatedBuiltinCall(context))
       return;
+    stateCaptures(statement, markers, context.getLangOpts());
     if (auto* declarations = dyn_cast<DeclStmt>(statement))
       rewriteDeclarations(declarations);
     else if (auto* lambda = dyn_cast<LambdaExpr>(statement))
@@ -43,6 +46,7 @@ public:
       rewriteHidden(statement, hidden);
     else
       rewriteChildren(statement);
+    held.follow(statement, measured);
     sizes.follow(statement);
     witnesses.mark(statement);
   }
@@ -462,6 +466,7 @@ private:
   Markers& markers;
   llvm::function_ref<void(FunctionDecl*)> reach;
   Sizes sizes;
+  Held held{context, markers, sizes};
   Witnesses witnesses;
   llvm::DenseSet<const Expr*> marked;
   llvm::DenseSet<const Stmt*> measured;

@@ -23,6 +23,8 @@ pub enum Sight {
 pub enum Fact {
     /// The value is converted to a pointer to the type.
     Convert,
+    /// The value is a `void*` that an object has given out, as in `record->data()`, and is converted to a pointer to the type.
+    Held,
     /// The value is a size, made as the formula says. The first type is the pointee of the call's result.
     Size(String),
     /// The value is `&p` in a call that may return a block through it, and `p` points to the type.
@@ -43,6 +45,8 @@ pub enum Fact {
     Bases(Vec<u64>),
     /// The array of shared memory with this name, which the launch sizes, is declared with the type.
     Dynamic(String),
+    /// The type is a lambda's. For each of its captures: the letter of a `gpu::CaptureUse`, and its name.
+    Captures(Vec<String>),
     /// The compile directory. Debug information lacks it unless the user asked for some.
     Directory(String),
     /// The debug information that the user asked for, and whether variables get their own sections.
@@ -59,6 +63,7 @@ impl Fact {
         let mut parts = symbol.strip_prefix(names::MARKER_PREFIX)?.split('.');
         Some(match (parts.next()?, parts.next()?) {
             (names::MARKER_CONVERT, _) => Self::Convert,
+            (names::MARKER_HELD, _) => Self::Held,
             (names::MARKER_SIZE, formula) => Self::Size(formula.into()),
             (names::MARKER_OUT, parameter) => Self::Out { is_pointer: parameter == "pointer" },
             (names::MARKER_PLACE, size) => {
@@ -85,6 +90,7 @@ impl Fact {
                 Self::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
             }
             (names::MARKER_DYNAMIC, name) => Self::Dynamic(name.into()),
+            (names::MARKER_CAPTURES, list) => Self::Captures(list.split('-').map(String::from).collect()),
             (names::MARKER_DIRECTORY, digits) => Self::Directory(from_hexadecimal(digits)?),
             (names::MARKER_UNIT, facts) => Self::Unit(facts.into()),
             _ => return None,

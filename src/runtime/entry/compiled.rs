@@ -4,7 +4,9 @@
 use super::export;
 use super::interpose::{release, resize};
 use super::value::TwoWords;
-use crate::checks::gpu::{note_start as gpu_start, route as gpu_route, waited as gpu_waited};
+use crate::checks::gpu::{
+    note_start as gpu_start, record_piece, record_view, route as gpu_route, waited as gpu_waited,
+};
 use crate::checks::opencl::route as opencl_route;
 use crate::checks::{self, call};
 use crate::index::Entry;

@@ -97,6 +97,11 @@ impl Block {
         self.site.site().owner.unwrap_or(self.site).site().origin
     }
 
+    /// The label that the program has given the block, or else the name of its variable. May be empty.
+    pub fn name(&self) -> &'static str {
+        self.site.site().label.and_then(|label| label.to_str().ok()).unwrap_or(self.told_origin().name)
+    }
+
     pub fn space(&self) -> Space {
         self.site.site().space
     }

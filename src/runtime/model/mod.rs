@@ -1,6 +1,7 @@
 //! What the compiler knew: types, the sites that use them, and the units that bring both. None of it is ever freed.
 
 pub mod bounds;
+pub mod label;
 mod site;
 pub mod types;
 pub mod units;

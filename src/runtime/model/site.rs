@@ -8,6 +8,7 @@ use crate::index::SiteId;
 use crate::index::{Table, Zeroed};
 use crate::model::Type;
 use crate::model::bounds::{Bounds, Declaration};
+use crate::model::label::Label;
 use crate::sys::log;
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -84,6 +85,7 @@ pub struct Site {
     pub owner: Option<SiteId>,
     /// For a block that Fortran has allocated.
     pub bounds: Bounds,
+    pub label: Option<Label>,
     /// Tells apart the sites of explicit callbacks, which have no origin.
     pub caller: usize,
 }
@@ -104,6 +106,7 @@ impl Site {
             parent: None,
             owner: None,
             bounds: Bounds::Unknown,
+            label: None,
             caller: 0,
         }
     }
@@ -129,10 +132,25 @@ impl Site {
             parent,
             owner,
             bounds,
+            label,
             caller,
         } = *self;
         let flags = [signless, is_weak, is_abutted, has_ranges];
-        (ptr::from_ref(origin), ty.id, shape, space, header, margins, flags, parent, owner, bounds, caller)
+        let label = label.map(ptr::from_ref);
+        (
+            ptr::from_ref(origin),
+            ty.id,
+            shape,
+            space,
+            header,
+            margins,
+            flags,
+            parent,
+            owner,
+            bounds,
+            label,
+            caller,
+        )
     }
 
     /// The one id of a variant. `None` if there is no room for another.

@@ -32,7 +32,7 @@ pub fn allocation(block: &Block) -> Note {
     if is_fortran(block) && origin.purpose != Purpose::Call {
         return note(origin, fortran::allocation(block, origin));
     }
-    let name = if origin.name.is_empty() { "the buffer".into() } else { format!("'{}'", origin.name) };
+    let name = if block.name().is_empty() { "the buffer".into() } else { format!("'{}'", block.name()) };
     let contents = match block.shape {
         _ if block.ty.is_bytes() => format!("{} bytes", block.size),
         Shape::Flexible => format!("a {} of {} bytes", spelled(block), block.size),

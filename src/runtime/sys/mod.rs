@@ -9,6 +9,7 @@ pub mod lock;
 pub mod log;
 pub mod mapping;
 mod options;
+pub mod other_thread;
 pub mod own_heap;
 pub mod pages;
 pub mod side_stack;

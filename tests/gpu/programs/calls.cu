@@ -75,6 +75,17 @@ static bool is_unknown(const void* address) {
   return typeart_get_space(address, &space) == TYPEART_UNKNOWN_ADDRESS;
 }
 
+// A pointer that a correct program may carry unused. `strict` doubts every one.
+template <class T> T* carried(T* pointer) {
+  const char* strict = getenv("TYPEART_STRICT");
+  return strict && !strcmp(strict, "on") ? nullptr : pointer;
+}
+
+#include "captures.h"
+#include "freed.h"
+#include "handles.h"
+#include "views.h"
+
 static void allocations() {
   float* floats;
   Cell* cells;
@@ -141,11 +152,6 @@ static void launches(float* floats, double* doubles, float* host) {
   configuration.blockDim = dim3(OR(65, 64));
   cudaLaunchKernelExC(&configuration, (const void*)bounded, 0); // expect if cuda: launch-bounds
 #endif
-}
-
-void lambdas(float* wrong, float* pageable) {
-  apply<<<1, 1>>>([=] __device__() { wrong[0] = 0; }); // expect: type-mismatch
-  apply<<<1, 1>>>([=] __host__ __device__() { pageable[0] = 0; }); // expect if out-of-reach: address-space
 }
 
 static void idioms(float* floats, double* doubles) {
@@ -267,9 +273,17 @@ int main(int argc, char** argv) {
   // A struct may hold the host's copy beside the device's. Only `strict` doubts that.
   mirror_in<<<1, 1>>>({OR(host.data(), nullptr), floats}); // expect if strict out-of-reach: address-space
   launches(floats, doubles, host.data());
-  lambdas(OR((float*)doubles, floats), OR(host.data(), floats));
+  lambdas(floats, OR((float*)doubles, floats), OR(host.data(), floats), carried(host.data()));
+  handles(OR((float*)doubles, floats), doubles, host.data());
+  views();
   copies(floats, doubles, host.data());
 #ifndef __HIP__
   from_c();
 #endif
+  GPU(GetLastError)();
+  pending_error(floats, host.data());
+  wrong_frees();
+  beside_freed();
+  used_again();
+  dangling(host.data());
 }

@@ -18,6 +18,7 @@ extern int faulty;
 void from_c(void);
 /* These are in plain.c, which a plain compiler builds. */
 void* plain_replace(void* block, size_t bytes);
+void* plain_replace_pooled(void* block, size_t bytes);
 void plain_pin(void* start, size_t bytes);
 #ifdef __cplusplus
 }

@@ -1,5 +1,5 @@
 /* What the stand-ins for the vendors' runtimes share. */
-static int last_error;
+static _Thread_local int last_error;
 
 static int take_error(void) {
   int error = last_error;

@@ -3,7 +3,7 @@
 use crate::llvm::{Module, Value};
 use std::collections::HashMap;
 use std::path::Path;
-use typeart_layout::gpu::{Action, Function, default_stream, written_name};
+use typeart_layout::gpu::{Action, Function, KOKKOS_INVOKERS, default_stream, written_name};
 
 /// Where the vendors define C++ overloads of their functions. Users may have overloads of their own.
 const HEADERS: &[&str] = &["cuda_runtime.h", "device_functions.h", "hip_runtime_api.h", "hip_ext.h"];
@@ -15,10 +15,22 @@ pub struct Callee {
     pub default_stream: u64,
 }
 
+/// The class of a function through which Kokkos starts a functor that is too large for a kernel's arguments.
+pub fn kokkos_invoker(function: Value) -> Option<&'static str> {
+    /// How a class's name ends if its functor is an argument, and so is checked at the launch.
+    const BY_ARGUMENT: [&str; 2] = ["LaunchMechanism)4>", "::LocalMemory>"];
+    let facts = Some(function).filter(|it| it.name().contains("13invoke_kernelE"))?.subprogram()?.facts();
+    let class = facts.scope?.facts().name.get();
+    let (name, _) = KOKKOS_INVOKERS.into_iter().find(|(name, _)| class.starts_with(name))?;
+    (!BY_ARGUMENT.iter().any(|end| class.ends_with(end))).then_some(name)
+}
+
 impl Callee {
     fn of(function: Value) -> Option<Self> {
         let symbol = function.name();
-        let name = if symbol.starts_with("_Z") {
+        let name = if let Some(class) = kokkos_invoker(function) {
+            class.into()
+        } else if symbol.starts_with("_Z") {
             let facts = function.subprogram()?.facts();
             HEADERS.iter().find(|header| Path::new(&*facts.file.get()).ends_with(header))?;
             facts.name.get().split('<').next()?.into()
@@ -31,6 +43,11 @@ impl Callee {
             name: written_name(&name).into(),
             default_stream: default_stream(&name),
         })
+    }
+
+    /// Whether it is a template of any signature, whose own calls are checked too.
+    fn leads_to_launch(&self) -> bool {
+        matches!(self.function.action, Action::Announce | Action::LaunchFunctor)
     }
 }
 
@@ -51,7 +68,7 @@ impl Callees {
     /// Whether this is a vendor's wrapper, such as `cudaMalloc(T**, size_t)`. Its call is checked in place of the
     /// call inside it, so that reports have the user's line.
     pub fn is_overload(&self, function: Value) -> bool {
-        self.0.get(&function).is_some_and(|callee| callee.function.action != Action::Announce)
+        self.0.get(&function).is_some_and(|callee| !callee.leads_to_launch())
     }
 
     /// `None` also for a function that has the name of a row and another signature.
@@ -59,7 +76,7 @@ impl Callees {
         let callee = self.0.get(&call.callee()?)?;
         let is_word =
             |value: Value| value.ty().is_pointer() || matches!(value.ty().integer_bits(), Some(..=64));
-        let fits = callee.function.action == Action::Announce
+        let fits = callee.leads_to_launch()
             || (call.arguments().count() >= callee.function.arguments()
                 && call.arguments().all(is_word)
                 && callee.function.direction().is_none_or(|at| !call.operand(at).ty().is_pointer())

@@ -8,6 +8,8 @@ mod callee;
 pub mod registration;
 mod start;
 
+pub use callee::kokkos_invoker;
+
 use super::plan::{Check, Library, Notice, Operand, Planner, Route, Side};
 use crate::llvm::Value;
 use crate::memory::heap;
@@ -15,7 +17,7 @@ use callee::{Callee, Callees};
 use typeart_layout::abi::frame;
 use typeart_layout::call::Api;
 use typeart_layout::entry;
-use typeart_layout::gpu::{Action, BLOCK_SITE, SYMBOLS};
+use typeart_layout::gpu::{Action, BLOCK_SITE, FUNCTOR_HANDLE, SYMBOLS};
 
 /// The most arguments of any launch, which are those of `hipExtLaunchKernel`.
 const MAX_ARGUMENTS: usize = 11;
@@ -52,6 +54,7 @@ fn check_of(call: Value, callee: &Callee, planner: &mut Planner) -> Option<Check
             BLOCK_SITE,
             Operand::Site(heap::site_of_gpu_block(call, extent, planner.markers, planner.unit)),
         )),
+        Action::LaunchFunctor => Some((FUNCTOR_HANDLE, Operand::Value(call.called_value()))),
         _ if is_by_handle => registration::kernel_of_stub(call.function())
             .map(|kernel| (frame::ARGUMENTS, Operand::Value(kernel))),
         _ => None,
@@ -62,7 +65,11 @@ fn check_of(call: Value, callee: &Callee, planner: &mut Planner) -> Option<Check
     let library = Library { api: Api::Gpu, name: prefix, prefix, symbols: SYMBOLS };
     Some(Check {
         // The runtime makes a routed call itself, so it needs every argument.
-        arguments: if route.is_some() { MAX_ARGUMENTS } else { function.arguments() },
+        arguments: match function.action {
+            _ if route.is_some() => MAX_ARGUMENTS,
+            Action::AnyNode => call.arguments().count(),
+            _ => function.arguments(),
+        },
         words: Vec::from_iter(word),
         enters: !function.is_followed(),
         result: function.is_followed().then_some(Operand::Value(call)),

@@ -130,7 +130,18 @@ impl Starts<'_> {
 /// One notice for each start that a launch is passed.
 pub fn notices(module: Module, callees: &Callees, markers: &Markers) -> Vec<Notice> {
     let is_launch = |call: &Value| {
-        matches!(callees.action(*call), Some(Action::Launch | Action::LaunchConfigured | Action::Announce))
+        use Action::*;
+        matches!(
+            callees.action(*call),
+            Some(
+                Launch
+                    | LaunchConfigured
+                    | Announce
+                    | LaunchFunction(_)
+                    | LaunchFunctionConfigured
+                    | KernelNode(_)
+            )
+        )
     };
     let handles: HashSet<_> =
         Registration::all(module).into_iter().filter_map(|it| Some(it.subject()?.0)).collect();

@@ -5,15 +5,20 @@
 //! kernel to the vendor's runtime. Launches are checked against the parameters of the stubs, since those have the
 //! layouts that the host's code fills in. Only the launch limits come from the device's side.
 
+mod captures;
 mod lowered;
 mod nvcc;
 mod ptx;
 
+use crate::calls::gpu::kokkos_invoker;
 use crate::calls::gpu::registration::Registration;
 use crate::device::{handover, kernel};
 use crate::llvm::{Module, Value};
+use crate::source::describe::underlying;
 use crate::source::marker::Markers;
+use crate::source::naming;
 use crate::source::unit::Unit;
+use captures::Captures;
 use std::collections::HashMap;
 use typeart_layout::device::{Device, Kernel};
 use typeart_layout::entry;
@@ -23,19 +28,37 @@ use typeart_layout::{Record, Type, TypeRef};
 /// After the unit's own constructor, which registers the types.
 const PRIORITY: i32 = 3;
 
+/// HIP's handle is a variable that points to the stub.
+fn stub_of(handle: Value) -> Option<Value> {
+    if handle.is_global_variable() { handle.initializer() } else { Some(handle) }
+        .filter(|stub| stub.is_function())
+}
+
 /// The kernels that the unit registers with the vendor, each with its handle.
 fn stubs(module: Module, unit: &mut Unit) -> Vec<((Registration, Value), Kernel)> {
     let describe = |registration: Registration| {
         let (handle, symbol) = registration.subject()?;
-        // HIP's handle is a variable that points to the stub.
-        let stub = if handle.is_global_variable() { handle.initializer()? } else { handle };
-        let parameters = kernel::parameters(Some(stub).filter(|stub| stub.is_function())?, &mut unit.types)?;
+        let stub = stub_of(handle)?;
+        let parameters = kernel::parameters(stub, &mut unit.types)?;
         let mut kernel = Kernel { symbol, parameters, ..kernel::named(stub) };
         kernel.name = kernel.name.replace("__device_stub__", "");
         nvcc::tidy(&mut kernel);
         Some(((registration, handle), kernel))
     };
     Registration::all(module).into_iter().filter_map(describe).collect()
+}
+
+/// Describes a function through which Kokkos starts a functor as a kernel that takes this by value.
+fn functor_launch(invoker: Value, captures: &Captures, unit: &mut Unit) -> Option<Kernel> {
+    kokkos_invoker(invoker)?;
+    let functor = underlying(underlying(*invoker.signature()?.get(1)?)?.facts().base);
+    let mut parameter = kernel::parameter("driver".into(), functor, &mut unit.types);
+    captures.describe(&mut parameter, functor);
+    Some(Kernel {
+        name: naming::qualified(&functor?.facts()),
+        parameters: vec![parameter],
+        ..Kernel::default()
+    })
 }
 
 /// Which architecture will run is not known, so a kernel gets the limits that hold for all of them.
@@ -75,7 +98,7 @@ fn shared_tracking(devices: &[Device]) -> Option<Tracking> {
 }
 
 pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
-    let ((registrations, handles), mut kernels): ((Vec<_>, Vec<_>), Vec<_>) =
+    let ((registrations, mut handles), mut kernels): ((Vec<_>, Vec<_>), Vec<_>) =
         stubs(module, unit).into_iter().unzip();
     let (mut devices, types) = match nvcc::Intermediate::of(module) {
         Some(file) => file.describe(module, markers, &kernels, unit),
@@ -93,8 +116,17 @@ pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
     for kernel in devices.iter().flat_map(|device| &device.kernels) {
         described.entry(&kernel.symbol).or_default().push(kernel);
     }
-    for kernel in &mut kernels {
+    let captures = Captures::new(markers);
+    for (kernel, &handle) in kernels.iter_mut().zip(&handles) {
         add_limits(kernel, described.get(&kernel.symbol).map_or(&[], Vec::as_slice));
+        let types = stub_of(handle).and_then(Value::signature).into_iter().flatten().skip(1);
+        kernel.parameters.iter_mut().zip(types).for_each(|(parameter, ty)| captures.describe(parameter, ty));
+    }
+    for invoker in module.definitions() {
+        if let Some(kernel) = functor_launch(invoker, &captures, unit) {
+            kernels.push(kernel);
+            handles.push(invoker);
+        }
     }
     let table = module.define_global("__typeart_handles", module.pointer().constant_array(&handles), true, 8);
     if let Some(tracking) = &tracking {

@@ -8,6 +8,7 @@
 //! | `get(n * sizeof(T))` | always |
 //! | `get(n, sizeof(T))` | unless `get` is known as an accessor, or the result is only dereferenced |
 //! | `get(bytes)` | the same, but only if `get` may allocate, and its result is converted or is a `void*` |
+//! | `record.data()`, after `Record record(n * sizeof(T))` | if its result is converted to a `T*`. The two count as one call |
 
 use super::flow::Pointee;
 use super::pending::Pending;
@@ -18,9 +19,13 @@ use crate::llvm::{Builder, Value};
 use crate::source::describe::underlying;
 use crate::source::marker::{Fact, Marker};
 use std::cmp::Reverse;
+use std::iter::successors;
 use typeart_layout::abi::{CLAIM_SIZES, EVIDENCE_SHIFT, Evidence};
 use typeart_layout::entry;
 use typeart_layout::{Purpose, Shape, Site};
+
+/// How many instructions before `(T*)record.data()` are searched for the size.
+const HELD_SIZE_REACH: usize = 256;
 
 /// What is known about a call's size.
 struct Sizing {
@@ -225,11 +230,28 @@ impl Stage<'_> {
         self.emit_claim(call, outcome, &site, evidence, &arguments);
     }
 
+    /// `held` is the marker in `(T*)record.data()`. The nearest size before it that names T, on the only way there,
+    /// is taken for that of the record's block.
+    fn claim_held(&mut self, held: Value, marker: &Marker) -> Option<()> {
+        let ty = self.unit.types.layout(marker.first_type()).element;
+        let earlier = |at: &Value| at.previous().or_else(|| at.block().only_entrance());
+        let mut before = successors(Some(held), earlier).take(HELD_SIZE_REACH);
+        let (sized, size) = before.find_map(|it| {
+            let size = it.is_call().then(|| self.size(it))??;
+            size.terms.iter().any(|term| term.ty == ty).then_some((it, size))
+        })?;
+        let verdict = self.verdict(Pointee::Typed(ty), Some(&size)).ok()?;
+        let site = self.site(Purpose::Wrapper, held, self.flow.receiver(held), Ok(verdict));
+        self.emit_claim(sized, Outcome::Value(held), &site, Evidence::Total, &[sized]);
+        Some(())
+    }
+
     /// A call of a marker. Those of placement new become calls of the runtime.
     pub(super) fn placement(&mut self, call: Value, marker: &Marker) {
         let (size, count) = match marker.fact {
             Fact::Place { size, is_counted: true } => (size, self.counts.pop()),
             Fact::Place { size, .. } => (size, call.arguments().last()),
+            Fact::Held => return self.claim_held(call, marker).unwrap_or(()),
             Fact::Count => return self.counts.push(call),
             Fact::End(size) => {
                 let builder = Builder::before(call);

@@ -2,18 +2,15 @@
 
 use super::callees::Callees;
 use super::flow::Pointee;
-use super::record::note;
 use super::rules::{Verdict, decide_for_handle};
 use super::stage::Stage;
-use crate::llvm::{Builder, Node, Opcode, Value};
+use crate::llvm::{Opcode, Value};
 use crate::source::marker::Markers;
-use crate::source::naming;
 use crate::source::tag::Tags;
 use crate::source::unit::Unit;
-use typeart_layout::entry;
 use typeart_layout::frontend::GPU_EXTENT_MAKERS;
 use typeart_layout::gpu::Extent;
-use typeart_layout::{Purpose, Shape, Site};
+use typeart_layout::{Purpose, Site};
 
 /// How many copies of a `cudaExtent` are followed back to where it was made.
 const COPIES: usize = 4;
@@ -63,31 +60,5 @@ impl Stage<'_> {
             false => self.verdict(pointee, size.as_ref()),
         };
         self.site(Purpose::Heap, call, self.flow.name_at(slot), verdict)
-    }
-
-    /// Thrust's allocator gets its block through several layers of untyped smart pointers. Its default
-    /// resources make one allocation for each request, so the block is the one of that size.
-    pub(super) fn thrust_allocator(&mut self, function: Value) -> Option<()> {
-        let subprogram =
-            Some(function).filter(|function| function.name().contains("8allocate"))?.subprogram()?;
-        let class = subprogram.facts().scope?.facts();
-        let name = naming::qualified(&class);
-        let is_direct = name.contains("cuda_memory_resource<") && !name.contains("pool");
-        if subprogram.facts().name.get() != "allocate"
-            || !name.starts_with("thrust::mr::allocator<")
-            || !is_direct
-        {
-            return None;
-        }
-        let count = function.parameters().last().filter(|count| count.ty().integer_bits() == Some(64))?;
-        let element =
-            self.unit.types.layout((*Node::items(class.template_parameters).first()?)?.facts().base);
-        let exit = function.returns().next()?;
-        let site = self.site(Purpose::Wrapper, exit, None, Ok((element.element, Shape::Array)));
-        let since = Builder::before(Builder::body_of(function)).call_runtime(entry::CLOCK, &[]);
-        let builder = Builder::before(exit);
-        let size = builder.multiply(count, builder.module.word(element.size));
-        note(&builder, entry::GPU_CLAIM, &[since, size, self.unit.id(&builder, &site)]);
-        Some(())
     }
 }

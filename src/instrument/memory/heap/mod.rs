@@ -10,6 +10,7 @@
 //! | one that the user names | `pool_get(pool, size)` | `pool` |
 //! | one that a declaration describes | `fftw_malloc` | `declared` |
 //! | any other that may wrap one | `xmalloc(n * sizeof(T))` | `claim` |
+//! | one of Kokkos, Thrust, RMM or Umpire | `Kokkos::View<T*>(label, n)` | `libraries` |
 //! | CUDA's or HIP's | `cudaMalloc` | `gpu`, for the call stage |
 //! | one inside a kernel | `malloc` | `device`, for the device stage |
 //!
@@ -25,6 +26,7 @@ mod device;
 mod direct;
 mod flow;
 mod gpu;
+mod libraries;
 mod own;
 mod owner;
 mod pending;
@@ -104,7 +106,7 @@ pub fn tag(
                 stage.declared(call, allocation);
             } else if let Some(row) = Row::of(instruction) {
                 stage.allocator(instruction, row);
-            } else if !instruction.must_be_tail_call() {
+            } else if !instruction.must_be_tail_call() && !stage.umpire_call(instruction) {
                 stage.wrapper(instruction);
                 stage.through_pointer(instruction);
             }
@@ -112,9 +114,7 @@ pub fn tag(
         stage.check_recycled(function);
         if options.heap {
             stage.own_allocator(function);
-        }
-        if options.heap && options.gpu {
-            stage.thrust_allocator(function);
+            stage.library_function(function);
         }
     }
 }

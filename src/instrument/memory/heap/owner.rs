@@ -32,7 +32,9 @@ const END: &str = "end";
 const WITHOUT_ARRAYS: &[&str] =
     &["_", "basic_", "forward_list<", "function<", "list<", "map<", "multi", "set<", "unordered_"];
 /// How those of the functions outside classes start that make something for their caller.
-const MAKERS: &[&str] = &["make_", "allocate_"];
+const MAKERS: &[&str] = &["make_", "allocate_", "create_mirror"];
+/// And of those that give their first argument a new array.
+const RESIZERS: &[&str] = &["resize<", "realloc<"];
 
 /// Whether a mangled name is in one of [`CONTAINER_NAMESPACES`].
 fn is_library(symbol: &str) -> bool {
@@ -58,6 +60,7 @@ fn allocates(symbol: &str) -> bool {
     symbol.starts_with("_Zn")
         || ["malloc", "calloc", "aligned_alloc", "posix_memalign"].contains(&symbol)
         || symbol.contains("8allocate")
+        || symbol == entry::RECORD_PIECE.symbol
 }
 
 fn frees(symbol: &str) -> bool {
@@ -71,7 +74,8 @@ fn fills_first_argument(function: Value) -> bool {
     let class = facts.scope.map(Node::facts).filter(naming::is_record);
     function.parameters().next().is_some_and(|first| match class {
         Some(class) => first.ty().is_pointer() && !starts(&class.name.get(), WITHOUT_ARRAYS),
-        None => first.holds_result() && starts(&facts.name.get(), MAKERS),
+        None if first.holds_result() => starts(&facts.name.get(), MAKERS),
+        None => first.ty().is_pointer() && starts(&facts.name.get(), RESIZERS),
     })
 }
 

@@ -1,20 +1,17 @@
-//! The checks of launches.
+//! The checks of launches. `pointers` has those of their arguments.
 //!
 //! A launch with `<<<>>>` happens in the kernel's stub. The user's line is that of the configuration, which
 //! the vendor keeps on a stack for each thread until the stub takes it, and so does this module.
 
-use super::kernel::{Kernel, Passed, Pointer, Role, kernels};
+use super::kernel::{Alias, Kernel, Values, kernels};
+use super::pointers::Pointers;
+use super::request::Request;
 use super::{Call, vendor};
-use crate::matcher::{self, Fault, Layout, Rules, Run, Verdict};
-use crate::memory::device::space_of;
-use crate::memory::{Block, Launch, stack};
+use crate::memory::{Launch, stack};
 use crate::model::{Origin, SiteId};
 use crate::report;
-use crate::sys::OPTIONS;
 use std::cell::Cell;
-use typeart_layout::Space;
 use typeart_layout::finding::{Kind, Severity};
-use typeart_layout::gpu::Action;
 
 /// No device of either vendor runs a larger block.
 const MAX_THREADS: u64 = 1024;
@@ -37,6 +34,10 @@ fn push_front<T: Copy, const N: usize>(list: &Cell<[T; N]>, item: T) {
 /// The next launch is passed this address, which comes straight from an allocator.
 pub fn note_start(address: usize) {
     preparing(|launch| push_front(&launch.starts, address));
+}
+
+pub fn is_known_start(address: usize) -> bool {
+    preparing(|launch| launch.starts.get()).contains(&address)
 }
 
 pub fn configure(site: SiteId) {
@@ -83,114 +84,24 @@ impl Kernel {
     }
 }
 
-impl Pointer {
-    /// Only the type of the first element counts, since a launch does not say how many are used.
-    fn verdict(&self, address: usize) -> Verdict {
-        let pointee = self.pointee.actual();
-        let layout =
-            self.layout.get_or_init(|| Layout::of_type(pointee).filter(|_| !pointee.is_raw_storage()));
-        let Some(layout) = layout else { return Verdict::default() };
-        let rules = Rules { puns: !OPTIONS.strict, ..Rules::chosen() };
-        let verdict = matcher::check(address, Run::once(0, layout), rules);
-        let fault = verdict.fault.filter(|fault| match fault {
-            Fault::Mismatch(_) | Fault::Shift(_) => true,
-            // `__half` is a struct around an unsigned integer.
-            Fault::Sign(_) => {
-                OPTIONS.strict && !pointee.is_record() && !verdict.block.is_some_and(|it| it.ty.is_record())
-            }
-            Fault::Overflow { .. } | Fault::Absolute | Fault::Null => false,
-        });
-        Verdict { fault, ..verdict }
-    }
-
-    /// Whether the address may be the `end` of a range in the block before, as in `kernel<<<…>>>(begin, end)`. A
-    /// vendor's blocks may touch, so only a pointer straight from an allocator is known to be a start.
-    fn may_be_end(&self, address: usize, launch: &[Passed]) -> bool {
-        if preparing(|next| next.starts.get()).contains(&address)
-            && launch.iter().filter(|other| other.1 == address).count() == 1
-        {
-            return false;
-        }
-        let before = Block::find(address - 1).filter(|block| block.start + block.size == address);
-        let Some(before) = before else { return false };
-        let last = address.saturating_sub(self.pointee.actual().size).max(before.start);
-        space_of(last, Some(&before)) != Some(Space::Host) && self.verdict(last).fault.is_none()
-    }
-
-    /// Whether the kernel can be taken to use this pointer. `is_alone` says that no other pointer in its
-    /// argument leads to the device's memory.
-    fn is_for_device(&self, is_alone: bool) -> bool {
-        let pointee = self.pointee.actual();
-        match self.role {
-            // A functor or an allocator without data is never read.
-            _ if pointee.is_record() && pointee.members.is_empty() && pointee.size <= 1 => false,
-            Role::Parameter => true,
-            _ if pointee.is_raw_storage() => false,
-            Role::Capture => true,
-            Role::Member => (is_alone || OPTIONS.strict) && !pointee.may_hold_pointers(),
-        }
-    }
-}
-
-fn check_pointers(call: &Call, kernel: &Kernel, launch: &[Passed], at: &'static Origin) {
-    let is_pageable = |address| space_of(address, Block::find(address).as_ref()) == Some(Space::Host);
-    for &(pointer, address) in launch {
-        let block = Block::find(address);
-        report::count(call.site, block, false);
-        let Some(block) = block else { continue };
-        if space_of(address, Some(&block)) == Some(Space::Host) {
-            let mut siblings = launch.iter().filter(|other| other.0.parameter == pointer.parameter);
-            let is_alone = siblings.all(|other| is_pageable(other.1));
-            if !pointer.is_for_device(is_alone) || pointer.may_be_end(address, launch) {
-                continue;
-            }
-            if call.library.cannot_reach(address) {
-                report::emit(
-                    Kind::AddressSpace,
-                    Severity::Error,
-                    report::Subject::from(at).with(Some(block)),
-                    || {
-                        let problem = "points to the host's pageable memory, which the device cannot reach";
-                        (
-                            format!("{} of {} {problem}", pointer.name, kernel.name),
-                            vec![report::allocation(&block)],
-                        )
-                    },
-                );
-                continue;
-            }
-        }
-        let verdict = pointer.verdict(address);
-        if verdict.fault.is_some() && !pointer.may_be_end(address, launch) {
-            let action = || {
-                format!("{} takes {} as a pointer to {}", kernel.name, pointer.name, pointer.pointee.name())
-            };
-            report::fault(at, &verdict, action);
-        }
-    }
-}
-
 pub(super) fn check(call: &Call) {
     check_launch(call);
     preparing(|launch| launch.starts.take());
 }
 
-fn check_launch(call: &Call) {
+fn check_launch(call: &Call) -> Option<()> {
     let at = preparing(|launch| launch.announced.take()).unwrap_or(call.site).site().origin;
-    let (handle, block, arguments) = if call.row.action == Action::Launch {
-        let (xy, z) = (call.argument(3), call.argument(4));
-        (call.argument(0), Some([xy as u32, (xy >> 32) as u32, z as u32]), call.argument(5))
-    } else {
-        // SAFETY: a configuration starts with the grid and the block.
-        let shapes: Option<[[u32; 3]; 2]> = unsafe { call.behind(0) };
-        (call.argument(1), shapes.map(|[_, block]| block), call.argument(2))
-    };
-    let kernel = kernels().get(&handle).cloned();
-    let (Some(kernel), Some(block)) = (kernel, block) else { return };
-    kernel.check_block(block, at);
-    if arguments == 0 || vendor::lacks_device() {
-        return;
+    let Request { handle, block, values } = Request::of(call)?;
+    let Alias { kernel, module } = kernels().get(handle)?;
+    // Another build of a kernel may have other limits.
+    if module == 0 {
+        kernel.check_block(block, at);
     }
-    // SAFETY: this is the array of the program's launch.
-    check_pointers(call, &kernel, &unsafe { kernel.passed(arguments) }, at);
+    let values = match values.filter(|_| !vendor::lacks_device())? {
+        Values::Array(array) if module != 0 && !kernel.is_mangled() => Values::DoubtfulArray(array),
+        values => values,
+    };
+    // SAFETY: these are the values of the program's launch.
+    Pointers { call, kernel: &kernel, passed: &unsafe { kernel.passed(values) }, at }.check();
+    Some(())
 }

@@ -1,13 +1,19 @@
 //! Tracks CUDA's and HIP's memory, and checks launches and copies. `typeart_layout::gpu` lists the
 //! functions. Nothing here reads the memory that a call is about.
 
+mod driver;
+mod foreign;
+mod free;
 mod kernel;
 mod launch;
 mod log;
+mod pointers;
+mod request;
 mod transfer;
 mod twin;
 mod vendor;
 
+pub use foreign::{record_piece, record_view};
 pub use kernel::{register, unregister};
 pub use launch::note_start;
 pub use log::waited;
@@ -18,6 +24,8 @@ use crate::index::Entry;
 use crate::memory::device;
 use crate::model::{Origin, SiteId};
 use crate::sys::{KeepErrno, OPTIONS};
+use kernel::kernels;
+use std::ffi::CStr;
 use typeart_layout::Space;
 use typeart_layout::abi::frame::SCRATCH;
 use typeart_layout::gpu::{Action, BLOCK_SITE, Extent, Function};
@@ -63,15 +71,21 @@ impl Checks for Gpu {
     fn enter(call: &Call) {
         let _errno = KeepErrno::new();
         match call.row.action {
-            Action::Free => device::free(call.argument(0), call.site),
+            Action::Free | Action::FreeHost => free::enter(call),
             Action::Unpin => device::unpin(call.argument(0)),
-            Action::Reset => device::reset(call.site),
+            Action::Reset => {
+                kernels().aliases.clear();
+                device::reset(call.site);
+            }
+            Action::Unload => kernels().aliases.retain(|_, alias| alias.module != call.argument(0)),
             _ if !OPTIONS.check => {}
             Action::Wait | Action::SetAttribute => {}
             Action::Configure => launch::configure(call.site),
             Action::TakeConfiguration => launch::take_configuration(),
             Action::Announce => launch::announce(call.site),
-            Action::Launch | Action::LaunchConfigured => launch::check(call),
+            Action::Launch | Action::LaunchConfigured | Action::LaunchFunctor => launch::check(call),
+            Action::LaunchFunction(_) | Action::LaunchFunctionConfigured => launch::check(call),
+            Action::KernelNode(_) | Action::AnyNode => launch::check(call),
             _ => transfer::check(call),
         }
     }
@@ -86,9 +100,21 @@ impl Checks for Gpu {
                 allocated(call, site, space, extent, caller);
             }
             Action::Pin => device::pin(call.argument(0), call.argument(1)),
+            Action::Alias | Action::LookUp => _ = aliased(call),
             _ => {}
         }
     }
+}
+
+fn aliased(call: &Call) -> Option<()> {
+    // SAFETY: the call has written a handle, and has read the name as a C string.
+    let (handle, name) = unsafe {
+        (call.behind(0)?, (call.argument(2) != 0).then(|| CStr::from_ptr(call.argument(2) as *const _)))
+    };
+    let (mut kernels, source) = (kernels(), call.argument(1));
+    let alias = name.map_or_else(|| kernels.get(source), |name| kernels.named(source, name.to_bytes()));
+    kernels.set_alias(handle, alias);
+    Some(())
 }
 
 fn allocated(call: &Call, site: SiteId, space: Space, extent: Extent, caller: usize) -> Option<()> {

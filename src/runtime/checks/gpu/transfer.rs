@@ -1,9 +1,9 @@
 //! The checks of copies and fills.
 
-use super::{Call, PitchedPointer, vendor};
+use super::{Call, PitchedPointer, free, vendor};
 use crate::matcher::{self, Fault, Layout, Rules, Run};
-use crate::memory::Block;
 use crate::memory::device::{is_current, space_of};
+use crate::memory::{Block, heap};
 use crate::report;
 use crate::sys::OPTIONS;
 use typeart_layout::Space;
@@ -124,9 +124,9 @@ impl Movement {
     fn of(call: &Call) -> Option<Self> {
         match call.row.action {
             Action::Transfer(transfer) => Some(Self::of_arguments(call, transfer)),
-            Action::Copy3D => {
-                // SAFETY: this is the function's one argument.
-                let Parameters3D { from, to, extent, direction } = unsafe { call.behind(0)? };
+            Action::Copy3D(at) => {
+                // SAFETY: the row says where the function takes this.
+                let Parameters3D { from, to, extent, direction } = unsafe { call.behind(at)? };
                 Self::of_volumes(to, from, extent, direction)
             }
             Action::CopyPeer3D => {
@@ -176,6 +176,15 @@ impl Movement {
         Some(())
     }
 
+    fn check_unknown(&self, call: &Call, index: usize, address: usize) {
+        let for_device =
+            DIRECTIONS.get(self.direction as usize).is_some_and(|(_, on_device)| on_device[index]);
+        let on_device = free::dangling(call.library, address, for_device).map(Into::into);
+        if let Some(freed) = on_device.or_else(|| heap::freed_at(address)) {
+            report::use_after_free(call.origin(), freed, || self.action(call, index));
+        }
+    }
+
     /// Returns the block that the side starts in.
     fn check_side(&self, call: &Call, index: usize) -> Option<Block> {
         let side = self.sides[index].filter(|side| side.address != 0)?;
@@ -190,6 +199,9 @@ impl Movement {
                 (format!("{}, but the pitch is only {pitch}", self.action(call, index)), notes)
             });
         }
+        if verdict.block.is_none() {
+            self.check_unknown(call, index, side.address);
+        }
         report::fault(call.origin(), &verdict, || self.action(call, index));
         let block = verdict.block.filter(|block| block.bounds().contains(&side.address))?;
         self.check_direction(call, index, side, block);
@@ -199,7 +211,7 @@ impl Movement {
     /// Compares the first row.
     fn check_types(&self, call: &Call, source: Block) -> Option<()> {
         let [to, from] = [self.sides[0]?, self.sides[1]?];
-        let starts_at_address = !matches!(call.row.action, Action::Copy3D | Action::CopyPeer3D)
+        let starts_at_address = !matches!(call.row.action, Action::Copy3D(_) | Action::CopyPeer3D)
             && [to, from].iter().all(|side| !side.is_symbol || side.reach == self.extent[0]);
         let (ty, count) = (source.ty, self.extent[0] / source.ty.size);
         if ty.is_raw_storage()

@@ -2,7 +2,7 @@
 //! is made in its place, and gives the program the status that it would have had.
 
 use super::Call;
-use super::kernel::{Kernel, kernels};
+use super::kernel::{Kernel, Values, kernels};
 use super::log::Slot;
 use super::vendor::Queries;
 use crate::checks::call;
@@ -16,8 +16,8 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use typeart_layout::Space;
 use typeart_layout::finding::Plain;
-use typeart_layout::gpu::Action;
 use typeart_layout::gpu::Symbol::*;
+use typeart_layout::gpu::{Action, PER_THREAD_STREAM};
 use typeart_layout::track::IS_LOOSE;
 
 /// Room for the largest table, and for the frames of the device runtime.
@@ -61,7 +61,7 @@ fn describe(kernel: &Kernel, twin: &Twin, values: usize, shared_bytes: usize) ->
         launch.add_shared(&twin.described, 0, shared_bytes, if OPTIONS.strict { 0 } else { IS_LOOSE });
     }
     // SAFETY: this is the array of the program's launch.
-    for (pointer, address) in unsafe { kernel.passed(values) } {
+    for (pointer, address) in unsafe { kernel.passed(Values::Array(values)) } {
         if let Some(block) =
             Block::find(address).filter(|block| seen.insert(block.start) && is_current(block))
         {
@@ -119,12 +119,13 @@ fn try_twin(
     request: &LaunchArguments,
     kernel: &Kernel,
     twin: &Twin,
+    device: i32,
 ) -> Option<bool> {
     let (vendor, array) = (call.library, call.argument(request.values));
     if is_captured(vendor, request.stream) || (array == 0 && twin.parameters != 0) {
         return None;
     }
-    let (device, launch) = (vendor.device()?, describe(kernel, twin, array, request.shared_bytes));
+    let launch = describe(kernel, twin, array, request.shared_bytes);
     let has_stack = || !twin.described.has_open_stack() || widen_stack(vendor, device);
     let slot = apart_from_captures(vendor, || has_stack().then(|| Slot::fill(vendor, device, launch)));
     let Some(slot) = slot else { return Some(false) };
@@ -158,15 +159,25 @@ fn result_of(call: &Call, original: usize, default_stream: usize) -> Option<i32>
         .then(|| LaunchArguments::of(call, default_stream))
         .flatten();
     let handle = call.argument(request.as_ref().map_or(0, |request| request.kernel));
-    let kernel = kernels().get(&handle).filter(|kernel| kernel.twin.is_some()).cloned()?;
+    let kernel = kernels().own.get(&handle).filter(|kernel| kernel.twin.is_some()).cloned()?;
     let twin = kernel.twin.as_ref()?;
     if call.row.action == Action::SetAttribute {
         // SAFETY: this is the program's own call, about another kernel.
-        call.library
-            .unnoticed(|| unsafe { invoke(original, &[twin.handle, call.argument(1), call.argument(2)]) });
+        call.library.unnoticed_on_device(|_| unsafe {
+            invoke(original, &[twin.handle, call.argument(1), call.argument(2)])
+        });
         return None;
     }
-    if call.library.unnoticed(|| try_twin(call, original, &request?, &kernel, twin))? {
+    let request = request?;
+    // The thread that would leave the error alone has another such stream.
+    if request.stream == PER_THREAD_STREAM as usize && call.library.has_pending_error() == Some(true) {
+        warn(&kernel, "gets no answers in its thread's default stream while an error waits to be fetched");
+        return None;
+    }
+    if call
+        .library
+        .unnoticed_on_device(|device| try_twin(call, original, &request, &kernel, twin, device))??
+    {
         return Some(0);
     }
     // SAFETY: this is the program's own call.

@@ -1,10 +1,12 @@
 //! Questions to the vendor's runtime. They are asked only on the way to a report, apart from a buffer's id
 //! and what the launch of a twin needs.
 
+use super::driver::{BUFFER_ID, Driver, symbols_in};
 use crate::checks::symbols::Symbols;
 use crate::memory::device::Numbering;
 use crate::sys::arch::invoke;
-use std::ffi::{CStr, CString, c_int, c_void};
+use crate::sys::other_thread;
+use std::ffi::{CStr, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -71,26 +73,57 @@ impl<'a> Queries<'a> {
         found == Some(0) && attributes[1] != 0
     }
 
-    /// The program must not find an error of ours. One of its own may be replaced, and in ROCm 6.2
-    /// any call that succeeds clears it.
-    pub fn unnoticed<T>(self, ask: impl FnOnce() -> T) -> T {
-        // SAFETY: neither function takes an argument.
-        let last_error = |symbol| unsafe { self.status(symbol, &[]) };
-        let was_clear = last_error(PeekAtLastError) == Some(0);
-        let answer = ask();
-        if was_clear {
-            last_error(GetLastError);
+    /// Whether the program has yet to fetch an error. `None` if the library keeps none.
+    pub fn has_pending_error(self) -> Option<bool> {
+        // SAFETY: the function takes no argument.
+        unsafe { self.status(PeekAtLastError, &[]) }.map(|error| error != 0)
+    }
+
+    /// Leaves the calling thread's last error as it is. A call that fails would replace a pending one, and up to ROCm 6.2
+    /// one that succeeds would clear it. So while there is one, another thread asks. `None` if none can be started.
+    pub fn unnoticed<T>(self, ask: impl FnOnce() -> T) -> Option<T> {
+        if self.has_pending_error() != Some(true) {
+            let answer = ask();
+            // SAFETY: the function takes no argument.
+            unsafe { self.status(GetLastError, &[]) };
+            return Some(answer);
         }
-        answer
+        let context = Driver::loaded().filter(|_| self.vendor == Vendor::Cuda).and_then(Driver::lend_context);
+        // SAFETY: the vendors' functions may be called from any thread.
+        unsafe {
+            other_thread::run(|| {
+                context.into_iter().for_each(|adopt| adopt());
+                ask()
+            })
+        }
+    }
+
+    /// The same for work on the calling thread's device, just before a call of the program's. Asking for the device clears
+    /// an error only where that call will too.
+    pub fn unnoticed_on_device<T>(self, work: impl FnOnce(c_int) -> T) -> Option<T> {
+        let device = self.device()?;
+        self.unnoticed(|| {
+            if self.device() != Some(device) {
+                // SAFETY: the argument is a number.
+                unsafe { self.status(SetDevice, &[device as usize]) };
+            }
+            work(device)
+        })
     }
 
     /// Whether the current device cannot use this address in the host's ordinary memory.
     pub fn cannot_reach(self, address: usize) -> bool {
         self.unnoticed(|| self.says_pageable_is_out_of_reach() == Some(true) && !self.is_mapped(address))
+            == Some(true)
+    }
+
+    /// Whether the vendor may have allocated or pinned the memory.
+    pub fn knows(self, address: usize) -> bool {
+        self.unnoticed(|| self.is_mapped(address)) != Some(false)
     }
 
     /// The library's file is taken from a function that the program calls.
-    fn open_hip(self) -> Option<Numberer> {
+    fn open_hip(self) -> Option<HipNumbers> {
         let mut found = MaybeUninit::<libc::Dl_info>::uninit();
         let function = self.symbols.address(GetDevice)? as *const c_void;
         // SAFETY: the function fills the struct unless it returns 0, and the name is then a C string.
@@ -99,7 +132,7 @@ impl<'a> Queries<'a> {
                 .then(|| CStr::from_ptr(found.assume_init().dli_fname))
         };
         let find = symbols_in(file?)?;
-        Some(Numberer {
+        Some(HipNumbers {
             attribute: find("hipPointerGetAttribute")?,
             table: SYMBOLS.iter().map(|name| find(&format!("hip{name}")).unwrap_or(0)).collect(),
         })
@@ -107,42 +140,26 @@ impl<'a> Queries<'a> {
 
     /// `None` if the vendor's library cannot be asked.
     pub fn numbering(self) -> Option<&'static dyn Numbering> {
-        static NUMBERERS: [OnceLock<Option<Numberer>>; 2] = [const { OnceLock::new() }; 2];
-        let numberer = NUMBERERS[self.vendor as usize].get_or_init(|| match self.vendor {
-            Vendor::Cuda => Some(Numberer {
-                attribute: symbols_in(c"libcuda.so.1")?("cuPointerGetAttribute")?,
-                table: Vec::new(),
-            }),
-            Vendor::Hip => self.open_hip(),
-        });
-        numberer.as_ref().map(|numberer| numberer as _)
+        static HIP: OnceLock<Option<HipNumbers>> = OnceLock::new();
+        match self.vendor {
+            Vendor::Cuda => Driver::loaded().map(|driver| driver as _),
+            Vendor::Hip => HIP.get_or_init(|| self.open_hip()).as_ref().map(|numbers| numbers as _),
+        }
     }
 }
 
-/// The symbols of a library that is loaded, and that then stays so.
-fn symbols_in(file: &CStr) -> Option<impl Fn(&str) -> Option<usize> + use<>> {
-    let library = crate::sys::elf::keep_loaded(file)?;
-    Some(move |name: &str| {
-        let name = CString::new(name).ok()?;
-        // SAFETY: the library is never closed.
-        Some(unsafe { libc::dlsym(library, name.as_ptr()) }.addr()).filter(|&address| address != 0)
-    })
-}
-
-/// What numbers a vendor's allocations: NVIDIA's driver, or HIP's runtime.
-struct Numberer {
+/// HIP's runtime, which stays loaded when the unit that has led to it goes.
+struct HipNumbers {
     attribute: usize,
-    /// HIP's symbols, with which its last error is kept clear. NVIDIA's driver has no such state.
     table: Vec<usize>,
 }
 
-impl Numbering for Numberer {
+impl Numbering for HipNumbers {
     fn number_at(&self, address: usize) -> Option<u64> {
-        const BUFFER_ID: usize = 7;
         let mut number = 0u64;
-        // SAFETY: NVIDIA writes 64 bits, and HIP the lower 32.
+        // SAFETY: the function writes the lower 32 bits.
         let ask =
             || unsafe { invoke(self.attribute, &[(&raw mut number) as usize, BUFFER_ID, address]) } as i32;
-        (Queries::new(Vendor::Hip, &self.table).unnoticed(ask) == 0).then_some(number)
+        (Queries::new(Vendor::Hip, &self.table).unnoticed(ask)? == 0).then_some(number)
     }
 }

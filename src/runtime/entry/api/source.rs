@@ -3,7 +3,7 @@
 use super::{Out, Status, put, status};
 use crate::index::Entry;
 use crate::memory::{Block, heap};
-use crate::model::{Origin, Site, SiteId, Type};
+use crate::model::{Origin, Site, SiteId, Type, label};
 use std::ffi::c_char;
 use typeart_layout::{Builtin, Purpose};
 
@@ -11,6 +11,13 @@ use typeart_layout::{Builtin, Purpose};
 extern "C" fn typeart_get_return_address(address: usize, return_address: Out<usize>) -> Status {
     let found = Block::find(address).map(|block| block.site.return_address());
     status(|| put(return_address, found.unwrap_or(0)).and(found.map(drop).ok_or(Status::UnknownAddress)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn typeart_get_name(address: usize, name: Out<*const c_char>) -> Status {
+    let block = Block::find(address).ok_or(Status::UnknownAddress);
+    let text = |block: Block| label::intern(block.name().as_bytes()).map_or(c"".as_ptr(), |it| it.as_ptr());
+    status(|| put(name, text(block?)))
 }
 
 /// A tracked copy that the caller frees, or null.

@@ -89,5 +89,22 @@ static MIMALLOC: Family = family! { "":
     measuring => "mi_usable_size" "mi_malloc_size" "mi_malloc_usable_size" "malloc_size";
 };
 
-pub static FAMILIES: &[Family] =
-    &[OPENMP, jemalloc!(""), jemalloc!("je_", "free", "realloc", "malloc_usable_size"), TCMALLOC, MIMALLOC];
+unsafe fn freeing_on_device(next: usize, arguments: Arguments) -> usize {
+    crate::memory::device::forget_foreign(arguments[0]);
+    // SAFETY: these are the caller's arguments.
+    unsafe { pass_on(next, arguments) }
+}
+
+/// Its pools give a new block the buffer id of the old one, so that id does not show a free by plain code.
+pub static HIP: Family = family! { "":
+    freeing_on_device => "hipFreeAsync" "hipFree";
+};
+
+pub static FAMILIES: &[Family] = &[
+    OPENMP,
+    HIP,
+    jemalloc!(""),
+    jemalloc!("je_", "free", "realloc", "malloc_usable_size"),
+    TCMALLOC,
+    MIMALLOC,
+];

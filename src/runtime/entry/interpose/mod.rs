@@ -22,7 +22,7 @@ use crate::sys::allocator::{IS_GLIBC, IS_SANITIZER, Releases};
 use crate::sys::arch::weak_address;
 use crate::sys::elf::{self, Object};
 use crate::sys::log;
-use allocators::{COMMON, DEEP, DELETES, FAMILIES, Family, OPENMP};
+use allocators::{COMMON, DEEP, DELETES, FAMILIES, Family, HIP, OPENMP};
 use exports::{EXPORTS, MAPPING, NEXT};
 use redirect::Moves;
 use std::ffi::{CStr, c_int};
@@ -148,12 +148,12 @@ pub fn start() {
     moves.rebind(&objects);
 }
 
-/// An instrumented library may bring OpenMP's runtime into a process that had none.
+/// An instrumented library may bring OpenMP's or HIP's runtime into a process that had none.
 pub fn notice_libraries() {
     let loads = elf::loads();
     if LOADS.swap(loads, Relaxed) != loads {
         let (objects, mut moves) = (Object::all(), Moves::default());
-        redirect_family(&mut moves, &objects, OPENMP);
+        [OPENMP, HIP].into_iter().for_each(|family| redirect_family(&mut moves, &objects, family));
         moves.rebind(&objects);
     }
 }

@@ -35,6 +35,11 @@ fn told(site: u32, freeing_call: u32) -> u32 {
     if freeing_call == 0 { site } else { freeing_call }
 }
 
+/// The site by which a report tells the free that this thread is making.
+pub fn told_free(site: SiteId) -> SiteId {
+    notes().map_or(site, |_| SiteId::passed(told(site.get(), freeing_call_word())))
+}
+
 #[inline(always)]
 pub fn note_small(start: usize, site: u32) {
     if let Some(notes) = notes() {

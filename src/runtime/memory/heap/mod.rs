@@ -29,11 +29,12 @@ mod tail;
 #[cfg(test)]
 mod tests;
 mod unseen;
+mod view;
 
 pub use arena::own_block;
 pub use claim::{Request, claim, claim_or_mute, claim_through};
 pub use clock::{clock, latest_since, note_recent, recorded_since};
-pub use freed::{Freed, Frees, freed_at, note_small as note_small_free};
+pub use freed::{Freed, Frees, freed_at, note_small as note_small_free, told_free};
 pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
 pub use owner::adopt;
@@ -46,3 +47,4 @@ pub use records::{
 pub use resize::{Held, resize, resize_foreign};
 pub use tail::{tail_enter, tail_leave};
 pub use unseen::{forget_host_blocks, give_up};
+pub use view::record_view;

@@ -1,5 +1,10 @@
 //! Blocks that a GPU's runtime has allocated. They are heap records, under a variant of their site that has their space.
 //! Plain code may free one unseen, so each also has the vendor's number for it, to be checked before a report.
+//! A block from one of HIP's pools may get the number of the one before it, so `entry::interpose` sees HIP's frees.
+
+mod freed;
+
+pub use freed::{Released, released_at};
 
 use super::{Block, heap};
 use crate::index::{Entry, Index};
@@ -37,10 +42,21 @@ fn block_at(start: usize) -> Option<Entry> {
     heap::starting_at(start).filter(|entry| entry.site.site().space != Space::Host)
 }
 
-fn forget(start: usize, site: Option<SiteId>) {
-    if block_at(start).is_some() {
-        heap::forget(start, site);
-    }
+fn forget(start: usize, site: Option<SiteId>) -> Option<Entry> {
+    block_at(start).and_then(|_| heap::forget(start, site))
+}
+
+/// The first block that starts above the address.
+pub fn block_after(address: usize) -> Option<Entry> {
+    let start = *allocations().range(address + 1..).next()?.0;
+    block_at(start)
+}
+
+/// Whether the vendor has a block at the address that plain code has allocated.
+pub fn is_foreign(address: usize, numbering: &dyn Numbering) -> bool {
+    let nearest =
+        allocations().range(..=address).next_back().and_then(|(_, allocation)| allocation.numbering?.1);
+    numbering.number_at(address).is_some_and(|number| Some(number) != nearest)
 }
 
 pub fn record(
@@ -59,25 +75,37 @@ pub fn record(
     overlapped.iter().for_each(|old| _ = all.remove(old));
     all.insert(start, Allocation { end, numbering });
     drop(all);
-    overlapped.into_iter().for_each(|old| forget(old, None));
+    overlapped.into_iter().for_each(|old| _ = forget(old, None));
+    freed::revive(start, end);
     heap::record(start, size, site.get(), caller);
     Some(())
 }
 
 pub fn free(start: usize, site: SiteId) {
-    allocations().remove(&start);
-    forget(start, Some(site));
+    let numbering = allocations().remove(&start).and_then(|allocation| allocation.numbering);
+    // A graph's block has no number, and lives only while the graph runs.
+    let is_of_graph = matches!(numbering, Some((_, None)));
+    if let Some(block) = forget(start, Some(site)).filter(|_| !is_of_graph) {
+        freed::note(Released { block, free: heap::told_free(site), numbering: numbering.map(|it| it.0) });
+    }
+}
+
+/// For a free that is seen without its site.
+pub fn forget_foreign(start: usize) {
+    forget(start, None);
 }
 
 /// Forgets the blocks of the other devices too, which only leaves them unchecked.
 pub fn reset(site: SiteId) {
     let all = std::mem::take(&mut *allocations());
-    all.into_keys().for_each(|start| forget(start, Some(site)));
+    all.into_keys().for_each(|start| _ = forget(start, Some(site)));
+    freed::revive(0, usize::MAX);
     PINNED.remove_within(0, usize::MAX, |entry| PERHAPS_PINNED.insert(entry));
 }
 
 pub fn pin(start: usize, size: usize) {
     if start != 0 && start.checked_add(size).is_some() {
+        freed::revive(start, start + size);
         PINNED.insert(Entry { start, size, site: SiteId::UNTYPED });
     }
 }
