@@ -61,9 +61,11 @@ private:
 
   // Whether the value can differ between threads, as `i < n` does. One that cannot is a flag of the launch.
   bool varies(const Stmt* value) const {
-    if (const auto* reference = dyn_cast_or_null<DeclRefExpr>(value))
-      return isa<VarDecl>(reference->getDecl()) && reference->getDecl()->getDeclContext() == function &&
-             !flags.contains(reference->getDecl());
+    if (const auto* reference = dyn_cast_or_null<DeclRefExpr>(value)) {
+      const auto* variable = dyn_cast<VarDecl>(reference->getDecl());
+      return variable && variable->getDeclContext() == function && !variable->isInitCapture() &&
+             !flags.contains(variable);
+    }
     return isa_and_nonnull<PseudoObjectExpr>(value) || isIndex(value) ||
            (value && llvm::any_of(value->children(), [&](const Stmt* part) { return varies(part); }));
   }
@@ -119,7 +121,7 @@ private:
     if (const auto* declarations = dyn_cast<DeclStmt>(statement))
       for (const Decl* declaration : declarations->decls())
         if (const auto* variable = dyn_cast<VarDecl>(declaration);
-            variable && variable->getType()->isBooleanType() && !varies(variable->getInit()))
+            variable && (variable->getType()->isBooleanType() || variable->getType().isConstQualified()) && !varies(variable->getInit()))
           flags.insert(variable);
     // `&p[i]` reads nothing.
     const auto* unary = dyn_cast<UnaryOperator>(statement);

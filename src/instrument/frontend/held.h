@@ -39,7 +39,8 @@ private:
     auto* temporary = dyn_cast_or_null<MaterializeTemporaryExpr>(withoutMarker(argument));
     Stmt*& slot = temporary ? *temporary->child_begin() : argument;
     const auto* value = dyn_cast_or_null<Expr>(slot);
-    if (!value || !value->isPRValue() || !value->getType()->isUnsignedIntegerType() || isa<CXXDefaultArgExpr>(value))
+    if (!value || !value->isPRValue() || !value->getType()->isIntegerType() || isa<CXXDefaultArgExpr>(value) ||
+        !llvm::is_contained({32U, 64U}, context.getIntWidth(value->getType())))
       return;
     arguments.push_front(&slot);
     arguments.resize(std::min(arguments.size(), maxArguments));

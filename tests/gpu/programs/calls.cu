@@ -282,8 +282,8 @@ int main(int argc, char** argv) {
 #endif
   GPU(GetLastError)();
   pending_error(floats, host.data());
-  wrong_frees();
   beside_freed();
   used_again();
   dangling(host.data());
+  wrong_frees();
 }

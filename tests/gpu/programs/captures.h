@@ -38,6 +38,8 @@ void lambdas(float* device, float* wrong, float* pageable, float* unused) {
   apply<<<1, 1>>>(BODY { on_gpu(i) = shape.size(); });
   apply<<<1, 1>>>(BODY { return shape.size(); });
   apply<<<1, 1>>>(BODY { device[i] = has_bias ? unused[i] : 0; });
+  apply<<<1, 1>>>([=, mode = n - 1] __device__(int i) { device[i] = mode ? unused[i] : 0; });
+  apply<<<1, 1>>>(BODY { const int mode = has_bias; device[i] = mode == 1 ? unused[i] : 0; });
   apply<<<1, 1>>>(BODY { device[i] = 0; if (!has_bias) return; device[i] += unused[i]; });
   apply<<<1, 1>>>(BODY {
     (void)device, (void)unused;

@@ -2,7 +2,7 @@
 
 use super::Call;
 use super::vendor::{self, Queries};
-use crate::memory::device::{self, Released, is_current};
+use crate::memory::device::{self, Released, is_current, space_of};
 use crate::memory::{Block, find_allocation};
 use crate::report;
 use crate::sys::OPTIONS;
@@ -24,9 +24,11 @@ pub fn dangling(vendor: Queries, address: usize, for_device: bool) -> Option<Rel
 
 /// What the memory is, if the call cannot free that. HIP's functions take each other's blocks.
 fn misfit(call: &Call, block: &Block) -> Option<&'static str> {
-    let is_cuda = call.row.vendor == Vendor::Cuda;
+    let (address, is_cuda) = (call.argument(0), call.row.vendor == Vendor::Cuda);
+    let is_registered = || space_of(address, Some(block)) != Some(Space::Host);
     let memory = match (block.space(), call.row.action) {
-        (Space::Host, _) => "the host's own memory",
+        // A program's own `operator new` may have had its block from the vendor.
+        (Space::Host, _) if is_registered() || !call.library.knows(address) => "the host's own memory",
         (Space::Pinned, Action::Free) if is_cuda => "pinned memory of the host",
         (Space::Global, Action::FreeHost) if is_cuda => "device memory",
         (Space::Managed, Action::FreeHost) if is_cuda => "managed memory",
