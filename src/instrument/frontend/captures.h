@@ -1,6 +1,6 @@
 // States what a lambda that may run on a GPU does with its captures, so that a launch can tell a host pointer that the
-// kernel will follow from one that it only carries. The marker is `captures`, with the lambda's type. It has a letter of
-// `CaptureUse` (layout/gpu.rs) and a name for each capture: `[=](int i) { if (i < n) x[i] = 0; }` is "un-ax".
+// kernel will follow from one that it only carries. The marker is `captures`, with the lambda's type. It has a letter
+// of `CaptureUse` (layout/gpu.rs) and a name for each capture: `[=](int i) { if (i < n) x[i] = 0; }` is "un-ax".
 #pragma once
 
 #include "markers.h"
@@ -121,7 +121,8 @@ private:
     if (const auto* declarations = dyn_cast<DeclStmt>(statement))
       for (const Decl* declaration : declarations->decls())
         if (const auto* variable = dyn_cast<VarDecl>(declaration);
-            variable && (variable->getType()->isBooleanType() || variable->getType().isConstQualified()) && !varies(variable->getInit()))
+            variable && (variable->getType()->isBooleanType() || variable->getType().isConstQualified()) &&
+            !varies(variable->getInit()))
           flags.insert(variable);
     // `&p[i]` reads nothing.
     const auto* unary = dyn_cast<UnaryOperator>(statement);
@@ -154,21 +155,24 @@ template <class Wrapping> std::vector<std::string> wrappedCaptures(const Wrappin
 
 // Does nothing unless the statement makes such a lambda. Call it before the statement's operands get markers.
 inline void stateCaptures(const Stmt* statement, Markers& markers, const LangOptions& language) {
-  const auto isNamed = [](const NamedDecl* it, StringRef name) { return it && it->getIdentifier() && it->getName() == name; };
+  const auto isNamed = [](const NamedDecl* it, StringRef name) {
+    return it && it->getIdentifier() && it->getName() == name;
+  };
   std::vector<std::string> texts;
   if (const auto* lambda = dyn_cast<LambdaExpr>(statement); lambda && language.CUDA && !language.CUDAIsDevice) {
     const CaptureUses uses(lambda);
     for (const LambdaCapture& capture : lambda->captures())
-      texts.push_back(capture.capturesVariable()       ? uses.of(capture.getCapturedVar())
+      texts.push_back(capture.capturesVariable()             ? uses.of(capture.getCapturedVar())
                       : capture.getCaptureKind() == LCK_This ? uses.of(nullptr)
-                                                       : "uthis");
+                                                             : "uthis");
     if (llvm::all_of(texts, [](const std::string& text) { return text.front() == 'u'; }))
       return;
   } else if (const auto* call = dyn_cast<CallExpr>(statement)) {
     if (isNamed(call->getDirectCallee(), names::NVCC_LAMBDA_MAKER) && call->getNumArgs() > 1)
       texts = wrappedCaptures(call);
   } else if (const auto* construction = dyn_cast<CXXConstructExpr>(statement)) {
-    if (isNamed(construction->getConstructor()->getParent(), names::NVCC_DEVICE_LAMBDA) && construction->getNumArgs() > 1)
+    if (isNamed(construction->getConstructor()->getParent(), names::NVCC_DEVICE_LAMBDA) &&
+        construction->getNumArgs() > 1)
       texts = wrappedCaptures(construction);
   }
   if (!texts.empty())

@@ -8,7 +8,9 @@ use crate::index::Entry;
 use crate::memory::heap::Freed;
 use crate::model::SiteId;
 use crate::sys::lock::{Guard, Level, Lock};
+use crate::sys::mapping::read_if_mapped;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Beyond this, the older half is dropped.
 const MOST: usize = 1 << 12;
@@ -34,6 +36,9 @@ struct History {
     frees: usize,
 }
 
+/// Spares a program that has no device the lock.
+static IS_USED: AtomicBool = AtomicBool::new(false);
+
 fn history() -> Guard<'static, History> {
     static HISTORY: Lock<History> =
         Lock::new(Level::DeviceBlocks, History { blocks: BTreeMap::new(), frees: 0 });
@@ -41,6 +46,7 @@ fn history() -> Guard<'static, History> {
 }
 
 pub(super) fn note(released: Released) {
+    IS_USED.store(true, Relaxed);
     let History { blocks, frees } = &mut *history();
     blocks.insert(released.block.start, (released, *frees));
     *frees += 1;
@@ -61,7 +67,13 @@ pub(super) fn revive(start: usize, end: usize) {
 
 /// The freed block that had this address, unless the vendor now has one there.
 pub fn released_at(address: usize) -> Option<Released> {
-    let (_, &(released, _)) = history().blocks.range(..=address).next_back()?;
+    let (_, &(released, _)) = IS_USED.load(Relaxed).then(history)?.blocks.range(..=address).next_back()?;
     let is_in_use = |numbering: &dyn Numbering| numbering.number_at(address).is_some();
     (address < released.block.end() && !released.numbering.is_some_and(is_in_use)).then_some(released)
+}
+
+/// The same for a call that takes any memory. The host's allocators may have the address by now, unless it is unreadable.
+pub fn freed_at(address: usize) -> Option<Freed> {
+    let released = released_at(address).filter(|released| released.numbering.is_some())?;
+    read_if_mapped(address & !7).is_none().then(|| released.into())
 }

@@ -4,7 +4,7 @@
 
 mod freed;
 
-pub use freed::{Released, released_at};
+pub use freed::{Released, freed_at, released_at};
 
 use super::{Block, heap};
 use crate::index::{Entry, Index};

@@ -4,6 +4,7 @@
 //! confirm that the memory is free now.
 
 use crate::index::{Entry, SMALL_LIMIT};
+use crate::memory::device;
 use crate::memory::stack::{freeing_call_word, notes};
 use crate::model::SiteId;
 use crate::sys::allocator::is_free;
@@ -60,8 +61,13 @@ pub fn note(entry: Entry, site: SiteId) {
     }
 }
 
-/// For an address that no record has: the free of its block, if that was this thread's and the memory is still free.
+/// For an address that no record has: the free of its block, if that was this thread's or a device's, and the memory is
+/// still free.
 pub fn freed_at(address: usize) -> Option<Freed> {
+    device::freed_at(address).or_else(|| freed_on_host(address))
+}
+
+fn freed_on_host(address: usize) -> Option<Freed> {
     let Frees { small, large, next_large } = &notes()?.frees;
     let latest_first = (1..=LARGE_FREES).map(|age| &large[next_large.get().wrapping_sub(age) % LARGE_FREES]);
     for slot in latest_first.filter(|slot| address.wrapping_sub(slot.get().0) < slot.get().1) {
