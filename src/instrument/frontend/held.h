@@ -55,12 +55,16 @@ private:
     return address ? address->getSubExpr() : argument;
   }
 
+  // Whether the operand is a `void*` such as `record.data()` or `record->elements`.
   static bool convertsHeld(const CastExpr* conversion) {
+    const Expr* operand = conversion->getSubExpr();
     if (conversion->getCastKind() != CK_BitCast || !conversion->getType()->isObjectPointerType() ||
-        !Markers::isMarker(conversion->getSubExpr()))
+        !operand->getType()->isVoidPointerType())
       return false;
-    const auto* call = dyn_cast<CXXMemberCallExpr>(cast<CallExpr>(conversion->getSubExpr())->getArg(0)->IgnoreParens());
-    return call && call->getNumArgs() == 0 && call->getType()->isVoidPointerType();
+    if (Markers::isMarker(operand))
+      operand = cast<CallExpr>(operand)->getArg(0);
+    const auto* call = dyn_cast<CXXMemberCallExpr>(operand->IgnoreParenImpCasts());
+    return call ? call->getNumArgs() == 0 : isa<MemberExpr>(operand->IgnoreParenImpCasts());
   }
 
   void mark(CastExpr* conversion) {

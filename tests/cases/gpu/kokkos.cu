@@ -8,11 +8,11 @@
 // run: for program in test prebuilt nvcc; do device ./$program; done
 // passes: 3
 // run: device ./test faulty >/dev/null
-// reports: marked
+// reports: marked out-of-reach
 // run: device ./prebuilt faulty >/dev/null
-// reports: marked
+// reports: marked out-of-reach
 // run: device ./nvcc faulty >/dev/null
-// reports: marked
+// reports: marked out-of-reach
 #include "Kokkos_Core.hpp"
 #include "check.h"
 
@@ -24,8 +24,8 @@ static bool is_named(const void* address, const std::string& wanted) {
   return typeart_get_name(address, &name) == TYPEART_OK && name == wanted;
 }
 
-int main(int argc, char**) {
-  const bool faulty = argc > 1;
+int main(int argc, char** argv) {
+  const bool faulty = argc > 1 && !strcmp(argv[1], "faulty");
   Kokkos::View<double> density("density", 100);
   Kokkos::View<float> odd("a label that does not fit into the string itself", 5), empty("", 0);
   Kokkos::View<double, Kokkos::HostSpace> mirror("two\nlines", 100);
@@ -41,10 +41,13 @@ int main(int argc, char**) {
   cudaMemset(density.data() + faulty, 0, 100 * sizeof(double)); // expect: buffer-overflow "'density'"
   const Large large = {};
   if (faulty) {
-    Kokkos::parallel_for(1, KOKKOS_LAMBDA(int i) { density(i) = mirror(i); }); // expect: address-space "'two lines' is"
-    Kokkos::parallel_for(1, KOKKOS_LAMBDA(int i) { mirror(i) = large.bytes[i]; }); // expect: address-space "'mirror'"
+    // For scripts/gpu-bundle, whose device may differ from the stand-in.
+    int reaches;
+    if (!cudaDeviceGetAttribute(&reaches, cudaDevAttrPageableMemoryAccess, 0) && !reaches) puts("out-of-reach");
+    Kokkos::parallel_for(1, KOKKOS_LAMBDA(int i) { density(i) = mirror(i); }); // expect if out-of-reach: address-space "'two lines' is"
+    Kokkos::parallel_for(1, KOKKOS_LAMBDA(int i) { mirror(i) = large.bytes[i]; }); // expect if out-of-reach: address-space "'mirror'"
   }
-  Kokkos::parallel_for(1, KOKKOS_LAMBDA(int i) { density(i) = large.bytes[i], (void)mirror; });
+  Kokkos::parallel_for(1, KOKKOS_LAMBDA(int i) { density(i) = large.bytes[i] + mirror.size(); });
 
   // The next View is likely to get the same memory.
   density.release();

@@ -11,8 +11,8 @@
 
 __global__ void scale(float* values) {}
 
-int main(int argc, char**) {
-  const bool faulty = argc > 1;
+int main(int argc, char** argv) {
+  const bool faulty = argc > 1 && !strcmp(argv[1], "faulty");
   umpire::Allocator pool;
   double* field = static_cast<double*>(pool.allocate(10 * sizeof(double)));
   float* weights = static_cast<float*>(pool.allocate(6 * sizeof(float)));

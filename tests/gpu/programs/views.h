@@ -15,7 +15,15 @@ template <class T> struct Counted {
       : storage(std::make_shared<Storage>(count * sizeof(T))), items(static_cast<T*>(storage->data())) {}
 };
 
+struct Buffer {
+  void* elements;
+  void reserve(int bytes) { elements = Storage(bytes).data(); }
+};
+
 static void views() {
+  Buffer buffer;
+  buffer.reserve(9 * sizeof(int));
+  REQUIRE(holds((int*)buffer.elements, "int", 9, TYPEART_SPACE_GLOBAL));
   const size_t bytes = 30 * sizeof(double);
   double* made = (double*)Storage::make(bytes)->data();
   Storage local(20 * sizeof(float));

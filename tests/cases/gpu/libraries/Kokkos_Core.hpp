@@ -30,6 +30,7 @@ public:
   }
   void release() { Space::deallocate(reinterpret_cast<char*>(m_handle) - Impl::header); }
   T* data() const { return m_handle; }
+  __host__ __device__ size_t size() const { return m_count; }
   __host__ __device__ T& operator()(int i) const { return m_handle[i]; }
 };
 
