@@ -21,7 +21,7 @@ fn intrinsics_and_gccs_own_flags_cost_no_instrumentation() {
     let sum = "_mm_cvtsd_si32(_mm_shuffle_pd(_mm_sqrt_pd(_mm_set_pd(49, 4)), _mm_setzero_pd(), 1))";
     for (platform, standard) in [(CUDA_12, 11), (CUDA_13, 20)] {
         let bench = Bench::new(platform);
-        bench.folder.write("simd.cu", &program("#include <random>\n#include <x86intrin.h>", sum));
+        bench.folder.write("simd.cu", program("#include <random>\n#include <x86intrin.h>", sum));
         let flags = "-Xcompiler -march=x86-64-v2,-fno-gnu-unique,-fipa-pta,-Wall,-Werror";
         assert_eq!(
             bench.run(&format!("{NVCC} --typeart-no-fallback -std=c++{standard} {flags} simd.cu -o app")),
@@ -39,7 +39,7 @@ fn intrinsics_and_gccs_own_flags_cost_no_instrumentation() {
 fn clang_makes_the_device_code_if_nvcc_cannot_work_over_it() {
     let bench = Bench::new(CUDA_12);
     let refusal = "#if defined(__NVCC__) && defined(__clang__)\n#error not this pair\n#endif";
-    bench.folder.write("pair.cu", &program(refusal, "7"));
+    bench.folder.write("pair.cu", program(refusal, "7"));
     let warning = bench.run(&format!("{NVCC} -Xcompiler -fno-gnu-unique pair.cu -o app"));
     assert_has(&warning, &["typeart: warning: Clang has made the device code, since", "not this pair"]);
     assert_eq!(warning.lines().count(), 1, "{warning}");
@@ -58,7 +58,7 @@ fn a_run_tells_of_a_file_that_was_left_out() {
     let bench = Bench::new(CUDA_12);
     bench
         .folder
-        .write("gnu.cu", &program("#include <typeart.h>\n#ifdef __clang__\n#error only GCC\n#endif", "0"));
+        .write("gnu.cu", program("#include <typeart.h>\n#ifdef __clang__\n#error only GCC\n#endif", "0"));
     let warning = bench.run(&format!("{NVCC} -Xcompiler -Wall,-Werror -c gnu.cu"));
     assert!(warning.starts_with("typeart: warning: built without instrumentation"), "{warning}");
     assert_eq!(warning.lines().count(), 1, "{warning}");
