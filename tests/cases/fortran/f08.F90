@@ -96,6 +96,7 @@ contains
     USE(numbers, 4, OR(MPI_REAL8, MPI_INTEGER)) ! expect: type-mismatch
     USE(reals(2), OR(4, 3), MPI_REAL8) ! expect: buffer-overflow
     call MPI_Allreduce(MPI_IN_PLACE, reals, 4, OR(MPI_INTEGER8, MPI_REAL8), MPI_SUM, WORLD) ! expect: type-mismatch
+    call MPI_Gather(rank * 2., 1, OR(MPI_INTEGER, MPI_REAL), numbers, 4, MPI_BYTE, 0, SELF) ! expect: type-mismatch
     call MPI_Allgather(MPI_IN_PLACE, 99, MPI_REAL, reals, 2, MPI_REAL8, WORLD)
 
     call MPI_Get_address(numbers, addresses(1))

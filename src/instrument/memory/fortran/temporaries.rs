@@ -20,12 +20,23 @@ fn is_procedure_call(user: Value) -> bool {
     user.is_call() && !user.calls("llvm.") && !user.calls("_Fortran") && !user.calls("__") && !is_free()
 }
 
-/// The call that gets this memory, bare or in a descriptor.
+/// The descriptors that are given this address.
+fn descriptors_of(address: Value) -> impl Iterator<Item = Value> {
+    let stores = address.users().filter(|user| user.is(Opcode::LLVMInsertValue)).flat_map(Value::users);
+    stores.filter(|user| user.is(Opcode::LLVMStore)).map(|store| store.operand(1))
+}
+
+/// The call that gets this memory, bare or in a descriptor. For a `type(*)` dummy, as in MPICH's `mpi_f08`, Flang makes a second
+/// descriptor from a local's first.
 fn receiver(memory: Value) -> Option<Value> {
-    let stores = memory.users().filter(|user| user.is(Opcode::LLVMInsertValue)).flat_map(Value::users);
-    let descriptors = stores.filter(|user| user.is(Opcode::LLVMStore)).map(|store| store.operand(1));
-    let direct = memory.users().find(|&user| is_procedure_call(user));
-    direct.or_else(|| descriptors.flat_map(Value::users).find(|&user| is_procedure_call(user)))
+    let is_address = |field: &Value| {
+        field.is(Opcode::LLVMGetElementPtr) && field.operands().skip(1).all(|it| it.integer() == Some(0))
+    };
+    let fields =
+        descriptors_of(memory).filter(|_| memory.is_alloca()).flat_map(Value::users).filter(is_address);
+    let copies = fields.flat_map(Value::users).filter(|it| it.is(Opcode::LLVMLoad)).flat_map(descriptors_of);
+    let holders = [memory].into_iter().chain(descriptors_of(memory)).chain(copies);
+    holders.flat_map(Value::users).find(|&user| is_procedure_call(user))
 }
 
 /// Whether a value that is stored in the memory can be no logical. Nothing shows the opposite: Flang makes the same code of
