@@ -104,7 +104,8 @@ impl Stage<'_> {
             "~device_uvector" | "operator=" | "release" => {
                 let site = self.site_of_free(function.returns().next()?);
                 let arguments = [start.load(module.pointer(), this), self.unit.id(&start, &site)];
-                return Some(note(&start, entry::FORGET_POOLED, &arguments));
+                note(&start, entry::FORGET_POOLED, &arguments);
+                return Some(());
             }
             // A move leaves the storage as it is.
             "device_uvector" if function.parameters().count() > 2 => null,

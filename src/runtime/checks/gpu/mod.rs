@@ -1,5 +1,5 @@
 //! Tracks CUDA's and HIP's memory, and checks launches and copies. `typeart_layout::gpu` lists the
-//! functions. Nothing here reads the memory that a call is about.
+//! functions. Nothing here reads the memory of a block that lives.
 
 mod driver;
 mod foreign;

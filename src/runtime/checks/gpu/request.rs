@@ -58,9 +58,11 @@ impl Request {
     /// # Safety
     /// `extras` must be null or the list of the launch.
     unsafe fn new(handle: usize, block: [u32; 3], arguments: usize, extras: usize) -> Self {
-        // SAFETY: the caller's promise.
-        let values =
-            if arguments == 0 { unsafe { buffer_in(extras as _) } } else { Some(Values::Array(arguments)) };
+        let values = match arguments {
+            // SAFETY: the caller's promise.
+            0 => unsafe { buffer_in(extras as _) },
+            array => Some(Values::Array(array)),
+        };
         Self { handle, block, values }
     }
 
