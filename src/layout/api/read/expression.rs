@@ -6,6 +6,9 @@ use super::{Definition, MAX_NESTING, Reader, Result};
 use crate::api::{Answer, Ask, Cell, Expression, Function, Item, LOOPS, Operator};
 use std::rc::Rc;
 
+/// Of one expression, with its definitions expanded.
+const MAX_PARTS: usize = 10_000;
+
 /// From the loosest binding to the tightest, as in C. `&&` and `||` come before them.
 const LEVELS: &[&[(&str, Operator)]] = {
     use Operator::*;
@@ -100,6 +103,9 @@ fn combine(at: &Token, terms: Vec<Term>, make: impl FnOnce(Vec<Expression>) -> E
     let measures = terms.iter().fold((1, 1), |sum, it| (sum.0.max(it.measures.0 + 1), sum.1 + it.measures.1));
     if measures.0 > MAX_NESTING {
         return Err(at.error(format!("this expression nests more than {MAX_NESTING} deep")));
+    }
+    if measures.1 > MAX_PARTS {
+        return Err(at.error(format!("this expression expands to more than {MAX_PARTS} parts")));
     }
     Ok(Term { value: make(terms.into_iter().map(|it| it.value).collect()), sort: Sort::Number, measures })
 }

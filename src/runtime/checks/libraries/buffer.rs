@@ -9,9 +9,11 @@ use crate::memory::find_record;
 use crate::report;
 use crate::sys::KeepErrno;
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::Builtin;
 use typeart_layout::api::{Keeping, Seen};
 use typeart_layout::finding::{Kind, Severity};
+use typeart_layout::ledger::mix;
 
 #[inline(always)]
 fn all_seen(evaluator: &Evaluator) -> u128 {
@@ -41,40 +43,49 @@ pub fn check_all(evaluator: &Evaluator) {
     }
 }
 
+/// A procedure that passes its own arguments on has eight numbers to look up for `dgemm`. So a call is remembered by the
+/// hash of its site and of where its numbers lie. Another type at the same places could only hide a fault.
 #[inline(never)]
 fn check_scalars(evaluator: &Evaluator) -> ControlFlow<()> {
+    static SOUND: [AtomicU64; 1 << 8] = [const { AtomicU64::new(0) }; _];
     let (call, prepared) = (evaluator.call, evaluator.call.library);
-    let is_other = |position: &usize| ![0, prepared.integer_code()].contains(&seen(evaluator, *position));
-    if let Some(position) = prepared.integers_by_value.iter().copied().find(is_other) {
-        let passed = Seen::TYPES.get(usize::from(seen(evaluator, position))).map_or(0, |it| it.size());
-        // A wider one arrives whole while it is small.
-        let severity = if passed == 8 { Severity::Warning } else { Severity::Error };
-        report::emit(Kind::TypeMismatch, severity, call.origin(), || {
-            let (function, name) = (call.origin().name, &prepared.declaration.parameters[position].0);
-            (
-                format!(
-                    "{function} is passed '{name}' with {} bits, but {}",
-                    8 * passed,
-                    Use::widths(prepared)
-                ),
-                Vec::new(),
-            )
-        });
-        return Break(());
+    let addresses =
+        prepared.scalars.iter().filter_map(|it| it.buffer.parameter()).map(|it| call.argument(it) as u64);
+    let hash = addresses.fold(mix(call.site.get().into(), all_seen(evaluator) as u64), mix) | 1;
+    let slot = &SOUND[(hash >> (u64::BITS - SOUND.len().ilog2())) as usize];
+    if slot.load(Relaxed) == hash {
+        return Continue(());
     }
-    let mut is_used = false;
-    for ready in &prepared.scalars {
-        if is_routine_scalar(evaluator, ready).is_none() {
-            // The conditions read these integers, so they mean nothing while one has the wrong width.
-            let mut regardless = true;
-            check_fully(
-                evaluator,
-                ready,
-                if ready.is_blas_integer() { &mut regardless } else { &mut is_used },
-            )?;
-        }
+    check_widths(evaluator)?;
+    let (mut is_used, mut is_settled) = (false, true);
+    for ready in prepared.scalars.iter().filter(|it| is_routine_scalar(evaluator, it).is_none()) {
+        // The conditions read these integers, so they mean nothing while one has the wrong width.
+        let mut regardless = true;
+        check_fully(evaluator, ready, if ready.is_blas_integer() { &mut regardless } else { &mut is_used })?;
+        is_settled &= ready.buffer.parameter().and_then(|it| find_record(call.argument(it))).is_none();
+    }
+    if is_settled {
+        slot.store(hash, Relaxed);
     }
     Continue(())
+}
+
+/// Of the integers that are passed by value.
+fn check_widths(evaluator: &Evaluator) -> ControlFlow<()> {
+    let (call, prepared) = (evaluator.call, evaluator.call.library);
+    let is_other = |position: &usize| ![0, prepared.integer_code()].contains(&seen(evaluator, *position));
+    let Some(position) = prepared.integers_by_value.iter().copied().find(is_other) else {
+        return Continue(());
+    };
+    let bits = 8 * Seen::TYPES.get(usize::from(seen(evaluator, position))).map_or(0, |it| it.size());
+    // A wider one arrives whole while it is small.
+    let severity = if bits == 64 { Severity::Warning } else { Severity::Error };
+    report::emit(Kind::TypeMismatch, severity, call.origin(), || {
+        let (function, name, widths) =
+            (call.origin().name, &prepared.declaration.parameters[position].0, Use::widths(prepared));
+        (format!("{function} is passed '{name}' with {bits} bits, but {widths}"), Vec::new())
+    });
+    Break(())
 }
 
 #[inline(always)]

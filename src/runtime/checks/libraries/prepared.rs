@@ -133,7 +133,9 @@ impl Prepared {
         // A table with no symbols ends just where this one starts.
         let provider = Provider::find(linked, addresses.as_ptr().addr() - 1, &address)?;
         let (scalars, arrays): (Vec<_>, Vec<_>) = declaration.buffers.iter().partition(|it| it.is_scalar);
-        let is_held = |at: &usize| declaration.parameters[*at].1 == Passing::BlasInteger && provider.integer_bytes.is_some();
+        let is_held = |at: &usize| {
+            declaration.parameters[*at].1 == Passing::BlasInteger && provider.integer_bytes.is_some()
+        };
         let mut prepared = Self {
             integers_by_value: (0..declaration.parameters.len()).filter(is_held).collect(),
             declaration,
