@@ -41,7 +41,10 @@ fn a_call_that_does_not_fit_gets_a_warning() {
     let warning = project("\nvoid store(int count, const double data[count]);")
         .run("typeart-clang -Werror '--typeart-api=my api.txt' -c main.c 2>&1");
     assert!(warning.starts_with("main.c:2:41: warning: this call of store is not checked"), "{warning}");
-    assert!(warning.ends_with("on line 2\n"), "{warning}");
+    assert!(warning.ends_with("declared at my api.txt:2\n"), "{warning}");
+    let in_cxx = project("void store(const double data[3]);")
+        .run("typeart-clang++ -x c++ '--typeart-api=my api.txt' -c main.c 2>&1");
+    assert!(in_cxx.contains("warning: this call of store is not checked"), "{in_cxx}");
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn evaluate(operand: &Operand, builder: &Builder, unit: &mut Unit) -> Value {
         Operand::IsNonZero(floats) => floats.iter().fold(builder.module.word(0), |any, &float| {
             builder.select(builder.is_non_zero(float), builder.module.word(1), any)
         }),
+        Operand::Offset(address, bytes) => builder.offset(*address, *bytes),
         Operand::PointerAt(address) => builder.load(builder.module.pointer(), *address),
         Operand::PointerAfter(address) => builder.load(builder.module.pointer(), builder.offset(*address, 8)),
         Operand::IntAt(address) => builder.load(builder.module.int(32), *address),

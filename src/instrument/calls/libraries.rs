@@ -13,12 +13,20 @@ use typeart_layout::{Builtin, Purpose};
 
 const LIBRARY: Library = Library { api: Api::Declared, name: "declared", prefix: "", symbols: &[] };
 
+/// The size of the string literal that this is the address of.
+fn literal_size(argument: Value, markers: &Markers) -> Option<u64> {
+    let place = Some(markers.look_through(argument)).filter(|it| it.is_global_variable() && it.is_local())?;
+    let (scalar, count) = place.value_type().scalars();
+    (place.name().starts_with(".str") && scalar.integer_bits() == Some(8)).then_some(count)
+}
+
 /// The type of an integer, or of the scalar variable that a pointer is the address of.
 fn seen(argument: Value, markers: &Markers) -> Builtin {
     let place = markers.look_through(argument);
     let ty = match argument.ty() {
         ty if !ty.is_pointer() => ty,
         _ if place.is_alloca() && place.operand(0).integer() == Some(1) => place.allocated_type(),
+        _ if literal_size(argument, markers).is_some() => return Builtin::Char,
         // A declared symbol may be a mere label, such as the start of a section.
         _ if place.is_global_variable() && !place.is_declaration() => place.value_type(),
         _ => return Builtin::Unknown,
@@ -69,7 +77,11 @@ pub fn plan(Planner { module, markers, witnesses, declared, lent, unit, plan, ..
         let arrays: Vec<_> = arrays.map(|buffer| Some(it.positions[buffer.parameter()?].start)).collect();
         let witness = |at: usize| lent.get(&(call, at)).copied().or(witnesses.get(&(call, at)));
         let found: Vec<_> = arrays.iter().map(|&at| witness(at?)).collect();
-        let vectors: Vec<_> = arrays.iter().map(|&at| vector_of(call.operand(at?), markers)).collect();
+        let ends = |pointer: Value| match literal_size(pointer, markers) {
+            Some(size) => Some([Operand::Value(pointer), Operand::Offset(pointer, size)]),
+            None => vector_of(pointer, markers).map(|it| [Operand::PointerAt(it), Operand::PointerAfter(it)]),
+        };
+        let vectors: Vec<_> = arrays.iter().map(|&at| ends(call.operand(at?))).collect();
         let mut flags = 0;
         if found.iter().any(Option::is_some) || vectors.iter().any(Option::is_some) {
             flags |= frame::WITNESSED;
@@ -81,10 +93,7 @@ pub fn plan(Planner { module, markers, witnesses, declared, lent, unit, plan, ..
         }
         if vectors.iter().any(Option::is_some) {
             flags |= frame::IN_VECTORS;
-            let ends = |vector: &Option<Value>| {
-                vector.map_or([zero(), zero()], |it| [Operand::PointerAt(it), Operand::PointerAfter(it)])
-            };
-            words.extend(vectors.iter().flat_map(ends));
+            words.extend(vectors.into_iter().flat_map(|ends| ends.unwrap_or([zero(), zero()])));
         }
 
         let keeps = matches!(declaration.keeping, Some(Keeping::Keeps { .. })) && !call.must_be_tail_call();

@@ -36,6 +36,8 @@ pub enum Operand {
     },
     /// 0 if these floats all are, and otherwise 1.
     IsNonZero(Vec<Value>),
+    /// The address so many bytes after this one.
+    Offset(Value, u64),
     /// The pointer that is at this address.
     PointerAt(Value),
     /// The one after that.

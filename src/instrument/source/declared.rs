@@ -5,6 +5,8 @@
 
 use crate::llvm::{Module, Value};
 use crate::source::naming::{demangle, outside_brackets};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 use typeart_layout::Builtin;
 use typeart_layout::api::catalogue::Catalogue;
@@ -130,15 +132,15 @@ fn positions(call: Value, declaration: &Declaration, is_cxx: bool) -> Option<Vec
 }
 
 /// The driver has refused a faulty file already, so an error here is of a build that goes without it.
-fn read_files(options: &Options) -> Vec<Declaration> {
-    let read = |path: &std::path::PathBuf| {
+fn read_files(options: &Options) -> Vec<(&Path, Vec<Declaration>)> {
+    let read = |path: &Path| {
         let text = std::fs::read(path).map_err(|error| format!(" {error}"));
         text.and_then(|text| api::read(&String::from_utf8_lossy(&text)).map_err(|error| error.to_string()))
             .inspect_err(|error| {
                 eprintln!("typeart: warning: the declarations are left out: {}:{error}", path.display())
             })
     };
-    options.api.iter().flat_map(read).flatten().collect()
+    options.api.iter().filter_map(|path| Some((&**path, read(path).ok()?))).collect()
 }
 
 /// The declarations that a symbol may stand for, each with whether the symbol says that its integers are wide.
@@ -154,20 +156,25 @@ fn candidates(symbol: &str, name: &Name, catalogue: Catalogue) -> Vec<(Declarati
 
 /// In the module's order.
 pub fn find(module: Module, options: &Options) -> Vec<DeclaredCall> {
-    let own = read_files(options);
+    let files = read_files(options);
+    let own: Vec<_> = files.iter().flat_map(|file| file.1.iter().cloned()).collect();
     // No library but HDF5 has declarations for C++.
     let (ends, own) = (mangled_ends(&own), Catalogue::encode(own));
     let may_be_declared = |symbol: &str| {
         !symbol.starts_with("_Z") || symbol.contains("2H5") || ends.iter().any(|end| symbol.contains(&**end))
     };
-    let mut calls = Vec::new();
+    let (mut calls, mut misfits) = (Vec::new(), BTreeMap::new());
     for callee in
         module.functions().filter(|it| may_be_declared(&it.name()) && it.direct_calls().next().is_some())
     {
         let symbol = callee.name();
         let name = Name::of(&symbol);
         let own = candidates(&symbol, &name, Catalogue(&own));
-        let own_line = own.first().map(|it| it.0.line).filter(|_| name.parameters.is_none());
+        let own_name = own
+            .first()
+            .map(|it| &it.0)
+            .filter(|it| !it.library.may_have_namesakes())
+            .map(|it| it.name.clone());
         let fits = |(it, _): &(Declaration, bool)| {
             (callee.is_declaration() || !it.library.may_have_namesakes())
                 && name.parameters.as_ref().is_none_or(|written| is_overload(it, written))
@@ -182,9 +189,6 @@ pub fn find(module: Module, options: &Options) -> Vec<DeclaredCall> {
         };
         let all = if own.is_empty() { candidates(&symbol, &name, BUILT_IN) } else { own };
         let functions: Vec<_> = all.into_iter().filter(fits).map(link).collect();
-        if functions.is_empty() {
-            continue;
-        }
         let matched = |call: Value| {
             functions.iter().find_map(|function| {
                 let positions = positions(call, &function.declaration, name.parameters.is_some())?;
@@ -192,19 +196,30 @@ pub fn find(module: Module, options: &Options) -> Vec<DeclaredCall> {
             })
         };
         let found: Vec<_> = callee.direct_calls().map(|call| matched(call).ok_or(call)).collect();
-        if let Some((line, call)) = own_line.zip(found.iter().find_map(|it| it.as_ref().err())) {
-            warn_of_misfit(*call, &functions[0].declaration.name, line);
+        if let Some((declared, &call)) = own_name.zip(found.iter().find_map(|it| it.as_ref().err())) {
+            misfits.insert(declared, (call, name.parameters.is_some()));
         }
         calls.extend(found.into_iter().flatten());
+    }
+    for (name, (call, is_cxx)) in misfits {
+        // If one overload fits, the others are taken to be left out on purpose.
+        if !is_cxx || calls.iter().all(|it| it.function.declaration.name != name) {
+            warn_of_misfit(call, &name, &files);
+        }
     }
     calls
 }
 
-fn warn_of_misfit(call: Value, name: &str, line: u32) {
+fn warn_of_misfit(call: Value, name: &str, files: &[(&Path, Vec<Declaration>)]) {
     let place = call.location().map(|it| it.facts());
     let place = place
         .map_or("typeart".into(), |it| format!("{}:{}:{}", it.file.get().escape_debug(), it.line, it.column));
-    eprintln!(
-        "{place}: warning: this call of {name} is not checked, since its arguments are not those of the declaration on line {line}"
-    );
+    let declared = files
+        .iter()
+        .find_map(|(path, all)| Some((path.display(), all.iter().find(|it| it.name == name)?.line)));
+    if let Some((path, line)) = declared {
+        eprintln!(
+            "{place}: warning: this call of {name} is not checked: its arguments are not those declared at {path}:{line}"
+        );
+    }
 }

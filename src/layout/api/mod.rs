@@ -111,6 +111,7 @@ pub enum Keeping {
     /// The handle is evaluated after the call. If `is_deferred`, the call itself does not touch those buffers.
     Keeps {
         handle: Expression,
+        is_from_malloc: bool,
         is_deferred: Expression,
     },
     Checks(Expression),
@@ -184,7 +185,7 @@ impl Declaration {
     /// The outermost ones.
     fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let keeping = self.keeping.iter().flat_map(|keeping| match keeping {
-            Keeping::Keeps { handle, is_deferred } => vec![handle, is_deferred],
+            Keeping::Keeps { handle, is_deferred, .. } => vec![handle, is_deferred],
             Keeping::Checks(handle) | Keeping::Drops(handle) => vec![handle],
         });
         self.buffers
@@ -243,10 +244,10 @@ pub struct Seen;
 impl Seen {
     pub const BITS: usize = 4;
     pub const ARGUMENTS: usize = 32;
-    /// A type's code is its position. 0 says nothing.
+    /// A type's code is its position. 0 says nothing, and `Char` stands for a string literal.
     pub const TYPES: &[Builtin] = {
         use Builtin::*;
-        &[Unknown, Int16, Int32, Int64, Float32, Float64, Complex64, Complex128]
+        &[Unknown, Int16, Int32, Int64, Float32, Float64, Complex64, Complex128, Char]
     };
 
     pub fn code(ty: Builtin) -> u8 {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 pub mod hdf5 {
     crate::abi::symbols! {
-        H5Iget_type H5Eauto_is_v2 H5Eget_auto1 H5Eset_auto1 H5Eget_auto2 H5Eset_auto2 H5Eclear2
+        H5Eauto_is_v2 H5Eget_auto1 H5Eset_auto1 H5Eget_auto2 H5Eset_auto2 H5Eclear2
         H5Tget_class H5Tget_size H5Tget_sign H5Tget_super H5Tis_variable_str H5Tget_nmembers H5Tget_member_type
         H5Tget_member_offset H5Tclose H5Tfind
         H5Sget_simple_extent_ndims H5Sget_simple_extent_dims H5Sget_simple_extent_npoints H5Sget_select_type

@@ -40,6 +40,16 @@ fn a_family_has_one_function_for_each_row() {
 }
 
 #[test]
+fn lines_from_a_header_can_be_pasted() {
+    let pasted = r#"enum kind { INT, FLOAT = 4, DOUBLE, };
+        types kind { INT: int; DOUBLE: double; }
+        extern "C" int put(const kind(k) data[1], kind k) const;"#;
+    let element = read(pasted).unwrap().remove(0).buffers.remove(0).element;
+    let items = vec![(0, Item::Builtin(Builtin::Int32)), (5, Item::Builtin(Builtin::Float64))];
+    assert_eq!(element, Element::Chosen(Expression::Argument(1), items));
+}
+
+#[test]
 fn operators_bind_as_in_c() {
     let cases = [
         ("1 + 2 * 3 - 4 / 2 % 3", 5),
@@ -96,6 +106,9 @@ fn a_mistake_has_its_place_and_cause() {
         ("for (A, B) in (x) {}", "1:16: a row has 1 values for 2 variables"),
         ("void f{P}(void);", "1:6: 'f{P}' has braces around what is no variable"),
         ("types t { 1: int; 1: long; }", "1:19: the table has 1 already"),
+        ("fortran f(real(8) x(n));", "1:20: write an extent in square brackets"),
+        ("void f(int (*visit)(int));", "1:12: write 'handle' for a pointer to a function"),
+        ("void f(int n, ...);", "1:15: a function with '...' cannot be declared"),
         ("#define N 3", "1:1: there is no preprocessor"),
         ("/* open", "1:1: this comment does not end"),
         ("void f(double x[99999999999999999999]);", "1:17: this is no integer of 64 bits"),

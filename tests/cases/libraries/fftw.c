@@ -48,6 +48,15 @@ int main(int argc, char** argv) {
   fftwf_plan_r2r_1d(8, floats, floats, FFTW_DHT, FFTW_MEASURE);
   if (bad) fftwf_plan_r2r_1d(8, (float*)doubles, floats, FFTW_DHT, FFTW_MEASURE); // expect: type-mismatch "'doubles' is 8 x double"
 
+  // Through pointers, one plan ends and another is made unseen. Some of these get an address that an earlier one had.
+  __typeof__(fftw_destroy_plan)* volatile destroy = fftw_destroy_plan;
+  __typeof__(fftw_plan_dft_1d)* volatile make = fftw_plan_dft_1d;
+  for (int round = 0; round < 50; round++) {
+    destroy(fftw_plan_dft_1d(24, in, out, FFTW_FORWARD, FFTW_ESTIMATE));
+    fftw_complex *few = complexes(2), *result = complexes(2);
+    fftw_execute_dft(make(2, few, result, FFTW_FORWARD, FFTW_ESTIMATE), few, result);
+  }
+
   plan = fftw_plan_dft_1d(24, in, out, FFTW_FORWARD, FFTW_ESTIMATE);
   if (bad) fftw_free(in);
   fftw_execute(plan); // expect: use-after-free

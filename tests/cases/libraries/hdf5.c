@@ -1,5 +1,8 @@
 // Memory types and selections of HDF5. What the faulty run writes beyond a block lands in the allocator's padding.
 // build: $TYPEART $SOURCE $(pkg-config --cflags --libs hdf5-serial) -lhdf5_hl -o test
+// build: $TYPEART $SOURCE $(pkg-config --cflags --libs-only-L hdf5-serial) -l:libhdf5_hl.a -l:libhdf5.a -lcrypto -lcurl -lsz -lz -lm -o static
+// run: ./static faulty
+// reports: marked
 // run: ./test
 // reports: none
 // run: ./test faulty
@@ -99,6 +102,10 @@ static void types(void) {
   H5Tset_size(name, 8);
   hid_t text = bad ? name : note;
   H5Dwrite(dataset(text, two), text, H5S_ALL, H5S_ALL, H5P_DEFAULT, names); // expect: type-mismatch "fixed-length string"
+  char unit[16];
+  hid_t title = dataset(note, space(1, 1, 0));
+  H5Dread(title, note, H5S_ALL, H5S_ALL, H5P_DEFAULT, BLOCK(char, 8));
+  if (bad) H5Dread(title, note, H5S_ALL, H5S_ALL, H5P_DEFAULT, unit); // expect: type-mismatch "1 x char*"
   write_one(name, name, (char[2][8]){"argon", "neon"});
 }
 

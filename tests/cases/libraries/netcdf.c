@@ -41,11 +41,13 @@ int main(int argc, char** argv) {
   nc_put_var_string(file, label, (const char*[]){"a", "b", "c", "d"});
   nc_put_vara_int(file, scalar, NULL, NULL, &(int){1});
   size_t* counts = BLOCK(size_t, 3 - bad);
+  if (bad) nc_get_vara_int(file, height, origin, (size_t*)(int[]){9, 9, 9, 9}, NULL); // expect: type-mismatch "'count'"
   nc_get_vara_int(file, series, origin, counts, NULL); // expect: buffer-overflow "'count'"
 
   nc_put_att(file, height, "range", bad ? NC_FLOAT : NC_DOUBLE, 2, BLOCK(double, 2)); // expect: type-mismatch
   nc_get_att_float(file, height, "range", BLOCK(float, 2 - bad)); // expect: buffer-overflow
   nc_put_att_text(file, NC_GLOBAL, "title", 5 + bad, BLOCK(char, 5)); // expect: buffer-overflow
+  nc_put_att_text(file, height, "unit", 6 + bad, "metre"); // expect: buffer-overflow "literal has only 6 bytes"
   nc_get_att(file, NC_GLOBAL, "title", BLOCK(char, 5)); // expect: buffer-overflow
 
   // NetCDF refuses these, and touches nothing.

@@ -42,6 +42,11 @@ int main(int argc, char** argv) {
   arena_give(&arena, pooled);
   scale(2, pooled, 5, 1);
 
+  // A work array of one type has room for another, also where it is a member.
+  struct { int size; double work[8]; } solver = {0};
+  gather(2, (int*)(solver.work + 4), NULL);
+  if (bad) gather(2, (int*)solver.work, NULL); // expect: type-mismatch "'counts'"
+
   int m = 2, n = 3, ld = 3 + bad, short_ld = 1;
   double weight = 1;
   smooth_(field, &m, &n, &ld, &weight); // expect: buffer-overflow "3 lines of 2, with leading dimension 4"

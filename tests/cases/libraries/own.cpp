@@ -1,6 +1,9 @@
 // Members, templates and overloads.
 // files: own
 // env: TYPEART_API=own.api
+// build: typeart api --file own.api >declared
+// run: $TYPEART $SOURCE -o test 2>&1
+// stdout-matches: ^own.cpp:\d+:3: warning: this call of scale is not checked[^\n]*\n$
 // run: ./test
 // reports: none
 // run: ./test faulty

@@ -121,6 +121,10 @@ fn factors(size: &Expression, positions: &mut Vec<u8>) -> Option<u64> {
     }
 }
 
+fn from_malloc(cursor: &mut Cursor) -> Result<bool> {
+    if cursor.eat("from") { cursor.expect("malloc").map(|()| true) } else { Ok(false) }
+}
+
 impl Reader {
     pub(super) fn function(&mut self, cursor: &mut Cursor) -> Result<Declaration> {
         let is_fortran = cursor.eat("fortran");
@@ -147,6 +151,7 @@ impl Reader {
             declaration.buffers.extend(buffer);
             declaration.parameters.push((name, written.passing(is_fortran)?));
         }
+        qualifiers(cursor);
         while !cursor.peek().is(";") {
             self.clause(cursor, &mut declaration, result.as_ref(), scope)?;
         }
@@ -214,7 +219,11 @@ impl Reader {
                 break;
             }
         }
-        let is_table = matches!(self.definition(cursor.peek()).as_deref(), Some(Definition::Table(_)));
+        if at.is(".") {
+            return Err(at.error("a function with '...' cannot be declared"));
+        }
+        let is_table = matches!(self.definition(cursor.peek()).as_deref(), Some(Definition::Table(_)))
+            && cursor.second().is("(");
         let kind = if is_table || DECODERS.iter().any(|it| cursor.peek().is(it.0)) {
             let kind = Kind::Computed(cursor.take(), *cursor);
             cursor.between("(", ")")?;
@@ -226,6 +235,14 @@ impl Reader {
         let is_reference = cursor.eat("&");
         let is_named = cursor.peek().class == Class::Name && !SUFFIXES.iter().any(|it| cursor.peek().is(it));
         let name = if is_named { Some(cursor.name("a name")?) } else { None };
+        if cursor.peek().is("(") {
+            let cause = if is_named {
+                "write an extent in square brackets"
+            } else {
+                "write 'handle' for a pointer to a function"
+            };
+            return Err(cursor.peek().error(cause));
+        }
         let mut dimensions = None::<Vec<_>>;
         while cursor.peek().is("[") {
             dimensions.get_or_insert_default().push(cursor.between("[", "]")?);
@@ -335,11 +352,12 @@ impl Reader {
                 let mut after = scope.clone();
                 after.names.insert(0, ("result".into(), Term::new(Expression::Result, Sort::Number)));
                 let handle = self.expression(cursor, &mut after)?;
+                let is_from_malloc = from_malloc(cursor)?;
                 let is_deferred = match cursor.eat("untouched") {
                     true => cursor.expect("if").and_then(|()| self.expression(cursor, scope))?,
                     false => Expression::FALSE,
                 };
-                declaration.keeping.replace(Keeping::Keeps { handle, is_deferred }).is_some()
+                declaration.keeping.replace(Keeping::Keeps { handle, is_from_malloc, is_deferred }).is_some()
             }
             "checks" => {
                 declaration.keeping.replace(Keeping::Checks(self.expression(cursor, scope)?)).is_some()
@@ -389,10 +407,7 @@ impl Reader {
         scope: &mut Scope,
     ) -> Result<Allocation> {
         let (at, value) = (cursor.peek(), self.expression(cursor, scope)?);
-        let is_from_malloc = cursor.eat("from");
-        if is_from_malloc {
-            cursor.expect("malloc")?;
-        }
+        let is_from_malloc = from_malloc(cursor)?;
         let passing = |position: u8| declaration.parameters[usize::from(position)].1;
         if word.is("frees") {
             return match value {

@@ -95,12 +95,15 @@ impl Reader {
         self.defined.push(name);
     }
 
+    /// A type may share its name with a table or a constant, as `enum kind` and `types kind`, or `double` and `DOUBLE`, do.
+    fn latest(&self, name: &Token, is_type: bool) -> Option<Rc<Definition>> {
+        let all =
+            self.definitions.get(&name.text.to_ascii_lowercase()).filter(|_| name.class == Class::Name)?;
+        all.iter().rev().take(MAX_NESTING).find(|it| matches!(***it, Definition::Type(_)) == is_type).cloned()
+    }
+
     fn definition(&self, name: &Token) -> Option<Rc<Definition>> {
-        self.definitions
-            .get(&name.text.to_ascii_lowercase())?
-            .last()
-            .cloned()
-            .filter(|_| name.class == Class::Name)
+        self.latest(name, false)
     }
 
     fn statements(&mut self, tokens: &[Token]) -> Result<()> {
@@ -118,6 +121,8 @@ impl Reader {
                 self.table(cursor)?;
             } else if cursor.peek().is("struct") && cursor.0.get(2).is_some_and(|it| it.is("{")) {
                 self.structure(cursor)?;
+            } else if cursor.peek().is("enum") && cursor.0.iter().skip(1).take(2).any(|it| it.is("{")) {
+                self.enumeration(cursor)?;
             } else if !cursor.eat(";") {
                 self.simple_statement(cursor)?;
                 cursor.expect(";")?;

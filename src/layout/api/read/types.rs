@@ -137,7 +137,11 @@ impl Builtin {
 pub fn qualifiers(cursor: &mut Cursor) -> bool {
     let mut is_const = false;
     while cursor.peek().is("const") || IGNORED.iter().any(|word| cursor.peek().is(word)) {
-        is_const |= cursor.take().is("const");
+        let word = cursor.take();
+        is_const |= word.is("const");
+        if word.is("extern") && cursor.peek().class == Class::Text {
+            cursor.take();
+        }
     }
     is_const
 }
@@ -177,7 +181,7 @@ impl Reader {
         let (is_struct, is_enum) =
             (["struct", "class", "union"].iter().any(|it| cursor.eat(it)), cursor.eat("enum"));
         let first = cursor.name("a type")?;
-        if let Some(Definition::Type(ty)) = self.definition(first).as_deref() {
+        if let Some(Definition::Type(ty)) = self.latest(first, true).as_deref() {
             self.charge(ty.pointee().unwrap_or(ty.clone()).item().map_or(1, |it| it.weight()), first)?;
             return Ok(ty.clone());
         }
@@ -250,6 +254,28 @@ impl Reader {
         it.size = (it.size as u64).next_multiple_of(it.alignment as u64) as i64;
         self.charge(weight, name)?;
         self.define(name, Definition::Type(Type { base: Base::Item(Item::Struct(it.into())), stars: 0 }));
+        Ok(())
+    }
+
+    /// `enum kind { INT, DOUBLE = 4 }`, as in C.
+    pub(super) fn enumeration(&mut self, cursor: &mut Cursor) -> Result<()> {
+        cursor.expect("enum")?;
+        if !cursor.peek().is("{") {
+            let ty = Type { base: Base::Item(Item::Builtin(Int32)), stars: 0 };
+            self.define(cursor.name("the enum's name")?, Definition::Type(ty));
+        }
+        cursor.expect("{")?;
+        let mut next = 0;
+        while !cursor.eat("}") {
+            let name = cursor.name("a constant's name")?;
+            let value = if cursor.eat("=") { self.constant(cursor)? } else { next };
+            let body = [Class::Number(value), Class::End].map(|class| Token { class, ..name.clone() }).into();
+            self.define(name, Definition::Macro { parameters: Vec::new(), body });
+            next = value.saturating_add(1);
+            if !cursor.peek().is("}") {
+                cursor.expect(",")?;
+            }
+        }
         Ok(())
     }
 

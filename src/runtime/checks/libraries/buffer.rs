@@ -59,9 +59,8 @@ fn check_scalars(evaluator: &Evaluator) -> ControlFlow<()> {
     check_widths(evaluator)?;
     let (mut is_used, mut is_settled) = (false, true);
     for ready in prepared.scalars.iter().filter(|it| is_routine_scalar(evaluator, it).is_none()) {
-        // The conditions read these integers, so they mean nothing while one has the wrong width.
         let mut regardless = true;
-        check_fully(evaluator, ready, if ready.is_blas_integer() { &mut regardless } else { &mut is_used })?;
+        check_fully(evaluator, ready, if ready.steers { &mut regardless } else { &mut is_used })?;
         is_settled &= ready.buffer.parameter().and_then(|it| find_record(call.argument(it))).is_none();
     }
     if is_settled {
@@ -173,8 +172,7 @@ fn check_one(evaluator: &Evaluator, ready: &Ready) -> Option<ControlFlow<()>> {
         }
         return None;
     };
-    let is_wrong_width = buffer.is_scalar && ready.is_blas_integer();
-    if !is_wrong_width && is_refused(evaluator) {
+    if !ready.steers && is_refused(evaluator) {
         return Some(Break(()));
     }
     Some(if it.report(problem) { Break(()) } else { Continue(()) })

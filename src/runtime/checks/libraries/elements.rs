@@ -20,6 +20,9 @@ pub struct Elements {
 }
 
 impl Elements {
+    /// The name of a string of variable length.
+    pub const STRING: &str = "char*";
+
     pub fn scalars(class: Class, size: i64, pieces: i64, name: &'static str) -> Self {
         Self {
             piece: Layout::scalar(Scalar { class, size, name }).into(),

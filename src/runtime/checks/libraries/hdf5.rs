@@ -15,8 +15,9 @@ const DEFAULT: i64 = 0;
 /// `H5S_ALL` and `H5S_BLOCK`.
 const ALL: i64 = 0;
 const BLOCK: i64 = 1;
-/// In `H5I_type_t`.
-const DATASET: i32 = 5;
+/// An identifier has its `H5I_type_t` this far up. A static link need not have the function that reads it.
+const KIND_SHIFT: u32 = 56;
+const DATASET: i64 = 5;
 const MAX_RANK: usize = 32;
 const MAX_NESTING: u32 = 16;
 /// A selection with more points or blocks than this is not read.
@@ -128,16 +129,16 @@ impl<'a> Hdf5<'a> {
         }
     }
 
-    fn is_dataset(&self, object: &Open) -> bool {
-        self.int(H5Iget_type, &[object.0]) == Some(DATASET)
+    fn is_dataset(object: &Open) -> bool {
+        object.0 >> KIND_SHIFT == DATASET
     }
 
     fn space_of(&self, object: &Open) -> Option<Open<'_>> {
-        self.open(if self.is_dataset(object) { H5Dget_space } else { H5Aget_space }, &[object.0], H5Sclose)
+        self.open(if Self::is_dataset(object) { H5Dget_space } else { H5Aget_space }, &[object.0], H5Sclose)
     }
 
     fn type_of(&self, object: &Open) -> Option<Open<'_>> {
-        self.open(if self.is_dataset(object) { H5Dget_type } else { H5Aget_type }, &[object.0], H5Tclose)
+        self.open(if Self::is_dataset(object) { H5Dget_type } else { H5Aget_type }, &[object.0], H5Tclose)
     }
 
     pub fn points(&self, object: [i64; 3]) -> Option<i64> {
@@ -176,7 +177,7 @@ impl<'a> Hdf5<'a> {
             class::FLOAT => sized(&[Float16, Float32, Float64, Float128]),
             class::COMPLEX => sized(&[Complex64, Complex128, Complex256]),
             class::STRING if self.int(H5Tis_variable_str, &[ty])? != 0 => {
-                Some(Elements::scalars(Class::Address, 8, 1, "char*"))
+                Some(Elements::scalars(Class::Address, 8, 1, Elements::STRING))
             }
             class::STRING => Some(Elements {
                 name: "fixed-length string",
@@ -209,7 +210,7 @@ impl<'a> Hdf5<'a> {
 
     /// The elements in memory of a dataset's read or write. `None` also where HDF5 refuses the selections.
     pub fn selection(&self, [dataset, memory, file]: [i64; 3]) -> Option<Shape> {
-        let dataset = self.given(dataset).filter(|it| self.is_dataset(it))?;
+        let dataset = self.given(dataset).filter(Self::is_dataset)?;
         let file = if file == ALL { self.space_of(&dataset)? } else { self.given(file)? };
         let count = |space: &Open| {
             self.int(H5Sselect_valid, &[space.0]).filter(|&is_valid| is_valid != 0)?;

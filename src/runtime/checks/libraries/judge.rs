@@ -6,7 +6,7 @@ use super::prepared::{Prepared, Ready};
 use super::shape::Shape;
 use crate::checks::gpu;
 use crate::matcher::witness::Pointer;
-use crate::matcher::{self, Class, Fault, Rules, Run, Scalar, Verdict};
+use crate::matcher::{self, Clash, Class, Fault, Held, Rules, Run, Scalar, Verdict};
 use crate::memory::Block;
 use crate::memory::device::{is_current, space_of};
 use crate::memory::heap::{self, Freed};
@@ -23,7 +23,7 @@ use typeart_layout::{Builtin, Space};
 #[derive(Clone, Copy, Default)]
 pub struct Source {
     pub witness: Option<SiteId>,
-    /// The begin and the end of the `std::vector` that it was taken from, or zeros.
+    /// The begin and the end of the `std::vector` that it was taken from or of the string literal that it is, or zeros.
     pub vector: [usize; 2],
     /// The type of the scalar variable that it is the address of. Fortran passes a constant in one that is not tracked.
     pub variable: Option<Builtin>,
@@ -47,6 +47,8 @@ pub enum Problem {
     /// The call needs the other side's memory.
     Space(Block),
     Variable(Builtin, Kind),
+    /// It is a string literal of so many bytes.
+    BeyondLiteral(usize),
     /// It ends between the size of a vector and its capacity.
     BeyondSize(Block, usize),
 }
@@ -102,6 +104,13 @@ impl Use<'_, '_> {
     fn verdict(&self) -> Verdict {
         let (row, rules) = (self.elements.row(self.span()), Rules::chosen());
         let dense = self.weighed(row, rules);
+        // `char name[64]` is not a string of variable length. Elsewhere characters may be storage for anything.
+        let is_text =
+            |it: Block| it.ty.id == Builtin::Char.id() && !it.is_on_heap() && it.start == self.address;
+        if self.elements.name == Elements::STRING && dense.block.is_some_and(is_text) {
+            let clash = Clash { offset: 0, wanted: self.elements.piece.first_scalar() };
+            return Verdict { fault: Some(Fault::Mismatch(clash)), ..dense };
+        }
         if dense.fault.is_none() {
             // `char* names[3]` is not three strings of a fixed length.
             let is_firm = |it: Block| it.shape == typeart_layout::Shape::Array && !it.site.is_weak();
@@ -114,31 +123,42 @@ impl Use<'_, '_> {
         if !rules.strict && self.may_be_carved(&verdict) {
             verdict = self.weighed(Run::once(0, &exact), Rules { only_bounds: true, ..rules });
         }
-        let is_certain =
-            |fault: &Fault| *self.shape != Shape::Unknown || !matches!(fault, Fault::Overflow { .. });
+        let is_certain = |fault: &Fault| {
+            *self.shape != Shape::Unknown || !matches!(fault, Fault::Overflow { .. } | Fault::Null)
+        };
         Verdict { fault: verdict.fault.filter(is_certain), ..verdict }
     }
 
     /// Programs keep one type in a work array of another, as with `dgetrf(..., (int*)(work + n * n), ...)`. The prototype
     /// forces the pointer's type, so that is no witness. Of three signs, two must be there: the array is scratch, it
-    /// starts inside its block, and it has integers in the place of floats or floats in the place of integers.
+    /// starts inside an array, and it has integers in the place of floats or floats in the place of integers.
     fn may_be_carved(&self, verdict: &Verdict) -> bool {
         let (Some(Fault::Mismatch(clash)), Some(block)) = (verdict.fault, verdict.block) else {
             return false;
         };
         let is_float = |scalar: Scalar| matches!(scalar.class, Class::Float | Class::Quad | Class::Extended);
-        let Some(held) = Scalar::of(block.ty).filter(|_| !block.stands_for_pointer()) else { return false };
-        let signs = [
-            self.ready.buffer.is_scratch,
-            block.start != self.address,
-            is_float(held) != is_float(clash.wanted),
-        ];
+        if block.stands_for_pointer() {
+            return false;
+        }
+        // The array may be a member, as it is in a COMMON block.
+        let (ty, is_inside) = match Held::members(&block, self.address as i64 - block.start as i64).last() {
+            Some((member, index)) if member.count > 1 => (member.ty(), index > 0),
+            _ => (block.ty, block.start != self.address),
+        };
+        let Some(held) = Scalar::of(ty) else { return false };
+        let signs = [self.ready.buffer.is_scratch, is_inside, is_float(held) != is_float(clash.wanted)];
         matches!(self.ready.buffer.element, Element::Fixed(_))
             && signs.into_iter().filter(|&it| it).count() >= 2
     }
 
     fn problem_of_variable(&self) -> Option<Problem> {
         let (variable, wanted) = (self.source.variable?, self.elements.piece.first_scalar());
+        if variable == Builtin::Char {
+            let size = self.source.vector[1].saturating_sub(self.address);
+            let is_short =
+                self.elements.row(self.span()).span().1 > size as i64 && *self.shape != Shape::Unknown;
+            return is_short.then_some(Problem::BeyondLiteral(size));
+        }
         let held = Scalar::of(Type::from_id(variable.id())?)?;
         let is_other =
             held.size != wanted.size || (held.class == Class::Float) != (wanted.class == Class::Float);
@@ -248,6 +268,12 @@ impl Use<'_, '_> {
             Problem::Variable(ty, kind) => {
                 say(kind, Severity::Error, None, format!("it is passed one {}", ty.name()))
             }
+            Problem::BeyondLiteral(size) => say(
+                Kind::BufferOverflow,
+                Severity::Error,
+                None,
+                format!("the string literal has only {size} bytes"),
+            ),
             Problem::BeyondSize(block, size) => {
                 let what = format!("the vector's size is {size}, and only its capacity is {}", block.count());
                 say(Kind::BufferOverflow, Severity::Warning, Some(block), what)

@@ -5,7 +5,8 @@ use super::evaluate::Evaluator;
 use super::judge::{Source, Use};
 use super::prepared::Ready;
 use super::shape::Shape;
-use crate::model::Origin;
+use crate::memory::heap;
+use crate::model::{Origin, SiteId};
 use crate::sys::lock::{Level, Lock};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,6 +22,8 @@ struct Buffer {
 pub struct Kept {
     /// The call that has made the handle.
     pub origin: &'static Origin,
+    /// If the handle is a block from `malloc`: the site of the record that it was given, which any `free` ends.
+    record: Option<SiteId>,
     /// `None` for one that is unused, or whose extent is undefined.
     buffers: Vec<Option<Buffer>>,
 }
@@ -36,11 +39,14 @@ fn key(evaluator: &Evaluator, handle: &Expression) -> Option<Key> {
 
 pub fn find(evaluator: &Evaluator, handle: &Expression) -> Option<Arc<Kept>> {
     let key = key(evaluator, handle)?;
-    KEPT.lock().get(&key).cloned()
+    let kept = KEPT.lock().get(&key).cloned()?;
+    // A handle may end out of sight, and another may get its address.
+    let is_alive = |site| heap::starting_at(key.0 as usize).is_some_and(|it| it.site == site);
+    kept.record.is_none_or(is_alive).then_some(kept)
 }
 
 impl Kept {
-    fn new(evaluator: &Evaluator) -> Self {
+    fn new(evaluator: &Evaluator, record: Option<SiteId>) -> Self {
         let prepared = evaluator.call.library;
         let is_unused = prepared.declaration.unless.iter().any(|it| evaluator.may_hold(it));
         let buffer = |ready: &'static Ready| {
@@ -52,7 +58,7 @@ impl Kept {
             Some(Buffer { ready, address, shape, elements: evaluator.elements(ready)?.into_owned() })
         };
         let buffers = prepared.arrays.iter().filter(|it| it.buffer.is_kept).map(buffer).collect();
-        Self { origin: evaluator.call.origin(), buffers }
+        Self { origin: evaluator.call.origin(), record, buffers }
     }
 
     pub fn shape(&self, position: usize) -> Option<Shape> {
@@ -72,11 +78,16 @@ impl Kept {
     }
 }
 
-/// `Keeps` comes after its call, and the others before theirs.
-pub fn apply(evaluator: &Evaluator, keeping: &Keeping) -> Option<()> {
+/// `Keeps` comes after its call, at `caller`, and the others before theirs.
+pub fn apply(evaluator: &Evaluator, keeping: &Keeping, caller: usize) -> Option<()> {
     match keeping {
-        Keeping::Keeps { handle, .. } => {
-            let (key, kept) = (key(evaluator, handle).filter(|key| key.0 != 0)?, Kept::new(evaluator).into());
+        Keeping::Keeps { handle, is_from_malloc, .. } => {
+            let (key, site) = (key(evaluator, handle).filter(|key| key.0 != 0)?, evaluator.call.site);
+            if *is_from_malloc {
+                let size = heap::starting_at(key.0 as usize).map_or(1, |it| it.size);
+                heap::record(key.0 as usize, size, site.get(), caller);
+            }
+            let kept = Kept::new(evaluator, is_from_malloc.then_some(site)).into();
             KEPT.lock().insert(key, kept);
         }
         Keeping::Checks(handle) => find(evaluator, handle)?.check(evaluator),

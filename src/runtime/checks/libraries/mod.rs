@@ -41,7 +41,7 @@ impl Checks for Declared {
     }
 
     #[inline(always)]
-    fn library<'a>(_: &(), table: &'a [usize]) -> Option<&'static Prepared> {
+    fn library(_: &(), table: &[usize]) -> Option<&'static Prepared> {
         // SAFETY: this is the table of a declared function.
         OPTIONS.check.then(|| unsafe { Prepared::of(table) })?
     }
@@ -52,14 +52,14 @@ impl Checks for Declared {
         buffer::check_all(&evaluator);
         if let Some(keeping @ (Keeping::Checks(_) | Keeping::Drops(_))) = &call.library.declaration.keeping {
             let _errno = KeepErrno::new();
-            kept::apply(&evaluator, keeping);
+            kept::apply(&evaluator, keeping, 0);
         }
     }
 
-    fn leave(call: &Call, result: usize, _caller: usize) {
+    fn leave(call: &Call, result: usize, caller: usize) {
         let _errno = KeepErrno::new();
         if let Some(keeping) = &call.library.declaration.keeping {
-            kept::apply(&Evaluator::new(call, result as i64), keeping);
+            kept::apply(&Evaluator::new(call, result as i64), keeping, caller);
         }
     }
 }

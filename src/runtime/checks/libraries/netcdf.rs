@@ -26,7 +26,8 @@ pub fn elements(table: &[usize], [file, ty]: [i64; 2]) -> Option<Elements> {
 
 fn decode(library: Symbols<Symbol>, file: usize, ty: c_int, depth: u32) -> Option<Elements> {
     if let Some(&builtin) = ATOMIC.get(usize::try_from(ty).ok()?.checked_sub(1)?) {
-        return Elements::builtin(builtin);
+        let name = if builtin == Pointer { Elements::STRING } else { builtin.name() };
+        return Some(Elements { name, ..Elements::builtin(builtin)? });
     }
     let (mut size, mut fields, mut base, mut class): (i64, usize, c_int, c_int) = (0, 0, 0, 0);
     let arguments = [file, ty as usize, 0, out(&mut size), out(&mut base), out(&mut fields), out(&mut class)];

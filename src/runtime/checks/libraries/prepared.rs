@@ -22,6 +22,8 @@ pub struct Ready {
     /// If it may be looked at before its conditions are: the parameter that is its address, and a number that stands for
     /// all that it asks of memory.
     pub routine: Option<(usize, i64)>,
+    /// The conditions read it, so they mean nothing while it is wrong.
+    pub steers: bool,
     /// The code of [`Seen`] for a variable of its type.
     pub code: u8,
 }
@@ -52,7 +54,12 @@ fn builtin_of(item: &Item, provider: &Provider) -> Builtin {
 }
 
 impl Ready {
-    fn new(buffer: &'static Buffer, position: Option<usize>, provider: &Provider) -> Self {
+    fn new(
+        declaration: &Declaration,
+        buffer: &'static Buffer,
+        position: Option<usize>,
+        provider: &Provider,
+    ) -> Self {
         let of = |item, has_sign| Elements::of(item, has_sign, provider.integer_bytes);
         let (elements, code): (Vec<_>, _) = match &buffer.element {
             Element::Fixed(item) => (
@@ -81,7 +88,13 @@ impl Ready {
             }
             _ => None,
         };
-        Self { buffer, elements, position, routine, code }
+        let reads = |part: &Expression| match part {
+            Expression::Load(address, _) => address.parts().any(|it| *it == buffer.address),
+            _ => false,
+        };
+        let steers = (buffer.is_scalar && buffer.element == Element::Fixed(Item::BlasInteger))
+            || declaration.refusals.iter().flat_map(Expression::parts).any(reads);
+        Self { buffer, elements, position, routine, steers, code }
     }
 
     pub fn is_blas_integer(&self) -> bool {
@@ -139,11 +152,11 @@ impl Prepared {
         let mut prepared = Self {
             integers_by_value: (0..declaration.parameters.len()).filter(is_held).collect(),
             declaration,
-            scalars: scalars.into_iter().map(|it| Ready::new(it, None, &provider)).collect(),
+            scalars: scalars.into_iter().map(|it| Ready::new(declaration, it, None, &provider)).collect(),
             arrays: arrays
                 .into_iter()
                 .enumerate()
-                .map(|(at, it)| Ready::new(it, Some(at), &provider))
+                .map(|(at, it)| Ready::new(declaration, it, Some(at), &provider))
                 .collect(),
             provider,
             expected: 0,
