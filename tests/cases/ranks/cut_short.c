@@ -31,5 +31,7 @@ int main(int argc, char** argv) {
   }
   if (rank == 0) MPI_Send(out, 8, MPI_INT, 1, 0, WORLD);
   else MPI_Recv(in, OR(4, 8), MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, IGNORE); // expect if abort: rank-mismatch "which is longer"
+  // Open MPI's launcher now and then hangs or crashes if a rank aborts while another is in MPI_Finalize.
+  MPI_Barrier(WORLD);
   return MPI_Finalize();
 }
