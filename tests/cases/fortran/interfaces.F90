@@ -40,6 +40,28 @@ contains
     if (any(shaped /= [1, 4, 2, 5]) .or. object%value /= 0) error stop 1
   end subroutine
 
+  ! These are passed by reference, as any other variable.
+  subroutine c_pointers
+    use iso_c_binding
+    type(c_ptr) :: from, to
+    type(c_funptr) :: code, copy
+    integer, target :: x, y
+    integer(MPI_ADDRESS_KIND) :: bytes = 8
+    real(8), pointer :: block
+    x = 1; y = 2; from = c_loc(x); to = c_loc(y); code = c_funloc(callback); copy = c_null_funptr
+    call MPI_Sendrecv(from, 8, MPI_BYTE, 0, 0, to, 8, MPI_BYTE, 0, 0, SELF, status, e)
+    call MPI_Sendrecv(code, 8, MPI_BYTE, 0, 0, copy, 8, MPI_BYTE, 0, 0, SELF, status, e)
+    if (y /= 2 .or. .not. (c_associated(to, from) .and. c_associated(copy, code))) error stop 5
+    to = c_null_ptr
+    call MPI_Alloc_mem(bytes, MPI_INFO_NULL, to, e)
+    call c_f_pointer(to, block)
+    block = 1
+    call MPI_Free_mem(block, e)
+  end subroutine
+
+  subroutine callback() bind(c)
+  end subroutine
+
   subroutine asynchronous_buffer
     real, allocatable, asynchronous :: halo(:)
     real, volatile :: flag
@@ -68,6 +90,7 @@ program interfaces
   call MPI_Init(e)
   call any_buffer(a, b)
   call asynchronous_buffer
+  call c_pointers
   call newer(SELF)
   call MPI_Allreduce(MPI_IN_PLACE, a, 4, MPI_INTEGER, MPI_SUM, SELF, e)
   call MPI_Sizeof(e, sizes(1), e)

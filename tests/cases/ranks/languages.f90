@@ -9,8 +9,8 @@
 ! reports: marked
 ! status: 1
 program languages
-  use mpi
   implicit none
+  include 'mpif.h'
   integer :: e, requests(2), whole(2), one(1), zero(1) = 0
   integer(8) :: wide(2) = 0
   real :: reals(2)

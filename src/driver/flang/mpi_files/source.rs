@@ -1,6 +1,6 @@
 //! Writes a table as the source of a module for Flang.
 
-use super::table::{Entity, Linkage, Procedure, Table, Type};
+use super::table::{Entity, Linkage, Procedure, Signature, Table, Type};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
@@ -47,20 +47,36 @@ fn variable(entity: &Entity, more: &str) -> String {
     declaration(entity, more, entity.extents.iter().map(|it| it.unwrap_or(1).to_string()))
 }
 
-fn argument(entity: &Entity, table: &Table, is_f08: bool) -> String {
+/// Whether the procedure transfers data, and is done with it when it returns. MPICH 4.0 lacks `asynchronous` in places.
+fn is_blocking(signature: &Signature) -> bool {
+    let takes = |ty: &str| signature.arguments.iter().any(|it| it.ty == Type::Derived(ty.into()));
+    let is_kept = |it: &Entity| it.ty == Type::Described && it.attributes.contains(&"asynchronous");
+    takes("mpi_datatype")
+        && !takes("mpi_request")
+        && !takes("mpi_win")
+        && !signature.arguments.iter().any(is_kept)
+}
+
+fn argument(entity: &Entity, signature: &Signature, table: &Table, is_f08: bool) -> String {
     let mut entity = entity.clone();
     match &entity.ty {
         // To an array, Flang refuses to pass an element of a pointer array. To this scalar it passes both, and copies a section
-        // with gaps in and out. As `type(*)`, which the standard has for mpi_f08, it takes no type with bound procedures. As an
-        // integer it takes all that an implicit interface does, which is all but `type(*)`.
+        // with gaps in and out. As `type(*)`, which the standard has for mpi_f08, it takes no type with bound procedures. As a
+        // real it takes all that an implicit interface does, which is all but `type(*)`. To an integer, Flang would pass the value
+        // of a `c_ptr` or a `c_funptr` in place of its address.
         Type::Address => {
             entity.attributes.retain(|it| ["intent(in)", "optional"].contains(it));
             if !is_f08 {
-                entity.ty = Type::Intrinsic("integer".into(), 4);
+                entity.ty = Type::Intrinsic("real".into(), 4);
             }
             format!("!dir$ ignore_tkr(tkr) {}\n{}", entity.name, declaration(&entity, "", None.into_iter()))
         }
-        Type::Described => declaration(&entity, "", ["..".into()].into_iter()),
+        // MPICH makes a derived datatype of a section with gaps, which it cannot always do, and cannot reduce. gfortran's programs
+        // count on a copy of sections such as `a%x`.
+        Type::Described => {
+            let more = if is_blocking(signature) { ", contiguous" } else { "" };
+            declaration(&entity, more, ["..".into()].into_iter())
+        }
         Type::Procedure(interface) => {
             let ty = Type::Procedure(interface.clone().filter(|it| table.procedures.contains_key(it)));
             declaration(&Entity { ty, ..entity }, "", None.into_iter())
@@ -80,7 +96,8 @@ fn interface(
     is_f08: bool,
 ) -> String {
     let names: Vec<_> = signature.arguments.iter().map(|it| &*it.name).collect();
-    let arguments: String = signature.arguments.iter().map(|it| argument(it, table, is_f08)).collect();
+    let arguments: String =
+        signature.arguments.iter().map(|it| argument(it, signature, table, is_f08)).collect();
     format!(
         "{}interface\n{}{} {name}({}){}\nimport\n{arguments}{}end\nend interface\n",
         if *linkage == Linkage::Abstract { "abstract " } else { "" },
@@ -135,19 +152,24 @@ pub fn module(table: &Table, frame: &Frame) -> String {
         _ = writeln!(text, "{}, parameter :: {name} = {value}", spelling(ty));
     }
 
-    // Each use of the module has Flang read all of it, so an interface is written once for all that have it.
+    // Each use of the module has Flang read all of it, so an interface is written once for all that have it. And old programs
+    // declare MPI's procedures `external`, which Flang allows only for those of a `procedure` statement.
     let mut written = HashMap::new();
     let mut procedures: Vec<_> = table.procedures.iter().filter(|it| is_own(it.0)).collect();
     procedures.sort_by_key(|(_, it)| it.linkage != Linkage::Abstract);
     for (name, it) in procedures {
         let can_share = it.linkage == Linkage::External && !it.signature.is_elemental;
-        match written.get(&it.signature).filter(|_| can_share && !table.generics.contains_key(name)) {
-            Some(first) => _ = writeln!(text, "procedure({first}) :: {name}"),
-            None => text += &interface(name, it, table, is_f08),
+        if !can_share || table.generics.contains_key(name) {
+            text += &interface(name, it, table, is_f08);
+            continue;
         }
-        if can_share && !table.generics.contains_key(name) {
-            written.entry(&it.signature).or_insert(name);
-        }
+        let fresh = format!("{}_interface_{}", frame.name, written.len());
+        let shared = written.entry(&it.signature).or_insert_with(|| {
+            let shape = Procedure { linkage: Linkage::Abstract, ..it.clone() };
+            _ = writeln!(text, "{}private {fresh}", interface(&fresh, &shape, table, is_f08));
+            fresh
+        });
+        _ = writeln!(text, "procedure({shared}) :: {name}");
     }
     for (_, (entity, symbol)) in table.variables.iter().filter(|it| is_own(it.0)) {
         let binding = symbol.as_ref().map(|it| format!(", &\nbind(c, name='{it}')"));
