@@ -97,7 +97,9 @@ impl Catalogue {
 
     pub fn sites(&self) -> impl Iterator<Item = (&Unit, &Site)> {
         let all = self.units.iter().flat_map(|unit| unit.sites.iter().map(move |site| (unit, site)));
-        all.filter(|(_, site)| !site.purpose.is_remark())
+        // Such a site only tells the runtime of a derived type of Fortran's.
+        let is_type = |site: &Site| site.purpose == Purpose::Wrapper && site.line == 0;
+        all.filter(move |(_, site)| !site.purpose.is_remark() && !is_type(site))
     }
 
     /// The runs of bytes that no member covers, as offset and size.

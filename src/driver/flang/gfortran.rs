@@ -29,8 +29,10 @@ const CHECKS: &str = "-fbacktrace -fbounds-check -fcheck -fcheck-array-temporari
     -finit-integer -finit-logical -finit-real -fprofile-arcs -fsanitize* -ftest-coverage -ftrapv --coverage -pg";
 /// They change results or the ABI.
 const REFUSED: &str =
-    "-fcoarray -fdefault-real-10 -fdefault-real-16 -ff2c -finteger-4-integer-8 -fmodule-private
-    -fpack-derived -freal-4-* -freal-8-* -frecord-marker -fsecond-underscore -fshort-enums";
+    "-falign-commons -fcoarray -fdefault-real-10 -fdefault-real-16 -ff2c -finteger-4-integer-8 -fmodule-private
+    -fpack-derived -freal-4-* -freal-8-* -frecord-marker -fsecond-underscore -fshort-enums -fsign-zero";
+/// As `REFUSED`, for what gfortran does unless it is told not to.
+const REFUSED_NEGATIONS: &[&str] = &["-fno-align-commons", "-fno-sign-zero"];
 /// A program may rely on these.
 const ZEROING: &[&str] = &[
     "-finit-local-zero",
@@ -136,7 +138,7 @@ impl Translation {
         } else if ZEROING.contains(&text) {
             self.zeroes_locals = true;
         } else if matches(CHECKS, word) || matches(REFUSED, word) && text != "-fcoarray" {
-            match is_negated {
+            match is_negated && !REFUSED_NEGATIONS.contains(&text) {
                 true => {}
                 false if matches(CHECKS, word) => self.drop_check(text),
                 false => bail!("Flang has nothing like gfortran's {text}, which changes what a program does"),
@@ -150,6 +152,16 @@ impl Translation {
         }
         Ok(())
     }
+}
+
+/// gfortran keeps large local arrays off the stack unless one of these flags is given. It makes them static. The heap does as well,
+/// and is safe for recursion and threads.
+pub fn large_array_flags(written: &[OsString]) -> Vec<OsString> {
+    const MOST_ELEMENTS: u32 = 1 << 16;
+    if written.iter().any(|word| word == "-frecursive" || word == "-fopenmp" || word == "-fopenacc") {
+        return Vec::new();
+    }
+    vec!["-mmlir".into(), format!("--fstack-array-size={MOST_ELEMENTS}").into()]
 }
 
 fn is_foreign_standard(word: &OsStr) -> bool {
@@ -181,7 +193,9 @@ mod tests {
         ] {
             assert_eq!(translated(words).unwrap(), (kept.into(), dropped.into()), "{words}");
         }
-        for word in ["-freal-4-real-8", "-frecord-marker=8", "-fcoarray=lib"] {
+        for word in
+            ["-freal-4-real-8", "-frecord-marker=8", "-fcoarray=lib", "-fno-align-commons", "-fno-sign-zero"]
+        {
             assert!(translated(word).unwrap_err().to_string().contains(word));
         }
     }

@@ -123,6 +123,7 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
                 // `--start-no-unused-arguments`.
                 if line.generates_code() && !line.has_our_plugins {
                     after.extend(compile_flags(&install, options));
+                    after.extend(gfortran::large_array_flags(&written));
                 }
                 let (search, libraries) = clang::runtime_flags(&install, &line, clang::inherited_run_path());
                 before.extend(search);

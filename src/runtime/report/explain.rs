@@ -34,6 +34,7 @@ pub fn allocation(block: &Block) -> Note {
     }
     let name = if block.name().is_empty() { "the buffer".into() } else { format!("'{}'", block.name()) };
     let contents = match block.shape {
+        _ if block.ty.is_bytes() && block.size == 1 => "1 byte".into(),
         _ if block.ty.is_bytes() => format!("{} bytes", block.size),
         Shape::Flexible => format!("a {} of {} bytes", spelled(block), block.size),
         _ => format!("{} x {}", block.count(), spelled(block)),

@@ -82,6 +82,7 @@ pub fn allocation(block: &Block, origin: &Origin) -> String {
     }
     let name = if origin.name.is_empty() { "the buffer".into() } else { format!("'{}'", origin.name) };
     match block.ty.is_bytes() {
+        true if block.size == 1 => format!("{name} is 1 byte, {place}"),
         true => format!("{name} is {} bytes, {place}", block.size),
         false => format!("{name} is {} x {}, {place}", block.count(), element_name(block)),
     }

@@ -39,6 +39,7 @@ program expressions
   call MPI_Bcast(primes, 3, pick(MPI_INTEGER, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "3 x integer(4)"
   call MPI_Bcast(pack(a, a > 0), 6, pick(MPI_REAL8, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "6 x real(8)"
   call MPI_Bcast(corner(), 2, pick(MPI_REAL, MPI_INTEGER), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "2 x real(4)"
+  call MPI_Bcast(row(n), 2, pick(MPI_REAL8, MPI_REAL), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "3 x real(8)"
 
   call MPI_Bcast(flags, 2, pick(MPI_LOGICAL, MPI_INTEGER), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "warning:" "logical(4) :: flags(2)"
   call MPI_Bcast(wide, 2, pick(MPI_BYTE, MPI_INTEGER8), 0, MPI_COMM_SELF, e) ! expect: type-mismatch "logical(8) :: wide(2)"
@@ -48,6 +49,12 @@ contains
   integer function pick(right, wrong)
     integer :: right, wrong
     pick = merge(wrong, right, faulty)
+  end function
+
+  function row(length)
+    integer :: length
+    real(8) :: row(length)
+    row = 1
   end function
 
   function corner()

@@ -1,8 +1,9 @@
 //! Allocatables and pointers. The driver has Flang allocate them all through Flang's library. After such a call the
 //! array descriptor tells the runtime the block's size and type. The library frees them with an ordinary `free`.
 
-use super::designator;
-use crate::llvm::{Builder, Node, Predicate, Value, dwarf};
+use super::designator::{self, Variables};
+use super::{builtin_in, template_of};
+use crate::llvm::{Builder, Node, Opcode, Predicate, Value, dwarf};
 use crate::memory::heap::note;
 use crate::source::unit::Unit;
 use std::collections::HashMap;
@@ -55,14 +56,52 @@ fn allocates(call: Value) -> Option<Allocates> {
     })
 }
 
-/// The type in `allocate(circle :: shape)`, which an earlier call has put into the descriptor.
-fn named_type(call: Value, described: &HashMap<String, Vec<Node>>) -> Option<Node> {
+/// The earlier call that has put a type into the descriptor, by a part of its name.
+fn preparation(call: Value, name: &str) -> Option<Value> {
     let earlier = successors(call.previous(), |it| it.previous()).filter(|it| it.calls("_FortranA"));
     let mut own =
         earlier.take_while(|it| allocates(*it).is_none() && it.arguments().next() == Some(call.operand(0)));
-    let constant = own.find(|it| it.called_value().name().contains("Derived"))?.operand(1).name();
+    own.find(|it| it.called_value().name().contains(name))
+}
+
+/// The type in `allocate(circle :: shape)`.
+fn named_type(call: Value, described: &HashMap<String, Vec<Node>>) -> Option<Node> {
+    let constant = preparation(call, "Derived")?.operand(1).name();
     let [node] = described.get(constant.split_once("EXdtX")?.1)?[..] else { return None };
     Some(node)
+}
+
+/// The type in `allocate(real(8) :: any)`, which Flang gives as the number of a category, and a kind.
+fn named_intrinsic(call: Value) -> Option<Builtin> {
+    use Builtin::*;
+    if preparation(call, "InitCharacter").is_some() {
+        return Some(Char);
+    }
+    let named = preparation(call, "InitIntrinsic")?;
+    let kinds: &[(u64, Builtin)] = match named.operand(1).integer()? {
+        0 => &[(1, Int8), (2, Int16), (4, Int32), (8, Int64), (16, Int128)],
+        2 => &[(2, Float16), (3, BFloat16), (4, Float32), (8, Float64), (10, Float128), (16, Quad)],
+        3 => &[(4, Complex64), (8, Complex128), (10, Complex256), (16, ComplexQuad)],
+        5 => &[(1, Bool), (2, Logical16), (4, Logical32), (8, Logical64)],
+        _ => &[],
+    };
+    Some(kinds.iter().find(|it| Some(it.0) == named.operand(2).integer()).map_or(Unknown, |it| it.1))
+}
+
+/// The debug information has `class(*)` as `integer`. This is the type that the statement gives to either.
+fn given_type(call: Value, variables: &Variables, unit: &mut Unit) -> Option<TypeRef> {
+    if let Some(builtin) = named_intrinsic(call) {
+        return Some(TypeRef::Builtin(builtin));
+    }
+    let is_polymorphic = call.calls("_FortranAAssignPolymorphic");
+    let source = if is_polymorphic { call } else { preparation(call, "ApplyMold")? }.operand(1);
+    let store = source.users().find(|it| it.is(Opcode::LLVMStore) && it.operand(1) == source);
+    match store.and_then(|it| template_of(it.operand(0))).filter(|it| !it.is_empty()) {
+        Some(template) => Some(builtin_in(&template).map_or(TypeRef::BYTES, TypeRef::Builtin)),
+        None => designator::of_descriptor(source, variables)
+            .map(|it| unit.types.layout(designator::element_of(it.ty)).element)
+            .or(is_polymorphic.then_some(TypeRef::BYTES)),
+    }
 }
 
 pub fn instrument(function: Value, described: &HashMap<String, Vec<Node>>, unit: &mut Unit) {
@@ -79,6 +118,8 @@ pub fn instrument(function: Value, described: &HashMap<String, Vec<Node>>, unit:
                 Some(node) if node.facts().tag == dwarf::STRING => TypeRef::Builtin(Builtin::Char),
                 node => unit.types.layout(node).element,
             };
+            let may_be_any = ty == TypeRef::Builtin(Builtin::Int32);
+            let ty = may_be_any.then(|| given_type(call, &variables, unit)).flatten().unwrap_or(ty);
             record(call, when, &Site { ty, ..site }, unit);
         } else if matches!(&*name, "_FortranAAllocatableDeallocate" | "_FortranAPointerDeallocate") {
             let (builder, site) =

@@ -146,16 +146,20 @@ fn storage_of(mut address: Value) -> Value {
     address
 }
 
+fn is_malloc(value: Value) -> bool {
+    value.is_call() && value.callee().is_some_and(|callee| callee.name() == "malloc")
+}
+
 /// gfortran's `-finit-local-zero`, which Flang lacks. Default values and descriptors are stored afterwards.
 fn zero_locals(function: Value) {
     let (module, mut seen) = (function.module(), HashSet::new());
     let storage = function.local_variables().into_iter().map(|variable| storage_of(variable.address));
-    for alloca in storage.filter(|it| it.is_alloca() && seen.insert(*it)) {
-        let builder =
-            if alloca.operand(0).is_constant() { stack::first_use(alloca) } else { Builder::after(alloca) };
-        let size = builder
-            .multiply(builder.word(alloca.operand(0)), module.word(module.size_of(alloca.allocated_type())));
-        let arguments = [alloca, module.int(8).zero(), size, module.int(1).zero()];
+    for memory in storage.filter(|&it| (it.is_alloca() || is_malloc(it)) && seen.insert(it)) {
+        let (count, is_fixed) = (memory.operand(0), memory.is_alloca() && memory.operand(0).is_constant());
+        let builder = if is_fixed { stack::first_use(memory) } else { Builder::after(memory) };
+        let element = if memory.is_alloca() { module.size_of(memory.allocated_type()) } else { 1 };
+        let size = builder.multiply(builder.word(count), module.word(element));
+        let arguments = [memory, module.int(8).zero(), size, module.int(1).zero()];
         builder.call("llvm.memset.p0.i64", module.void(), &arguments);
     }
 }

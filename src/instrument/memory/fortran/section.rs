@@ -169,8 +169,10 @@ impl Sources {
         let locals =
             call.function().local_variables().into_iter().filter(|it| storage_of(it.address) == storage);
         let globals = storage.is_global_variable().then(|| storage.variables_within()).into_iter().flatten();
-        let mut variables = locals.map(|it| it.node).chain(globals.map(|(node, _)| node)).map(Node::facts);
-        let size = most_bytes(rest, variables.find(|it| it.name.get() == name)?.base, unit)?;
+        let variables = locals.map(|it| it.node).chain(globals.map(|(node, _)| node)).map(Node::facts);
+        // Each procedure may give a COMMON block's variable another shape, and the debug information does not say whose is which.
+        let sizes = variables.filter(|it| it.name.get() == name).map(|it| most_bytes(rest, it.base, unit));
+        let size = sizes.collect::<Option<Vec<_>>>()?.into_iter().max()?;
         Some(Section::Constant { start, size })
     }
 }

@@ -1,11 +1,11 @@
-//! Where Flang keeps the value of an expression or a constant that is passed to a procedure.
+//! Where Flang keeps the value of an expression or a constant that is passed to a procedure, and a large local array.
 //!
-//! Such memory has no debug information, so its type comes from the code. That has `i32` for both `integer` and `logical`:
+//! A value's memory has no debug information, so its type comes from the code. That has `i32` for both `integer` and `logical`:
 //! unless a stored value shows a number, the site is [`Shape::Signless`], and passes for either.
 
 use super::derived::described_types;
-use super::{builtin_in, storage_of, template_of};
-use crate::llvm::{Builder, Module, Node, Opcode, Type, Value};
+use super::{builtin_in, is_malloc, storage_of, template_of};
+use crate::llvm::{Builder, Module, Node, Opcode, Type, Value, dwarf};
 use crate::memory::stack;
 use crate::source::tag::{Tag, Tags};
 use crate::source::unit::Unit;
@@ -27,13 +27,12 @@ fn descriptors_of(address: Value) -> impl Iterator<Item = Value> {
 }
 
 /// The call that gets this memory, bare or in a descriptor. For a `type(*)` dummy, as in MPICH's `mpi_f08`, Flang makes a second
-/// descriptor from a local's first.
+/// descriptor from the first.
 fn receiver(memory: Value) -> Option<Value> {
     let is_address = |field: &Value| {
         field.is(Opcode::LLVMGetElementPtr) && field.operands().skip(1).all(|it| it.integer() == Some(0))
     };
-    let fields =
-        descriptors_of(memory).filter(|_| memory.is_alloca()).flat_map(Value::users).filter(is_address);
+    let fields = descriptors_of(memory).filter(|it| it.is_alloca()).flat_map(Value::users).filter(is_address);
     let copies = fields.flat_map(Value::users).filter(|it| it.is(Opcode::LLVMLoad)).flat_map(descriptors_of);
     let holders = [memory].into_iter().chain(descriptors_of(memory)).chain(copies);
     holders.flat_map(Value::users).find(|&user| is_procedure_call(user))
@@ -89,14 +88,23 @@ impl<Described: std::ops::Deref<Target = HashMap<String, Vec<Node>>>> Typer<'_, 
         Some((TypeRef::Builtin(builtin), shape))
     }
 
-    /// By how its elements are addressed, or else by its descriptor.
+    /// A function fills its result through its first argument, right after the block is made.
+    fn of_result(&mut self, block: Value) -> Option<(TypeRef, Shape)> {
+        let call = block.following().find(|&it| is_procedure_call(it))?;
+        let is_passed_on = block.users().any(|user| user != call && is_procedure_call(user));
+        let is_first = call.arguments().next() == Some(block);
+        let result = (*call.callee()?.signature()?.get(1)?).filter(|ty| ty.facts().tag == dwarf::ARRAY)?;
+        (is_first && is_passed_on).then(|| (self.unit.types.layout(Some(result)).element, Shape::Array))
+    }
+
+    /// By its descriptor, by how its elements are addressed, or by the function whose result it is.
     fn of_block(&mut self, block: Value) -> Option<(TypeRef, Shape)> {
         let described = || {
             let filled = block.users().find(|user| user.is(Opcode::LLVMInsertValue))?;
             Some((TypeRef::Builtin(builtin_in(&template_of(filled)?)?), Shape::Array))
         };
         let step = block.users().find(|user| user.is(Opcode::LLVMGetElementPtr));
-        described().or_else(|| self.of(step?.element_type(), block))
+        described().or_else(|| self.of(step?.element_type(), block)).or_else(|| self.of_result(block))
     }
 }
 
@@ -107,8 +115,16 @@ pub fn tag(module: Module, options: &Options, unit: &mut Unit, tags: &mut Tags) 
     for function in module.definitions() {
         let variables: HashSet<_> =
             function.local_variables().iter().map(|it| storage_of(it.address)).collect();
-        let is_block =
-            |it: Value| options.heap && it.callee().is_some_and(|callee| callee.name() == "malloc");
+        let is_block = |it: Value| options.heap && is_malloc(it);
+        for array in function.local_variables().iter().filter(|it| is_block(it.address)) {
+            let (block, facts) = (array.address, array.node.facts());
+            let layout = typer.unit.types.layout(facts.base);
+            if block.operand(0).integer() == Some(layout.size) && blocks.insert(block) {
+                let site = typer.unit.site(Purpose::Heap, array.location, &facts.name.get());
+                let site = Site { ty: layout.element, shape: Shape::Array, ..site };
+                tags.attach(&Builder::after(block), block, Tag::Block(site));
+            }
+        }
         let is_local = |it: Value| options.stack && it.is_alloca() && it.allocated_type() != module.int(8);
         let candidates =
             function.instructions().filter(|&it| (is_local(it) || is_block(it)) && !variables.contains(&it));
