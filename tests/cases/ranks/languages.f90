@@ -1,7 +1,7 @@
 ! One rank is Fortran and the other is C. Fortran's arrays of counts and requests are checked too.
 ! on: openmpi mpich
 ! files: languages
-! build: typeart-mpifort $FLAGS $SOURCE -o test
+! build: typeart-mpifort -w $FLAGS $SOURCE -o test
 ! build: typeart-mpicc $FLAGS peer.c -o peer
 ! run: RANKS=1 compared ./test : -n 1 ./peer
 ! reports: none
