@@ -23,7 +23,7 @@ const HARMLESS: &str = "
     -maccumulate-outgoing-args -mavx256-split-unaligned-* -mbranch-cost -minline-stringops-dynamically -mmemcpy-strategy
     -mmemset-strategy -mmove-max -mprefer-avx128 -mpush-args -mstore-max -mstringop-strategy -mstv -mtune-ctrl
     -fgnu-unique -fcanonical-system-headers -fconcepts-diagnostics-depth -fconstexpr-cache-depth -fconstexpr-loop-limit
-    -fconstexpr-ops-limit -fmax-include-depth -fpch-deps -fworking-directory
+    -fconstexpr-ops-limit -fext-numeric-literals -fmax-include-depth -fpch-deps -fworking-directory
     -fanalyzer* -fcallgraph-info -fdiagnostics-column-* -fdiagnostics-path-* -fdiagnostics-plain-output
     -fdiagnostics-show-caret -fdiagnostics-show-labels -fdiagnostics-urls -fdump-* -fopt-info* -foptional-diags
     -fpretty-templates -ftrack-macro-expansion
@@ -41,7 +41,8 @@ pub fn matches(patterns: &str, word: &OsStr) -> bool {
 }
 
 pub fn is_harmless(word: &OsStr) -> bool {
-    matches(HARMLESS, word) && !matches(SHARED, word)
+    // Version 0 is GCC's default.
+    word == "-fabi-version=0" || matches(HARMLESS, word) && !matches(SHARED, word)
 }
 
 #[test]

@@ -63,12 +63,14 @@ pub enum Evidence {
     Rest = 3,
     /// As `Total`, but the call may resize a block, and either of the first two may be the new size.
     Resize = 4,
+    /// As `Total`, but the size was passed to an earlier call, which may have nothing to do with the pointer.
+    Held = 5,
 }
 
 impl Evidence {
     #[inline]
     pub fn from_code(code: u32) -> Self {
-        [Self::None, Self::Element, Self::Total, Self::Rest, Self::Resize]
+        [Self::None, Self::Element, Self::Total, Self::Rest, Self::Resize, Self::Held]
             .get(code as usize)
             .copied()
             .unwrap_or(Self::None)

@@ -25,9 +25,11 @@ pub const CAPTURES: &str = "captures";
 /// What the body of a lambda does with a capture. frontend/captures.h writes the letters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CaptureUse {
-    /// `a`: it reaches an element through it, as in `p[i]` or `view(i)`, and no flag of the launch can skip that.
+    /// `a`: it reaches an element through it, as in `p[i]` or `view(i)`, in every thread.
     Accessed,
-    /// `m`: it only asks for its shape, as in `view.extent(0)`.
+    /// `c`: the same under a condition such as `i < n`, which is no flag of the launch.
+    Conditional,
+    /// `m`: it only takes numbers from it, as in `view.extent(0)` or `grid.dx`.
     Measured,
     /// `u`
     Unknown,
@@ -38,6 +40,7 @@ impl CaptureUse {
     pub fn with_name(text: &str) -> Option<(Self, &str)> {
         Some(match text.split_at_checked(1)? {
             ("a", name) => (Self::Accessed, name),
+            ("c", name) => (Self::Conditional, name),
             ("m", name) => (Self::Measured, name),
             (_, name) => (Self::Unknown, name),
         })

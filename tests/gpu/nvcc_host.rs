@@ -22,7 +22,7 @@ fn intrinsics_and_gccs_own_flags_cost_no_instrumentation() {
     for (platform, standard) in [(CUDA_12, 11), (CUDA_13, 20)] {
         let bench = Bench::new(platform);
         bench.folder.write("simd.cu", program("#include <random>\n#include <x86intrin.h>", sum));
-        let flags = "-Xcompiler -march=x86-64-v2,-fno-gnu-unique,-fipa-pta,-Wall,-Werror";
+        let flags = "-Xcompiler -march=x86-64-v2,-fno-gnu-unique,-fipa-pta,-fext-numeric-literals,-fabi-version=0,-Wall,-Werror";
         assert_eq!(
             bench.run(&format!("{NVCC} --typeart-no-fallback -std=c++{standard} {flags} simd.cu -o app")),
             ""
@@ -45,6 +45,9 @@ fn clang_makes_the_device_code_if_nvcc_cannot_work_over_it() {
     assert_eq!(warning.lines().count(), 1, "{warning}");
     assert_has(&bench.fails(66, "device ./app faulty"), &["pair.cu:8:", "[typeart:type-mismatch]"]);
     assert_has(&bench.fails(1, &format!("{NVCC} --typeart-no-fallback -c pair.cu")), &["'fallback' is off"]);
+
+    // Relocatable code stays nvcc's, so that it links with the other files.
+    assert_has(&bench.run(&format!("{NVCC} -dc pair.cu")), &["built without instrumentation"]);
 
     // Clang would accept this.
     bench.folder.write("broken.cu", "#ifdef __NVCC__\nint broken = ;\n#endif\n");
@@ -73,6 +76,9 @@ fn a_run_tells_of_a_file_that_was_left_out() {
         assert_has(&printed, &["typeart: warning: gnu.cu was built without instrumentation"]);
         assert_eq!(printed.matches("without instrumentation").count(), 1, "{printed}");
     }
+    // Here no other object needs the runtime.
+    let printed = bench.run(&format!("{NVCC} gnu.cu -o whole 2>log; TYPEART_STATS=on device ./whole"));
+    assert_has(&printed, &["typeart: warning: gnu.cu was built without instrumentation"]);
     assert_eq!(bench.run("$CUDA_PATH/bin/nvcc -arch=sm_80 gnu.o -o plain; ./plain"), "");
 }
 
@@ -101,4 +107,23 @@ fn the_replaced_compiler_keeps_its_library_and_its_flags() {
         );
         bench.fails(7, "device ./app");
     }
+}
+
+#[test]
+fn the_replaced_compiler_keeps_its_run_path_and_its_sysroot() {
+    let bench = Bench::new(CUDA_12);
+    let source =
+        "#include <of_sysroot.h>\nextern \"C\" int own();\nint main() { return own() + OF_SYSROOT; }";
+    bench.folder.write("main.cu", source);
+    bench.run(
+        r#"mkdir -p own root/usr/local/include; ln -s /lib /lib64 root; ln -s /usr/include /usr/lib /usr/lib64 root/usr
+        echo '#define OF_SYSROOT 5' > root/usr/local/include/of_sysroot.h
+        echo 'int own(void) { return 2; }' > own.c; cc -shared -fPIC own.c -o own/libown.so
+        printf '#!/bin/sh\nexec g++ --sysroot=%s/root -Wl,-rpath,%s/own "$@"\n' "$PWD" "$PWD" > own-g++; chmod +x own-g++"#,
+    );
+    assert_eq!(
+        bench.run(&format!("{NVCC} --typeart-no-fallback -ccbin ./own-g++ main.cu -Lown -lown -o app")),
+        ""
+    );
+    bench.fails(7, "device ./app");
 }

@@ -41,6 +41,11 @@ pub fn link_flags(install: &Install, clang: &Path) -> Result<[OsString; 2]> {
     Ok([joined("-L", folder), joined("-l", NAME)])
 }
 
+/// Files that were left out refer to the runtime only weakly, and for that GCC's `--as-needed` keeps no library.
+pub fn keeping_flags() -> [OsString; 2] {
+    ["-Xlinker".into(), format!("--push-state,--no-as-needed,-l{NAME},--pop-state").into()]
+}
+
 fn make(install: &Install, clang: &Path, runtime: &Path, output: &Path) -> Result<()> {
     let mut arguments: Vec<OsString> =
         WRAPPED.iter().map(|name| format!("-Wl,--wrap={name}").into()).collect();

@@ -153,8 +153,8 @@ impl<'a> Planner<'a> {
                 Err(error) if is_verbose => return Err(error),
                 flags => flags.map(Vec::from).unwrap_or_default(),
             };
-            if !line.lacks_last_value() {
-                plain.arguments.extend(anchor.clone());
+            if !line.lacks_last_value() && !anchor.is_empty() {
+                plain.arguments.extend(anchor.iter().cloned().chain(anchor::keeping_flags()));
             }
             if is_verbose && !line.lacks_last_value() {
                 instrumented.arguments.extend(anchor);
@@ -189,7 +189,10 @@ impl<'a> Planner<'a> {
             (false, _) => Fallback::Off,
             (true, true) => Fallback::Impossible,
             (true, false) => {
+                // Clang's relocatable device code does not link with all that nvcc has made of other files.
+                let is_relocatable = |flags: Vec<OsString>| flags.iter().any(|flag| flag == "-fgpu-rdc");
                 let may_use_clang = self.options.device_compiler == DeviceCompiler::Auto
+                    && !translate::for_compiling(line).is_ok_and(is_relocatable)
                     && !(line.sources().is_empty() || dry_run.is_empty())
                     && !(line.has(Meaning::Keep) || line.has(Meaning::Run));
                 let jobs =

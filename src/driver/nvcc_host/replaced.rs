@@ -1,5 +1,6 @@
-//! What Clang must keep of the host compiler that it replaces: its C++ library, and the flags that it adds by itself.
+//! What Clang must keep of the host compiler that it replaces: its C++ library, its sysroot, and the flags that it adds by itself.
 
+use crate::driver::job::Job;
 use crate::driver::word::joined;
 use crate::driver::{job, launcher, response_file, search};
 use std::env;
@@ -29,6 +30,7 @@ impl Replaced {
         let folder =
             Path::new(libgcc.trim_end()).parent().filter(|folder| folder.join("crtbegin.o").is_file());
         replaced.compile_flags.extend(folder.map(|folder| joined("--gcc-install-dir=", folder)));
+        replaced.adopt_specs(&program);
         // An MPI wrapper that we know is not replaced, but runs over Clang.
         if !launcher::is_program(program.as_ref(), BARE_COMPILERS)
             && !launcher::is_mpi_wrapper(program.as_ref())
@@ -38,6 +40,26 @@ impl Replaced {
             replaced.adopt(shown.or_else(|| job::answer(&program, "-show")).unwrap_or_default());
         }
         replaced
+    }
+
+    /// Takes the sysroot and the run paths from the link that the compiler would run. The GCCs of conda and Spack find
+    /// their own libraries so.
+    fn adopt_specs(&mut self, program: &Path) {
+        let Ok(shown) = Job::new(program.into(), vec!["-###".into(), "-lm".into()]).ask() else { return };
+        let link = shown.stderr.split(|&byte| byte == b'\n').rfind(|line| line.starts_with(b" "));
+        let mut words = response_file::words(link.unwrap_or_default().to_vec());
+        while let Some(word) = words.next() {
+            let value = |start: &str| word.as_bytes().strip_prefix(start.as_bytes()).map(OsStr::from_bytes);
+            if value("--sysroot=").is_some_and(|root| !root.is_empty() && root != "/") {
+                self.compile_flags.push(word);
+                // Our runtime may need a newer C library than the sysroot's, and gets the system's when it runs.
+                self.link_flags.push("-Wl,--allow-shlib-undefined".into());
+            } else if let Some(path) =
+                if word == "-rpath" { words.next() } else { value("-rpath=").map(Into::into) }
+            {
+                self.link_flags.extend(["-Xlinker".into(), joined("-rpath=", path)]);
+            }
+        }
     }
 
     /// Takes the paths, macros and libraries among the flags that a wrapper shows. Clang may not know the others.

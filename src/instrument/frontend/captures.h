@@ -1,6 +1,6 @@
 // States what a lambda that may run on a GPU does with its captures, so that a launch can tell a host pointer that the
 // kernel will follow from one that it only carries. The marker is `captures`, with the lambda's type. It has a letter
-// of `CaptureUse` (layout/gpu.rs) and a name for each capture: `[=](int i) { if (i < n) x[i] = 0; }` is "un-ax".
+// of `CaptureUse` (layout/gpu.rs) and a name for each capture: `[=](int i) { if (i < n) x[i] = 0; }` is "un-cx".
 #pragma once
 
 #include "markers.h"
@@ -14,20 +14,28 @@ public:
   // Without a body, every use is unknown.
   explicit CaptureUses(const LambdaExpr* lambda) : function(lambda ? lambda->getCallOperator() : nullptr) {
     if (lambda)
-      walk(lambda->getBody(), false);
+      walk(lambda->getBody(), Always);
   }
 
   // A null variable is `this`.
-  std::string of(const ValueDecl* variable) const {
+  std::string of(const ValueDecl* variable, LambdaCaptureKind kind) const {
     const Count count = counts.lookup(variable);
-    const char* letter = count.isAccessed ? "a" : count.measures != 0 && count.measures == count.mentions ? "m" : "u";
+    const bool isCopy = kind == LCK_ByCopy || kind == LCK_StarThis;
+    // Every member of a copy of `*this` is reached through `this`, so an access says nothing of any one.
+    const Runs access = kind == LCK_StarThis ? Perhaps : count.access;
+    const bool isMeasured = isCopy && count.measures != 0 && count.measures == count.mentions;
+    const char* letter = access == Always ? "a" : access == InSomeThreads ? "c" : isMeasured ? "m" : "u";
     return letter + (variable ? variable->getName().str() : "this");
   }
 
 private:
+  // `Perhaps` is for a statement that a flag may skip.
+  enum Runs { Always, InSomeThreads, Perhaps };
+
   struct Count {
     unsigned mentions = 0, measures = 0;
-    bool isAccessed = false;
+    // The surest one.
+    Runs access = Perhaps;
   };
 
   // The variable that `x`, `x.member` or `x + i` starts from, or null for `this`.
@@ -99,56 +107,126 @@ private:
     return logic && logic->isLogicalOp() ? logic->getLHS() : nullptr;
   }
 
-  void count(const Stmt* statement, bool isOptional) {
-    if (isa<DeclRefExpr, CXXThisExpr>(statement))
-      counts[rootOf(cast<Expr>(statement)).value_or(nullptr)].mentions++;
-    if (const Expr* pointer = accessedBy(statement); pointer && !isOptional && !mayHaveLeft)
-      if (const auto root = rootOf(pointer))
-        counts[*root].isAccessed = true;
-    const auto* call = dyn_cast<CXXMemberCallExpr>(statement);
-    const CXXMethodDecl* method = call ? call->getMethodDecl() : nullptr;
-    if (method && method->getIdentifier() && llvm::is_contained(names::MEASURING_METHODS, method->getName()) &&
-        !call->getImplicitObjectArgument()->getType()->isPointerType())
-      if (const auto root = rootOf(call->getImplicitObjectArgument()))
-        counts[*root].measures++;
+  // As `for (int k = 0; k < 3; k++)`.
+  bool hasFixedRounds(const Stmt* statement) const {
+    const auto* loop = dyn_cast<ForStmt>(statement);
+    const auto* start = dyn_cast_or_null<DeclStmt>(loop ? loop->getInit() : nullptr);
+    const auto* test = dyn_cast_or_null<BinaryOperator>(loop ? loop->getCond() : nullptr);
+    const auto* counter = start && start->isSingleDecl() ? dyn_cast<VarDecl>(start->getSingleDecl()) : nullptr;
+    if (!counter || !test || !llvm::is_contained({BO_LT, BO_LE}, test->getOpcode()) ||
+        rootOf(test->getLHS()) != counter)
+      return false;
+    const auto number = [&](const Expr* it) {
+      return it && !it->isValueDependent() ? it->getIntegerConstantExpr(counter->getASTContext()) : std::nullopt;
+    };
+    const auto first = number(counter->getInit()), end = number(test->getRHS());
+    return first && end && llvm::APSInt::compareValues(*first, *end) < 0;
   }
 
-  // `isOptional` says that a flag may skip the statement.
-  void walk(const Stmt* statement, bool isOptional) {
+  // How surely the parts of a statement run, if it does.
+  Runs partsOf(const Stmt* statement) const {
+    // `&p[i]` reads nothing.
+    if (const auto* unary = dyn_cast<UnaryOperator>(statement); unary && unary->getOpcode() == UO_AddrOf)
+      return Perhaps;
+    const Expr* condition = conditionOf(statement);
+    return !condition || hasFixedRounds(statement) ? Always : hasFlag(condition) ? Perhaps : InSomeThreads;
+  }
+
+  // Whether the object is a variable, `*this`, or a member of one, with no pointer on the way.
+  static bool liesInRoot(const Expr* object) {
+    object = object->IgnoreParenImpCasts();
+    if (const auto* member = dyn_cast<MemberExpr>(object))
+      return !member->getMemberDecl()->getType()->isReferenceType() && !member->getType()->isPointerType() &&
+             liesInRoot(member->getBase());
+    return isa<CXXThisExpr>(object) || (isa<DeclRefExpr>(object) && !object->getType()->isPointerType());
+  }
+
+  // The object that the expression only takes a number from: `grid.dx`, `grid.rows()` or `view.extent(0)`.
+  static const Expr* measuredBy(const Stmt* statement) {
+    const auto isNumber = [](const Expr* it) { return it->getType()->getBaseElementTypeUnsafe()->isArithmeticType(); };
+    if (const auto* member = dyn_cast<MemberExpr>(statement))
+      return isNumber(member) ? member : nullptr;
+    const auto* call = dyn_cast<CXXMemberCallExpr>(statement);
+    const CXXMethodDecl* method = call ? call->getMethodDecl() : nullptr;
+    const bool measures = method && method->getIdentifier() &&
+                          (llvm::is_contained(names::MEASURING_METHODS, method->getName()) ||
+                           (call->getNumArgs() == 0 && call->isPRValue() && isNumber(call)));
+    return measures ? call->getImplicitObjectArgument() : nullptr;
+  }
+
+  void count(const Stmt* statement, Runs runs) {
+    if (isa<DeclRefExpr, CXXThisExpr>(statement))
+      counts[rootOf(cast<Expr>(statement)).value_or(nullptr)].mentions++;
+    if (const Expr* pointer = accessedBy(statement))
+      if (const auto root = rootOf(pointer))
+        counts[*root].access = std::min(counts[*root].access, std::max(runs, rest));
+    if (const Expr* object = measuredBy(statement); object && liesInRoot(object))
+      counts[rootOf(object).value_or(nullptr)].measures++;
+  }
+
+  void walk(const Stmt* statement, Runs runs) {
     if (!statement || isa<UnaryExprOrTypeTraitExpr>(statement))
       return;
-    count(statement, isOptional);
+    count(statement, runs);
     if (const auto* declarations = dyn_cast<DeclStmt>(statement))
       for (const Decl* declaration : declarations->decls())
-        if (const auto* variable = dyn_cast<VarDecl>(declaration);
-            variable && (variable->getType()->isBooleanType() || variable->getType().isConstQualified()) &&
-            !varies(variable->getInit()))
-          flags.insert(variable);
-    // `&p[i]` reads nothing.
-    const auto* unary = dyn_cast<UnaryOperator>(statement);
-    const bool skips = hasFlag(conditionOf(statement)) || (unary && unary->getOpcode() == UO_AddrOf);
+        if (const auto* variable = dyn_cast<VarDecl>(declaration)) {
+          if (!varies(variable->getInit()))
+            flags.insert(variable);
+          // A lambda in a variable may never be called.
+          if (const CXXRecordDecl* record = variable->getType()->getAsCXXRecordDecl(); record && record->isLambda())
+            runs = Perhaps;
+        }
+    if (const auto* assignment = dyn_cast<BinaryOperator>(statement);
+        assignment && assignment->isAssignmentOp() && varies(assignment->getRHS()))
+      flags.erase(rootOf(assignment->getLHS()).value_or(nullptr));
+    // An inner lambda's plain captures are no uses.
+    if (const auto* inner = dyn_cast<LambdaExpr>(statement);
+        inner && llvm::none_of(inner->captures(), [&](const LambdaCapture& it) { return inner->isInitCapture(&it); }))
+      return walk(inner->getBody(), runs);
+    // A loop's counter is known only after its first part.
     for (const Stmt* child : statement->children())
-      walk(child, isOptional || skips);
-    mayHaveLeft |= isOptional && isa<ReturnStmt, ContinueStmt, BreakStmt, GotoStmt>(statement);
+      walk(child, std::max(runs, partsOf(statement)));
+    if (isa<ReturnStmt, ContinueStmt, BreakStmt, GotoStmt>(statement))
+      rest = std::max(rest, runs);
   }
 
   const DeclContext* function;
   llvm::DenseMap<const ValueDecl*, Count> counts;
-  // Locals such as `bool has_bias = bias != nullptr`.
+  // The locals that are equal in all threads, such as `bool has_bias = bias != nullptr`.
   llvm::DenseSet<const ValueDecl*> flags;
-  // A flag may have ended the body, as in `if (!has_bias) return;`.
-  bool mayHaveLeft = false;
+  // How surely the rest of the body runs, as after `if (!has_bias) return;`.
+  Runs rest = Always;
 };
+
+// Whether this is a struct that cannot be indexed as a View can.
+inline bool isPlainStruct(QualType type) {
+  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  const auto lacksIndex = [](const CXXRecordDecl* it) {
+    DeclarationNameTable& table = it->getASTContext().DeclarationNames;
+    return it->lookup(table.getCXXOperatorName(OO_Call)).empty() &&
+           it->lookup(table.getCXXOperatorName(OO_Subscript)).empty();
+  };
+  return record && record->hasDefinition() && lacksIndex(record) && record->forallBases(lacksIndex);
+}
 
 // nvcc's translation passes the captures to a wrapper, behind the lambda or a tag.
 template <class Wrapping> std::vector<std::string> wrappedCaptures(const Wrapping* wrapping) {
-  const CaptureUses uses(dyn_cast<LambdaExpr>(wrapping->getArg(0)->IgnoreUnlessSpelledInSource()));
+  const auto* lambda = dyn_cast<LambdaExpr>(wrapping->getArg(0)->IgnoreUnlessSpelledInSource());
+  const CaptureUses uses(lambda);
   std::vector<std::string> texts;
   for (const Expr* argument : llvm::drop_begin(wrapping->arguments())) {
     const auto* reference = dyn_cast<DeclRefExpr>(argument->IgnoreUnlessSpelledInSource());
-    // For a copy of `*this`, the uses of `this` say nothing.
-    const bool isKnown = reference || isa<CXXThisExpr>(argument->IgnoreUnlessSpelledInSource());
-    texts.push_back(isKnown ? uses.of(reference ? reference->getDecl() : nullptr) : "uthis");
+    const LambdaCaptureKind kind = reference                              ? LCK_ByCopy
+                                   : argument->getType()->isPointerType() ? LCK_This
+                                                                          : LCK_StarThis;
+    const auto* operand = dyn_cast<UnaryOperator>(argument->IgnoreUnlessSpelledInSource());
+    const Expr* named = operand ? operand->getSubExpr() : argument;
+    const bool isKnown = reference || isa<CXXThisExpr>(named->IgnoreUnlessSpelledInSource());
+    texts.push_back(isKnown ? uses.of(reference ? reference->getDecl() : nullptr, kind) : "uthis");
+    // With no body to read, a struct may be there for its numbers alone.
+    if (!lambda && isPlainStruct(argument->getType()))
+      texts.back().front() = 'm';
   }
   return texts;
 }
@@ -162,9 +240,8 @@ inline void stateCaptures(const Stmt* statement, Markers& markers, const LangOpt
   if (const auto* lambda = dyn_cast<LambdaExpr>(statement); lambda && language.CUDA && !language.CUDAIsDevice) {
     const CaptureUses uses(lambda);
     for (const LambdaCapture& capture : lambda->captures())
-      texts.push_back(capture.capturesVariable()             ? uses.of(capture.getCapturedVar())
-                      : capture.getCaptureKind() == LCK_This ? uses.of(nullptr)
-                                                             : "uthis");
+      texts.push_back(
+          uses.of(capture.capturesVariable() ? capture.getCapturedVar() : nullptr, capture.getCaptureKind()));
     if (llvm::all_of(texts, [](const std::string& text) { return text.front() == 'u'; }))
       return;
   } else if (const auto* call = dyn_cast<CallExpr>(statement)) {

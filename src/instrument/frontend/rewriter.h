@@ -29,7 +29,8 @@ class Rewriter {
 public:
   // `owner` is the function or the variable. `reach` is shown the functions that the code refers to.
   Rewriter(ASTContext& context, Markers& markers, const Decl* owner, llvm::function_ref<void(FunctionDecl*)> reach)
-      : context(context), markers(markers), reach(reach), witnesses(context, markers, owner) {}
+      : context(context), markers(markers), reach(reach), held(context, markers, sizes, owner),
+        witnesses(context, markers, owner) {}
 
   void rewrite(Stmt* statement) {
     if (!statement || isa<UnaryExprOrTypeTraitExpr, ConstantExpr, CXXNoexceptExpr, RequiresExpr>(statement) ||
@@ -466,7 +467,7 @@ private:
   Markers& markers;
   llvm::function_ref<void(FunctionDecl*)> reach;
   Sizes sizes;
-  Held held{context, markers, sizes};
+  Held held;
   Witnesses witnesses;
   llvm::DenseSet<const Expr*> marked;
   llvm::DenseSet<const Stmt*> measured;

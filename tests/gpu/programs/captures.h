@@ -5,6 +5,7 @@ template <class T> struct Array {
   int count;
   __host__ __device__ T& operator()(int i) const { return items[i]; }
   __host__ __device__ int size() const { return count; }
+  __host__ __device__ int rows() const { return count; }
 };
 
 // Frameworks put the lambda into a struct, beside pointers of their own.
@@ -19,6 +20,11 @@ struct Solver {
   }
 };
 
+struct Grid {
+  float step, *coordinates;
+  void measure() { apply<<<1, 1>>>([*this] __host__ __device__(int i) { return step * i; }); }
+};
+
 void lambdas(float* device, float* wrong, float* pageable, float* unused) {
   const Array<float> on_gpu{device, 1}, on_host{pageable, 1}, shape{unused, 1};
   const Mirror mirror{unused, device};
@@ -30,6 +36,8 @@ void lambdas(float* device, float* wrong, float* pageable, float* unused) {
   apply<<<1, 1>>>(loop(device, BODY { on_host(i) = 0; })); // expect if out-of-reach: address-space "the capture 'on_host'"
   apply<<<1, 1>>>(BODY { if (i < n) device[i] = pageable[i]; }); // expect if out-of-reach: address-space
   apply<<<1, 1>>>(loop(device, BODY { on_gpu(i) += on_host(i); })); // expect if out-of-reach: address-space
+  apply<<<1, 1>>>(BODY { for (int k = 0; k < 3; k++) device[i] += pageable[k]; }); // expect if out-of-reach: address-space
+  apply<<<1, 1>>>(BODY { for (int k = i; k < n; k++) device[k] += pageable[k]; }); // expect if out-of-reach: address-space
   if (faulty) Solver().step(device);
 
   apply<<<1, 1>>>([device, unused] __device__(int i) { device[i] = 0; });
@@ -40,6 +48,15 @@ void lambdas(float* device, float* wrong, float* pageable, float* unused) {
   apply<<<1, 1>>>(BODY { device[i] = has_bias ? unused[i] : 0; });
   apply<<<1, 1>>>([=, mode = n - 1] __device__(int i) { device[i] = mode ? unused[i] : 0; });
   apply<<<1, 1>>>(BODY { const int mode = has_bias; device[i] = mode == 1 ? unused[i] : 0; });
+  int none = 0;
+  apply<<<1, 1>>>(BODY { for (int k = 0; k < none; k++) device[i] += unused[k]; });
+  apply<<<1, 1>>>(BODY { int mode = none; device[i] = 0; if (mode == 7) device[i] += unused[i]; });
+  apply<<<1, 1>>>(BODY { auto get = [&] { return unused[i]; }; device[i] = has_bias ? get() : 0; });
+  Grid grid{0.5f, unused};
+  grid.measure();
+  apply<<<1, 1>>>([=] __device__(int i) { printf("%f", grid.step * i); });
+  apply<<<1, 1>>>(BODY { return grid.step * i + shape.rows(); });
+  apply<<<1, 1>>>(BODY { return [&] { return grid.step * i; }(); });
   apply<<<1, 1>>>(BODY { device[i] = 0; if (!has_bias) return; device[i] += unused[i]; });
   apply<<<1, 1>>>(BODY {
     (void)device, (void)unused;

@@ -60,6 +60,10 @@ void dangling(float* host) {
   any<<<1, 1>>>((void*)field); // expect: use-after-free
   span_in<<<1, 1>>>({field, 1}); // expect: use-after-free
   apply<<<1, 1>>>([=] __device__() { field[0] = 0; }); // expect: use-after-free "the capture 'field'"
+  float *alive = on_device<float>(4), *ghost = carried(field);
+  int ghosts = 0;
+  apply<<<1, 1>>>([=] __host__ __device__(int i) { alive[i] = field[i]; }); // expect: use-after-free
+  apply<<<1, 1>>>([=] __host__ __device__(int i) { alive[i] = 0; if (i < ghosts) alive[i] += ghost[i]; });
   GPU(Memset)(field, 0, 16); // expect: use-after-free
   GPU(Memcpy)(field + 4, host, 16, TO_DEVICE); // expect: use-after-free "writes 16 bytes"
   GPU(Free)(field); // expect: use-after-free

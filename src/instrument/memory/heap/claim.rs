@@ -8,14 +8,14 @@
 //! | `get(n * sizeof(T))` | always |
 //! | `get(n, sizeof(T))` | unless `get` is known as an accessor, or the result is only dereferenced |
 //! | `get(bytes)` | the same, but only if `get` may allocate, and its result is converted or is a `void*` |
-//! | `record.data()`, after `Record record(n * sizeof(T))` | if its result is converted to a `T*`. The two count as one call |
+//! | `record.data()`, after `Record record(n * sizeof(T))` | if its result is converted to a `T*` that is stored. The two count as one call |
 
 use super::flow::Pointee;
 use super::pending::Pending;
 use super::record::note;
 use super::size::{Extra, Size};
 use super::stage::Stage;
-use crate::llvm::{Builder, Value};
+use crate::llvm::{Builder, Opcode, Value};
 use crate::source::describe::underlying;
 use crate::source::marker::{Fact, Marker};
 use std::cmp::Reverse;
@@ -209,7 +209,7 @@ impl Stage<'_> {
                     && !finds_element
             }
             Evidence::Element => !finds_element,
-            Evidence::Total | Evidence::Resize | Evidence::Rest => true,
+            Evidence::Total | Evidence::Resize | Evidence::Rest | Evidence::Held => true,
         };
         if !is_wanted {
             return;
@@ -231,8 +231,10 @@ impl Stage<'_> {
     }
 
     /// `held` is the marker in `(T*)record.data()`. The nearest size before it that names T, on the only way there,
-    /// is taken for that of the record's block.
+    /// is taken for that of the record's block. Only a member keeps its `T*` for as long as the block lives. A variable's
+    /// may be one use of a buffer among several, so its type is weak if the record can give out another pointer.
     fn claim_held(&mut self, held: Value, marker: &Marker) -> Option<()> {
+        let is_member = self.place_of(held)?.is(Opcode::LLVMGetElementPtr);
         let ty = self.unit.types.layout(marker.first_type()).element;
         let earlier = |at: &Value| at.previous().or_else(|| at.block().only_entrance());
         let mut before = successors(Some(held), earlier).take(HELD_SIZE_REACH);
@@ -240,10 +242,42 @@ impl Stage<'_> {
             let size = it.is_call().then(|| self.size(it))??;
             size.terms.iter().any(|term| term.ty == ty).then_some((it, size))
         })?;
-        let verdict = self.verdict(Pointee::Typed(ty), Some(&size)).ok()?;
-        let site = self.site(Purpose::Wrapper, held, self.flow.receiver(held), Ok(verdict));
-        self.emit_claim(sized, Outcome::Value(held), &site, Evidence::Total, &[sized]);
+        let has_header = size.terms.len() > 1 || size.extra == Extra::Constant;
+        if has_header && self.markers.look_through(held).is(Opcode::LLVMGetElementPtr) {
+            let behind = Pointee::Behind { marker: held, ty, is_shared: false };
+            return (is_member && self.claim_behind(sized, behind, Some(&size), false)).then_some(());
+        }
+        let (ty, shape) = self.verdict(Pointee::Typed(ty), Some(&size)).ok()?;
+        let is_firm = is_member || self.is_only_pointer(held, sized);
+        let shape = if is_firm || shape == Shape::Flexible { shape } else { Shape::Sized };
+        let site = self.site(Purpose::Wrapper, held, self.flow.receiver(held), Ok((ty, shape)));
+        self.emit_claim(sized, Outcome::Value(held), &site, Evidence::Held, &[sized]);
         Some(())
+    }
+
+    /// Whether `held` is from a local record that `sized` has constructed, and that has no other use.
+    fn is_only_pointer(&self, held: Value, sized: Value) -> bool {
+        let accessor = self.markers.look_through(held);
+        let record = accessor.is_call().then(|| accessor.arguments().next()).flatten();
+        let is_quiet = |user: Value| {
+            let name = user.callee().map(|callee| callee.name().to_string()).unwrap_or_default();
+            name.starts_with("llvm.lifetime.") || name.ends_with("D1Ev") || name.ends_with("D2Ev")
+        };
+        let constructs = |user: Value| sized.users().any(|it| it == user);
+        record.is_some_and(|record| {
+            record.is_alloca()
+                && record.users().any(constructs)
+                && record.users().all(|user| user == accessor || constructs(user) || is_quiet(user))
+        })
+    }
+
+    /// Where a pointer is stored, also by way of a conditional.
+    fn place_of(&self, pointer: Value) -> Option<Value> {
+        pointer.users().find_map(|user| match user.opcode()? {
+            Opcode::LLVMStore => (user.operand(0) == pointer).then(|| user.operand(1)),
+            Opcode::LLVMPHI => self.place_of(user),
+            _ => self.markers.of(user).and_then(|_| self.place_of(user)),
+        })
     }
 
     /// A call of a marker. Those of placement new become calls of the runtime.

@@ -41,6 +41,10 @@ impl Pointer {
         let Role::Captured(usage, _) = self.role else { return None };
         Some(usage)
     }
+
+    fn is_accessed(&self) -> bool {
+        matches!(self.usage(), Some(CaptureUse::Accessed | CaptureUse::Conditional))
+    }
 }
 
 /// One launch.
@@ -85,8 +89,9 @@ impl Pointers<'_, '_> {
     ///
     /// - if it is *alone*: no other pointer of the struct, or of the lambda, may lead to the device;
     /// - or if the lambda reaches elements both through it and on the device. The body that the host's compiler sees may
-    ///   not be the device's, but such a body is right for neither.
-    fn is_followed(&self, pointer: &Pointer) -> bool {
+    ///   not be the device's, but such a body is right for neither. A condition excuses a freed pointer, whose count is
+    ///   usually 0 by then.
+    fn is_followed(&self, pointer: &Pointer, is_freed: bool) -> bool {
         let pointee = pointer.pointee.actual();
         let is_useless = |address| match space_at(address) {
             Some(space) => space == Space::Host,
@@ -97,19 +102,22 @@ impl Pointers<'_, '_> {
             OPTIONS.strict || siblings.clone().all(|&(other, address)| !chosen(other) || is_useless(address))
         };
         let accesses_device = |&(other, address): &Passed| {
-            other.usage() == Some(CaptureUse::Accessed)
-                && space_at(address).is_some_and(|it| it != Space::Host)
+            other.is_accessed() && space_at(address).is_some_and(|it| it != Space::Host)
         };
         match pointer.role {
             // A functor or an allocator without data is never read.
             _ if pointee.is_record() && pointee.members.is_empty() && pointee.size <= 1 => false,
             Role::Parameter => true,
-            _ if pointee.is_raw_storage() && pointer.usage() != Some(CaptureUse::Accessed) => false,
+            _ if pointee.is_raw_storage() && !pointer.is_accessed() => false,
             // Such a member is more likely a control block than an array.
             _ if !pointer.is_whole && pointee.may_hold_pointers() => false,
             Role::Member => are_useless(&|_| true),
             Role::Captured(CaptureUse::Measured, _) => false,
-            Role::Captured(CaptureUse::Accessed, _) if siblings.clone().any(accesses_device) => {
+            Role::Captured(usage, _)
+                if pointer.is_accessed()
+                    && !(is_freed && usage == CaptureUse::Conditional)
+                    && siblings.clone().any(accesses_device) =>
+            {
                 are_useless(&|other| other.role == pointer.role)
             }
             Role::Captured(..) => are_useless(&|other| other.usage().is_some()),
@@ -118,7 +126,7 @@ impl Pointers<'_, '_> {
 
     fn check_unknown(&self, passed @ (pointer, address): Passed) {
         if let Some(freed) = free::dangling(self.call.library, address, true)
-            && self.is_followed(pointer)
+            && self.is_followed(pointer, true)
             && !self.may_mean_neighbour(passed, &freed)
         {
             report::use_after_free(self.at, freed.into(), || {
@@ -130,7 +138,7 @@ impl Pointers<'_, '_> {
     fn check_known(&self, passed @ (pointer, address): Passed, block: Block) {
         let (kernel, name) = (&self.kernel.name, &pointer.name);
         if space_of(address, Some(&block)) == Some(Space::Host) {
-            if !self.is_followed(pointer) || self.may_be_end(passed) {
+            if !self.is_followed(pointer, false) || self.may_be_end(passed) {
                 return;
             }
             if self.call.library.cannot_reach(address) {

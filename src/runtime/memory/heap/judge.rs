@@ -87,7 +87,7 @@ impl Claim {
             Evidence::None => (a == size || b == size) && !self.ty.is_bytes(),
             Evidence::Resize => a == size || b == size,
             Evidence::Element => a == size || a.checked_mul(b) == Some(size),
-            Evidence::Total | Evidence::Rest => a == size,
+            Evidence::Total | Evidence::Rest | Evidence::Held => a == size,
         };
         is_asked && (matches!(held.form, Form::Builtin(_)) || held.is(self.ty))
     }
@@ -137,7 +137,7 @@ impl Claim {
             Evidence::Rest => Some(rest),
             // `xcalloc(rows, columns * sizeof(T))`
             Evidence::Total | Evidence::Resize if [a, ab, ac].contains(&rest) => Some(rest),
-            Evidence::Total => Some(a).filter(fits),
+            Evidence::Total | Evidence::Held => Some(a).filter(fits),
             // `grow(block, old * sizeof(T), bytes)`: either may be the new size.
             Evidence::Resize if b == rest => Some(rest),
             Evidence::Resize => [a, if may_be_alignment(b) { a } else { b }].into_iter().filter(fits).max(),
@@ -185,6 +185,8 @@ impl Claim {
             Evidence::Element | Evidence::Total | Evidence::Resize => true,
             // A `char*` or `void*` into the middle of a block is how any container finds an element.
             Evidence::None => asked.is_some() && (is_wrappers_start || !self.ty.is_raw_storage()),
+            // Only an earlier claim's type is in doubt, and not that of a `new` or a declaration.
+            Evidence::Held => block.origin().purpose == Purpose::Wrapper,
             Evidence::Rest => false,
         };
         match asked {
