@@ -191,10 +191,12 @@ impl<'a> Planner<'a> {
             (true, false) => {
                 // Clang's relocatable device code does not link with all that nvcc has made of other files.
                 let is_relocatable = |flags: Vec<OsString>| flags.iter().any(|flag| flag == "-fgpu-rdc");
-                let may_use_clang = self.options.device_compiler == DeviceCompiler::Auto
-                    && !translate::for_compiling(line).is_ok_and(is_relocatable)
-                    && !(line.sources().is_empty() || dry_run.is_empty())
-                    && !(line.has(Meaning::Keep) || line.has(Meaning::Run));
+                let needs_nvcc = translate::for_compiling(line).is_ok_and(is_relocatable)
+                    || line.sources().is_empty()
+                    || dry_run.is_empty()
+                    || line.has(Meaning::Keep)
+                    || line.has(Meaning::Run);
+                let may_use_clang = self.options.device_compiler == DeviceCompiler::Auto && !needs_nvcc;
                 let jobs =
                     may_use_clang.then(|| self.compile_with_clang(&dry_run, &install, &clang, scratch));
                 let header = install.include().join("typeart_left_out.h");
