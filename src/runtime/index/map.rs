@@ -54,6 +54,11 @@ impl Entry {
         self.size < SMALL_LIMIT && self.start.is_multiple_of(SMALL_GRANULE)
     }
 
+    /// `None` for a small block.
+    pub fn tier(&self) -> Option<usize> {
+        tier_of(self.size).filter(|_| !self.is_small())
+    }
+
     #[inline(always)]
     fn of_word(address: usize, word: u32) -> Option<Self> {
         let start = address & !(2 * SMALL_GRANULE - 1) | (usize::from(word & ODD != 0) * SMALL_GRANULE);
@@ -365,6 +370,12 @@ impl Index {
     #[inline(always)]
     pub fn find_large(&self, address: usize) -> Option<Entry> {
         self.find_in(address, self.used_tiers())
+    }
+
+    /// Looks only among the blocks of one [`Entry::tier`]. A smaller block inside the one found is overlooked.
+    #[inline(always)]
+    pub fn find_in_tier(&self, address: usize, tier: usize) -> Option<Entry> {
+        self.find_in(address, (tier < TIERS).then_some(tier).into_iter())
     }
 
     /// A block around the start of `entry` that a lookup would come to first.

@@ -3,9 +3,10 @@
 use super::evaluate::Evaluator;
 use super::judge::{Source, Use};
 use super::prepared::Ready;
+use crate::index::Entry;
 use crate::matcher::routine::Routine;
 use crate::matcher::witness;
-use crate::memory::find_record;
+use crate::memory::{Block, find_record, heap, ranges};
 use crate::report;
 use crate::sys::KeepErrno;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -96,13 +97,32 @@ fn source(evaluator: &Evaluator, ready: &Ready) -> Source {
     Source { witness, vector, variable: None }
 }
 
+/// A function's arrays are mostly alike in size, which saves searching among the blocks of all other sizes. A record that
+/// lies inside the one found so could only hide a fault, and a pool's are never overlooked.
+#[inline(always)]
+fn record_of(address: usize, ready: &Ready) -> Option<Entry> {
+    #[inline(never)]
+    fn search(address: usize, ready: &Ready) -> Option<Entry> {
+        let record = find_record(address)?;
+        let tier = record.tier().filter(|_| Block::of(record).is_on_heap()).unwrap_or(usize::MAX);
+        if ready.tier.load(Relaxed) != tier {
+            ready.tier.store(tier, Relaxed);
+        }
+        Some(record)
+    }
+    match heap::find_in_tier(address, ready.tier.load(Relaxed)) {
+        Some(record) if !ranges::are_in_use() => Some(record),
+        _ => search(address, ready),
+    }
+}
+
 /// Whether the buffer is correct, if that is known from one like it.
 #[inline(always)]
 fn is_routine(evaluator: &Evaluator, ready: &Ready) -> Option<()> {
     let ((parameter, key), (_, elements)) = (ready.routine?, ready.elements.first()?);
     let (address, Source { witness, vector, .. }) =
         (evaluator.call.argument(parameter), source(evaluator, ready));
-    let record = find_record(address)?;
+    let record = record_of(address, ready)?;
     let count = evaluator.shape(&ready.buffer.extent)?.span()?.checked_mul(elements.pieces)?;
     let end = Routine::new(record, witness::site_of(address, witness), key).end_of(record, address, count)?;
     (vector[1] == 0 || end <= vector[1]).then_some(())

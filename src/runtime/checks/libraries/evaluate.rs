@@ -82,7 +82,13 @@ impl<'a, 'frame> Evaluator<'a, 'frame> {
 
     #[inline(always)]
     fn chosen<'e>(&self, [condition, then, otherwise]: &'e [Expression; 3]) -> Option<&'e Expression> {
-        Some(if self.number(condition)? != 0 { then } else { otherwise })
+        let holds = match condition {
+            Expression::Letter(character, letters) => {
+                Expression::letter_is_among(self.number(character)?, *letters)
+            }
+            _ => self.number(condition)? != 0,
+        };
+        Some(if holds { then } else { otherwise })
     }
 
     #[inline(always)]

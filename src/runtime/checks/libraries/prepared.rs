@@ -22,6 +22,8 @@ pub struct Ready {
     /// If it may be looked at before its conditions are: the parameter that is its address, and a number that stands for
     /// all that it asks of memory.
     pub routine: Option<(usize, i64)>,
+    /// The tier of the index in which its last block on the heap was found.
+    pub tier: AtomicUsize,
     /// The conditions read it, so they mean nothing while it is wrong.
     pub steers: bool,
     /// The code of [`Seen`] for a variable of its type.
@@ -94,7 +96,7 @@ impl Ready {
         };
         let steers = (buffer.is_scalar && buffer.element == Element::Fixed(Item::BlasInteger))
             || declaration.refusals.iter().flat_map(Expression::parts).any(reads);
-        Self { buffer, elements, position, routine, steers, code }
+        Self { buffer, elements, position, routine, tier: usize::MAX.into(), steers, code }
     }
 
     pub fn is_blas_integer(&self) -> bool {

@@ -40,9 +40,9 @@ pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
 pub use owner::adopt;
 pub use placement::{place, trim, trim_to_count};
 pub use records::{
-    are_frees_all_heard, expect_spacing, find, find_large, find_small, find_small_without_call, forget,
-    forget_foreign, forget_quietly, forget_small, record, record_unclaimed, retag, retype, set_bounds,
-    starting_at, untype,
+    are_frees_all_heard, expect_spacing, find, find_in_tier, find_large, find_small, find_small_without_call,
+    forget, forget_foreign, forget_quietly, forget_small, record, record_unclaimed, retag, retype,
+    set_bounds, starting_at, untype,
 };
 pub use resize::{Held, resize, resize_foreign};
 pub use tail::{tail_enter, tail_leave};

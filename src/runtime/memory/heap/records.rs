@@ -43,6 +43,11 @@ pub fn find_large(address: usize) -> Option<Entry> {
 }
 
 #[inline(always)]
+pub fn find_in_tier(address: usize, tier: usize) -> Option<Entry> {
+    BLOCKS.find_in_tier(address, tier)
+}
+
+#[inline(always)]
 pub fn find_small(address: usize) -> Option<Entry> {
     BLOCKS.find_small(address)
 }
