@@ -1,15 +1,15 @@
 //! What is particular to declared functions. The frame has one word for each declared parameter, whatever the call's own
 //! arguments are, and its scratch words say what the pass sees of each ([`Seen`]).
 
-use super::mpi::vector_of;
+use super::mpi::{source_words, vector_of};
 use super::plan::{Check, Library, Operand, Planner};
 use crate::llvm::Value;
 use crate::source::declared::DeclaredCall;
 use crate::source::marker::Markers;
+use typeart_layout::Builtin;
 use typeart_layout::abi::frame;
 use typeart_layout::api::{Keeping, Passing, Seen};
 use typeart_layout::call::Api;
-use typeart_layout::{Builtin, Purpose};
 
 const LIBRARY: Library = Library { api: Api::Declared, name: "declared", prefix: "", symbols: &[] };
 
@@ -82,19 +82,8 @@ pub fn plan(Planner { module, markers, witnesses, declared, lent, unit, plan, ..
             None => vector_of(pointer, markers).map(|it| [Operand::PointerAt(it), Operand::PointerAfter(it)]),
         };
         let vectors: Vec<_> = arrays.iter().map(|&at| ends(call.operand(at?))).collect();
-        let mut flags = 0;
-        if found.iter().any(Option::is_some) || vectors.iter().any(Option::is_some) {
-            flags |= frame::WITNESSED;
-            words.extend(
-                found
-                    .iter()
-                    .map(|it| it.map_or_else(zero, |it| Operand::Site(it.site(Purpose::Argument, unit)))),
-            );
-        }
-        if vectors.iter().any(Option::is_some) {
-            flags |= frame::IN_VECTORS;
-            words.extend(vectors.into_iter().flat_map(|ends| ends.unwrap_or([zero(), zero()])));
-        }
+        let (sources, flags) = source_words(call, found, vectors, unit);
+        words.extend(sources);
 
         let keeps = matches!(declaration.keeping, Some(Keeping::Keeps { .. })) && !call.must_be_tail_call();
         let result = keeps.then(|| match call.ty().integer_bits() {

@@ -11,7 +11,7 @@ use crate::llvm::{Opcode, Value};
 use crate::memory::fortran;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
-use crate::witness::Arguments;
+use crate::witness::Witness;
 use std::collections::{HashMap, HashSet};
 use typeart_layout::Purpose;
 use typeart_layout::abi::frame;
@@ -135,16 +135,14 @@ pub(super) fn vector_of(pointer: Value, markers: &Markers) -> Option<Value> {
         .then(|| access.operand(0))
 }
 
-/// The words after a call's arguments, and the flags that announce them.
-fn source_words(
+/// The words after a call's arguments, and the flags that announce them. Both lists have an entry for each buffer.
+pub(super) fn source_words(
     call: Value,
-    function: Function,
+    found: Vec<Option<&Witness>>,
     vectors: Vec<Option<[Operand; 2]>>,
-    witnesses: &Arguments,
     unit: &mut Unit,
 ) -> (Vec<Operand>, u64) {
-    let (buffers, none) = (function.buffers().iter(), || Operand::Value(call.function().module().word(0)));
-    let found: Vec<_> = buffers.map(|buffer| witnesses.get(&(call, buffer.address))).collect();
+    let none = || Operand::Value(call.function().module().word(0));
     let has_vector = vectors.iter().any(Option::is_some);
     if !has_vector && found.iter().all(Option::is_none) {
         return (Vec::new(), 0);
@@ -179,7 +177,8 @@ pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner
                 .map(|it| [Operand::Value(module.word(0)), Operand::EndOf(it)]),
         };
         let vectors = function.buffers().iter().map(ends).collect();
-        let (sites, source_flags) = source_words(call, function, vectors, witnesses, unit);
+        let found = function.buffers().iter().map(|buffer| witnesses.get(&(call, buffer.address))).collect();
+        let (sites, source_flags) = source_words(call, found, vectors, unit);
         let flag = |is_set: bool, bit: u64| if is_set { bit } else { 0 };
         let flags = flag(has_private_request, frame::PRIVATE_REQUEST)
             | match binding {
