@@ -74,6 +74,7 @@ impl<'a, 'frame> Evaluator<'a, 'frame> {
                 (Function::Otherwise, [value, other]) => self.number(value).or_else(|| self.number(other)),
                 (Function::IsKept, [handle]) => Some(kept::find(self, handle).is_some().into()),
                 (Function::Hdf5Converts, _) => self.hdf5(arguments, Hdf5::converts).map(i64::from),
+                (Function::Matrix | Function::Vector, _) => self.shape(expression)?.span(),
                 _ => self.special_shape(*function, arguments)?.span(),
             },
             _ => None,
@@ -177,12 +178,6 @@ impl<'a, 'frame> Evaluator<'a, 'frame> {
     #[inline(never)]
     fn special_shape(&self, function: Function, arguments: &[Expression]) -> Option<Shape> {
         match (function, arguments) {
-            (Function::Matrix, _) => {
-                self.numbers(arguments).and_then(|[rows, columns, lead]| Shape::matrix(rows, columns, lead))
-            }
-            (Function::Vector, _) => {
-                self.numbers(arguments).and_then(|[count, step]| Shape::vector(count, step))
-            }
             (Function::Otherwise, [shape, other]) => self.shape(shape).or_else(|| self.shape(other)),
             (Function::Ends, [span]) => match self.number(span)? {
                 0 => Shape::array(0),
@@ -232,10 +227,9 @@ impl<'a, 'frame> Evaluator<'a, 'frame> {
             Decoder::Hdf5Stored => self.hdf5(arguments, Hdf5::stored_elements)?,
             Decoder::NetCdf => netcdf::elements(&prepared.netcdf, self.numbers(arguments)?)?,
             Decoder::Mpi | Decoder::MpiFortran => {
-                let symbols: Vec<_> =
-                    typeart_layout::mpi::UNIT_SYMBOLS.iter().map(|it| prepared.address(it)).collect();
                 let [handle] = self.numbers(arguments)?;
-                let (piece, stride, name) = mpi::decode(&symbols, handle, *decoder == Decoder::MpiFortran)?;
+                let (piece, stride, name) =
+                    mpi::decode(&prepared.mpi, handle, *decoder == Decoder::MpiFortran)?;
                 Elements { piece, pieces: 1, stride, name, is_text: false }
             }
         }))

@@ -44,6 +44,7 @@ pub struct Prepared {
     symbols: Vec<(&'static str, usize)>,
     pub hdf5: Vec<usize>,
     pub netcdf: Vec<usize>,
+    pub mpi: Vec<usize>,
 }
 
 fn builtin_of(item: &Item, provider: &Provider) -> Builtin {
@@ -165,6 +166,7 @@ impl Prepared {
             mask: 0,
             hdf5: symbols::hdf5::SYMBOLS.iter().map(|name| address(name)).collect(),
             netcdf: symbols::netcdf::SYMBOLS.iter().map(|name| address(name)).collect(),
+            mpi: typeart_layout::mpi::UNIT_SYMBOLS.iter().map(|name| address(name)).collect(),
             symbols,
         };
         let by_reference =
