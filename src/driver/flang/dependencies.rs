@@ -17,6 +17,8 @@ pub struct Request {
     file: Option<PathBuf>,
     targets: Vec<String>,
     output: Option<PathBuf>,
+    /// The user's declarations, which every object depends on.
+    declarations: Vec<PathBuf>,
 }
 
 fn for_make(name: impl AsRef<OsStr>) -> String {
@@ -25,8 +27,9 @@ fn for_make(name: impl AsRef<OsStr>) -> String {
 
 impl Request {
     /// Also returns the other words.
-    pub fn take(words: &[OsString]) -> (Self, Vec<OsString>) {
-        let (mut request, mut kept, mut rest) = (Self::default(), Vec::new(), words.iter());
+    pub fn take(words: &[OsString], declarations: &[PathBuf]) -> (Self, Vec<OsString>) {
+        let mut request = Self { declarations: declarations.to_vec(), ..Self::default() };
+        let (mut kept, mut rest) = (Vec::new(), words.iter());
         while let Some(word) = rest.next() {
             let values: Vec<_> = rest.by_ref().take(table::read(word.as_bytes()).values).collect();
             let value = |joined| values.first().map_or(OsStr::from_bytes(joined), |value| value.as_os_str());
@@ -55,7 +58,8 @@ impl Request {
         let own = if self.targets.is_empty() { vec![for_make(object)] } else { self.targets.clone() };
         let used = needs.used.difference(&needs.defined).filter_map(|name| sources.find("".as_ref(), name));
         let is_other = |file: &&PathBuf| source.strip_prefix(".").unwrap_or(source) != *file;
-        let others: Vec<_> = needs.files.iter().filter(is_other).cloned().chain(used).map(for_make).collect();
+        let read = needs.files.iter().filter(is_other).cloned().chain(used);
+        let others: Vec<_> = read.chain(self.declarations.iter().cloned()).map(for_make).collect();
         let targets = own.into_iter().chain(modules).collect::<Vec<_>>().join(" ");
         let rule = format!("{targets}: {}\n", [&[for_make(source)], &others[..]].concat().join(" "));
         others.iter().filter(|_| self.has_phony_targets).fold(rule, |text, file| text + file + ":\n")

@@ -75,7 +75,7 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
         return Ok(Plan::exec(Job::new(flang, line.arguments)));
     }
     let written = line.words.clone();
-    let (dependencies, words) = Request::take(&written);
+    let (dependencies, words) = Request::take(&written, &options.api);
     let links = line.linkage().is_some();
     let Translation { words, dropped_checks, zeroes_locals } =
         Translation::of(&words, &gfortran::foreign_warnings(&flang, &words), links)?;
