@@ -5,6 +5,10 @@
 mod llvm;
 #[path = "build/mlir.rs"]
 mod mlir;
+#[path = "build/plugins.rs"]
+mod plugins;
+#[path = "build/runtime.rs"]
+mod runtime;
 #[path = "build/stage.rs"]
 mod stage;
 

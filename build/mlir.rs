@@ -1,10 +1,12 @@
 //! Builds the MLIR stage where there is an MLIR, as a program that is linked to the shared library.
 
-use crate::llvm::{llvm_config, run};
+use crate::llvm::{Llvm, run};
+use crate::stage::Stage;
 use anyhow::{Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+use typeart_layout::llvm::FLANG_AND_MLIR;
 
 const SWITCH: &str = "TYPEART_BUILD_MLIR";
 const SOURCES: &[&str] = &["src/mlir", "build/tools"];
@@ -22,8 +24,10 @@ fn c_interface(lib: &Path) -> Result<Vec<PathBuf>> {
     Ok(archives)
 }
 
-fn compile(cache: &Path, lib: &Path, program: &Path) -> Result<()> {
-    let (target, bin) = (env::var("TARGET")?, PathBuf::from(llvm_config("--bindir")?));
+fn compile(stage: &Stage, llvm: &Llvm) -> Result<()> {
+    let lib = &llvm.prefix.join("lib");
+    let (cache, program) = (&stage.cache, &stage.lib.join("typeart/mlir"));
+    let (target, bin) = (env::var("TARGET")?, llvm.prefix.join("bin"));
     run(Command::new("sh")
         .args(["build/tools/cargo-mlir", "build"])
         .arg(&bin)
@@ -32,8 +36,11 @@ fn compile(cache: &Path, lib: &Path, program: &Path) -> Result<()> {
     let (archive, kept) = (cache.join(target).join("mlir/libtypeart_mlir.a"), cache.join("mlir-stage"));
     let time = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     if time(&kept) <= time(&archive) {
-        run(Command::new(bin.join("clang++"))
-            .args(["-s", "-Wl,--gc-sections,--as-needed,-u,main,--start-group"])
+        run(stage
+            .llvm
+            .tool("clang++")
+            // MLIR's libraries may need a newer C library than the sysroot that an archive is linked against.
+            .args(["-s", "-Wl,--allow-shlib-undefined,--gc-sections,--as-needed,-u,main,--start-group"])
             .arg(&archive)
             .args(c_interface(lib)?)
             .args(["-Wl,--end-group", "-lMLIR", "-lLLVM", "-lpthread", "-ldl", "-L"])
@@ -48,8 +55,8 @@ fn compile(cache: &Path, lib: &Path, program: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Leaves `program` absent if the stage is off, or if it is not demanded and cannot be built.
-pub fn build(cache: &Path, program: &Path) -> Result<()> {
+/// Leaves the program out if the stage is off, or if it is not demanded and cannot be built.
+pub fn build(stage: &Stage, all: &[Llvm]) -> Result<()> {
     println!("cargo::rerun-if-env-changed={SWITCH}");
     println!("cargo::rustc-check-cfg=cfg(mlir_is_off)");
     let is_demanded = match &*env::var(SWITCH).unwrap_or_default().to_lowercase() {
@@ -62,18 +69,22 @@ pub fn build(cache: &Path, program: &Path) -> Result<()> {
         other => bail!("{SWITCH} must be on or off, not '{}'", other.escape_debug()),
     };
     SOURCES.iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));
-    let (lib, include) = (PathBuf::from(llvm_config("--libdir")?), llvm_config("--includedir")?);
-    if !lib.join("libMLIR.so").exists() || !Path::new(&include).join("mlir-c/IR.h").exists() {
+    let mut fitting = all.iter().filter(|llvm| llvm.major == FLANG_AND_MLIR);
+    let has_mlir = |llvm: &&Llvm| {
+        ["lib/libMLIR.so", "include/mlir-c/IR.h"].iter().all(|it| llvm.prefix.join(it).exists())
+    };
+    let Some(llvm) = fitting.clone().find(has_mlir) else {
         ensure!(
             !is_demanded,
-            "{SWITCH} is on, but {} has no shared MLIR: install libmlir-22-dev",
-            lib.display()
+            "{SWITCH} is on, but there is no shared MLIR: install libmlir-{FLANG_AND_MLIR}-dev"
         );
-        println!("cargo::rerun-if-changed={include}");
+        fitting
+            .next()
+            .inspect(|llvm| println!("cargo::rerun-if-changed={}", llvm.prefix.join("include").display()));
         return Ok(());
-    }
-    println!("cargo::rustc-env=TYPEART_BUILD_MLIR_LIB={}", lib.display());
-    compile(cache, &lib, program).or_else(|error| {
+    };
+    println!("cargo::rustc-env=TYPEART_BUILD_MLIR_LIB={}", llvm.prefix.join("lib").display());
+    compile(stage, llvm).or_else(|error| {
         println!("cargo::warning=the MLIR stage is left out, since it does not build; {SWITCH}=on shows why");
         if is_demanded { Err(error) } else { Ok(()) }
     })

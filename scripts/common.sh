@@ -34,6 +34,48 @@ as_root() {
   fi
 }
 
+toolchains=${TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/typeart/toolchains}
+
+# Makes an environment with rattler, the conda library on PyPI.
+create_with_rattler() {
+  local python=$toolchains/rattler/bin/python
+  if ! "$python" -c 'import rattler' 2>/dev/null; then
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv ca-certificates
+    python3 -m venv --clear "$toolchains/rattler"
+    "$python" -m pip install --quiet --disable-pip-version-check 'py-rattler==0.28.*'
+  fi
+  "$python" - "$@" <<'PYTHON'
+import asyncio, sys
+import rattler
+
+async def create(prefix: str, *packages: str) -> None:
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)
+
+asyncio.run(create(*sys.argv[1:]))
+PYTHON
+}
+
+# usage: from_conda PREFIX PACKAGE...
+from_conda() {
+  local prefix=$1
+  shift
+  [[ $(cat "$prefix/.packages" 2>/dev/null) == "$*" ]] && return
+  say "Installing $* from conda-forge"
+  if has micromamba; then
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return
+  else
+    create_with_rattler "$prefix" "$@" >&2 || return
+  fi
+  echo "$*" >"$prefix/.packages"
+}
+
+# A version of Clang with its headers, that builds for RHEL 8: against glibc 2.28 and the C++ library of GCC 8.
+conda_clang() {
+  from_conda "$toolchains/clang-$1" "clangxx=$1" "clangdev=$1" sysroot_linux-64=2.28 \
+    libstdcxx-devel_linux-64=8.5 libgcc-devel_linux-64=8.5
+}
+
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
 # Needs root and the network only if a package is missing.

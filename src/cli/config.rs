@@ -1,9 +1,10 @@
 //! `typeart config`.
 
-use crate::driver::clang;
 use crate::driver::command_line::Linkage;
+use crate::driver::compiler::BUILT;
 use crate::driver::install::{self, Install};
 use crate::driver::word::quoted;
+use crate::driver::{Language, clang};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::Write;
@@ -16,7 +17,7 @@ pub struct Arguments {
     /// Flags for any compiler to find the headers
     #[arg(long)]
     cflags: bool,
-    /// Flags for Clang 22 to instrument what it compiles
+    /// Flags for the wrappers' Clang to instrument what it compiles
     #[arg(long)]
     instrument: bool,
     /// Flags to link the shared runtime; they go after the objects
@@ -43,7 +44,7 @@ pub struct Arguments {
     /// The folder to add to PKG_CONFIG_PATH
     #[arg(long)]
     pkgconfigdir: bool,
-    /// The pass plugin
+    /// The pass plugin for the wrappers' Clang
     #[arg(long)]
     pass: bool,
     /// The version
@@ -54,10 +55,16 @@ pub struct Arguments {
 pub fn run(asked: &Arguments, install: &Install, out: &mut impl Write) -> Result<()> {
     let line = |flags: Vec<OsString>| flags.iter().map(|flag| quoted(flag)).collect::<Vec<_>>().join(" ");
     let libs = |linkage| line(<[_; 2]>::from(clang::link_flags(install, linkage)).concat());
-    let options = Options::from_env(|name| std::env::var_os(name))?;
+    let mut options = Options::from_env(|name| std::env::var_os(name))?;
+    options.wrapper = true;
+    // Tools ask for the other answers where there is no Clang.
+    let version = match clang::find(Language::C, &options) {
+        Err(error) if asked.instrument || asked.pass => return Err(error),
+        clang => clang.map_or(BUILT[0], |clang| clang.version),
+    };
     let flags = [
         ("cflags", asked.cflags, line(clang::include_flags(install))),
-        ("instrument", asked.instrument, line(clang::compile_flags(install, &options))),
+        ("instrument", asked.instrument, line(clang::compile_flags(install, version, &options))),
         ("libs", asked.libs, libs(Linkage::Dynamic)),
         ("static-libs", asked.static_libs, libs(Linkage::Static)),
     ];
@@ -69,7 +76,7 @@ pub fn run(asked: &Arguments, install: &Install, out: &mut impl Write) -> Result
         ("libdir", asked.libdir, path(install.lib())),
         ("cmakedir", asked.cmakedir, path(install.cmake())),
         ("pkgconfigdir", asked.pkgconfigdir, path(install.lib().join("pkgconfig"))),
-        ("pass", asked.pass, path(install.pass())),
+        ("pass", asked.pass, path(install.pass(version))),
         ("version", asked.version, env!("CARGO_PKG_VERSION").into()),
     ];
 

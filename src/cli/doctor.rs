@@ -1,13 +1,17 @@
 //! `typeart doctor`: what is there, and what each missing piece needs.
 
+use crate::driver::compiler::{BUILT, Wanted};
 use crate::driver::gpu::cuda;
 use crate::driver::gpu::rocm::{MISSING_ROCM, Rocm};
 use crate::driver::install::{self, CXX_NAMES, Install, Payload};
 use crate::driver::job::{self, Job};
 use crate::driver::settings::variable_warnings;
-use crate::driver::{Language, clang, flang, mpi};
+use crate::driver::word::joined;
+use crate::driver::{Language, mpi};
 use anyhow::{Context, Result, ensure};
+use std::collections::HashSet;
 use std::convert::identity;
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
@@ -58,20 +62,33 @@ if (info(3) /= 24 .or. info(5) /= 3) error stop
 end
 ";
 
+/// A file's name and text.
+type Source = (&'static str, &'static str);
+
+/// What is tried with each Clang: a name, the wrapper, its flags, and a file.
+const USES: &[(&str, &str, &[&str], Source)] = &[
+    ("C", "typeart-clang", &[], ("probe.c", PROBE)),
+    ("C++", "typeart-clangxx", &["-include", "string"], ("probe.cpp", PROBE)),
+    ("MPI", "typeart-mpicc", &["-include", "mpi.h", "-Wl,-u,MPI_Init"], ("probe.c", PROBE)),
+    ("OpenMP", "typeart-clang", &["-fopenmp", "-include", "omp.h"], ("probe.c", PROBE)),
+];
+
 /// Fails only if the C wrapper cannot work: a user may well need nothing else.
 pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
     let (options, errors) = Options::from_env_lenient(|name| env::var_os(name));
-    let clang = |language| clang::find(language, &options).map(|clang| describe(&clang, "--version"));
+    let compiler =
+        |language| Wanted::of(language).find(&options).map(|it| describe(&it.program, "--version"));
+    let trial = |wrapper, sources: &[_]| trial(wrapper, Vec::new(), sources);
     let mpi = |language| mpi::find(language, &options).map(|wrapper| describe_mpi(&wrapper));
     let files = Install::unpack(payload).map(|install| install.prefix.display().to_string());
     let rows = [
         ("files", true, files),
-        ("Clang", true, clang(Language::C)),
+        ("Clang", true, compiler(Language::C)),
         ("C", true, trial("typeart-clang", &[("probe.c", PROBE)])),
         ("C++", false, cxx_names().and_then(|()| trial("typeart-clang++", &[("probe.cpp", PROBE)]))),
         ("MPI for C", false, mpi(Language::C)),
         ("MPI for C++", false, mpi(Language::Cxx)),
-        ("Flang", false, flang::find(&options).map(|flang| describe(&flang, "--version"))),
+        ("Flang", false, compiler(Language::Fortran)),
         ("Fortran", false, trial("typeart-flang", &[("probe.f90", FORTRAN_PROBE)])),
         ("MPI Fortran", false, mpi(Language::Fortran)),
         ("MLIR", false, trial("typeart-clang", &[("block.mlir", MLIR_BLOCK), ("probe.c", MLIR_PROBE)])),
@@ -100,7 +117,43 @@ pub fn run(payload: Payload, out: &mut impl Write) -> Result<ExitCode> {
     for problem in errors.iter().map(ToString::to_string).chain(variable_warnings()).chain(is_off) {
         writeln!(out, "warning  {:12} {problem}", "options")?;
     }
+    list_clangs(&options, out)?;
     Ok(status)
+}
+
+/// Each Clang that the wrappers could take, and what it builds.
+fn list_clangs(options: &Options, out: &mut impl Write) -> Result<()> {
+    let mut built = BUILT.to_vec();
+    built.sort();
+    writeln!(
+        out,
+        "\nThere are plugins for Clang {}.",
+        Vec::from_iter(built.iter().map(u32::to_string)).join(", ")
+    )?;
+    let (wanted, mut seen) = (Wanted::of(Language::C), HashSet::new());
+    let chosen = options.compiler.iter().flat_map(which::which);
+    for program in chosen.chain(wanted.candidates()).filter(|it| seen.insert(it.canonicalize().ok())) {
+        let clang = match wanted.examine(program, true) {
+            Ok(clang) => clang,
+            Err(why) => {
+                writeln!(out, "unusable {:12} {why}", "Clang")?;
+                continue;
+            }
+        };
+        let outcomes = USES.iter().map(|&(name, wrapper, flags, source)| {
+            let mut arguments = vec![joined("--typeart-compiler=", &clang.program)];
+            arguments.extend(flags.iter().map(OsString::from));
+            (name, trial(wrapper, arguments, &[source]).is_ok())
+        });
+        let (works, fails): (Vec<_>, Vec<_>) = outcomes.partition(|outcome| outcome.1);
+        let lists =
+            [("builds", works), ("cannot build", fails)].into_iter().filter(|list| !list.1.is_empty());
+        let lists = lists
+            .map(|(verb, uses)| format!("{verb} {}", Vec::from_iter(uses.iter().map(|it| it.0)).join(", ")));
+        let name = format!("Clang {}", clang.version);
+        writeln!(out, "usable   {name:12} {} {}", clang.program.display(), Vec::from_iter(lists).join("; "))?;
+    }
+    Ok(())
 }
 
 fn describe(program: &Path, question: &str) -> String {
@@ -136,10 +189,10 @@ fn on_path() -> Result<String> {
 }
 
 /// Builds the sources with a wrapper, and runs the program.
-fn trial(wrapper: &str, sources: &[(&str, &str)]) -> Result<String> {
+fn trial(wrapper: &str, flags: Vec<OsString>, sources: &[Source]) -> Result<String> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let program = folder.path().join("probe");
-    let mut compile = Job::new(install::bin()?.join(wrapper), Vec::new());
+    let mut compile = Job::new(install::bin()?.join(wrapper), flags);
     for (name, text) in sources {
         fs::write(folder.path().join(name), text)?;
         compile.arguments.push(folder.path().join(name).into());

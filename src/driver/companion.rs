@@ -3,6 +3,7 @@
 //! CMake look for no other.
 
 use crate::driver::command_line::CommandLine;
+use crate::driver::compiler::BUILT;
 use crate::driver::install::Install;
 use crate::driver::job::Job;
 use crate::driver::kind::Language;
@@ -12,7 +13,6 @@ use crate::driver::{clang, execute, response_file, search};
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use typeart_options::Options;
 
@@ -36,16 +36,16 @@ pub fn scanner() -> ExitCode {
     exit_status(scan(env::args_os().skip(1).collect()))
 }
 
-fn run(tool: &str, package: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
-    let missing = || format!("cannot find {tool}: install it (apt install {package}-{})", clang::VERSION);
-    execute::run(Plan::exec(Job::new(find(tool).with_context(missing)?, arguments)))
-}
-
 /// Prefers the tool in Clang's own folder, which is sure to have Clang's version.
-fn find(tool: &str) -> Option<PathBuf> {
+fn run(tool: &str, package: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
     let (options, _) = Options::from_env_lenient(|name| env::var_os(name));
-    let clang = clang::find(Language::C, &options).ok().and_then(|clang| clang.canonicalize().ok());
-    let beside = clang.map(|clang| clang.with_file_name(tool));
-    let names = beside.into_iter().chain([format!("{tool}-{}", clang::VERSION).into(), tool.into()]);
-    names.flat_map(search::programs).next()
+    let clang = clang::find(Language::C, &options).ok();
+    let version = clang.as_ref().map(|clang| clang.version).filter(|&it| it != 0).unwrap_or(BUILT[0]);
+    let beside = clang.and_then(|clang| Some(clang.program.canonicalize().ok()?.with_file_name(tool)));
+    let names = beside.into_iter().chain([format!("{tool}-{version}").into(), tool.into()]);
+    let missing = || format!("cannot find {tool}: install it (apt install {package}-{version})");
+    execute::run(Plan::exec(Job::new(
+        names.flat_map(search::programs).next().with_context(missing)?,
+        arguments,
+    )))
 }

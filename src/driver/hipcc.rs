@@ -85,7 +85,8 @@ fn links(line: &CommandLine) -> bool {
 
 fn builtins(options: &Options) -> Option<PathBuf> {
     let question = ["--rtlib=compiler-rt", "-print-libgcc-file-name"].map(OsString::from);
-    let answer = Job::new(clang::find(Language::Cxx, options).ok()?, question.into()).ask().ok()?.stdout;
+    let answer =
+        Job::new(clang::find(Language::Cxx, options).ok()?.program, question.into()).ask().ok()?.stdout;
     Some(PathBuf::from(OsStr::from_bytes(answer.trim_ascii_end()))).filter(|path| path.is_file())
 }
 

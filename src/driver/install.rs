@@ -11,6 +11,7 @@ use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, io};
+use typeart_layout::llvm;
 
 /// Each file's path within an installation, and its contents.
 pub type Payload = &'static [(&'static str, &'static [u8])];
@@ -36,6 +37,11 @@ pub fn bin() -> Result<PathBuf> {
     };
     program.pop();
     Ok(program)
+}
+
+/// Whether a word of a command names our pass.
+pub fn is_pass(word: &str) -> bool {
+    word.contains("/typeart/pass-")
 }
 
 /// Cargo allows no `+` in the name of a program, so these are symbolic links: each name, and its target.
@@ -71,12 +77,12 @@ impl Install {
         self.prefix.join("lib/cmake/typeart")
     }
 
-    pub fn pass(&self) -> PathBuf {
-        self.private_lib().join("pass.so")
+    pub fn pass(&self, version: u32) -> PathBuf {
+        self.private_lib().join(llvm::plugin("pass", version))
     }
 
-    pub fn frontend(&self) -> PathBuf {
-        self.private_lib().join("frontend.so")
+    pub fn frontend(&self, version: u32) -> PathBuf {
+        self.private_lib().join(llvm::plugin("frontend", version))
     }
 
     /// The MLIR stage. The file is absent if typeart was built without MLIR.

@@ -25,6 +25,7 @@ mod plan;
 
 // What the user has asked for, and what is installed.
 pub mod command_line;
+pub mod compiler;
 pub mod gpu;
 pub mod install;
 pub mod settings;

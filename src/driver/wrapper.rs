@@ -1,6 +1,7 @@
 //! The entry point of every wrapper that takes Clang's command line, which is all but `typeart-nvcc`.
 
 use crate::driver::command_line::CommandLine;
+use crate::driver::compiler::Wanted;
 use crate::driver::kind::{Language, Wrapper};
 use crate::driver::launcher::Launcher;
 use crate::driver::nvcc_host::{self, Replaced};
@@ -28,6 +29,9 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
     let mut settings = Settings::read(&line.flags)?;
     if let Some(launcher) = &launcher {
         (wrapper, language) = launcher.choose(wrapper, &mut settings.options);
+    }
+    if line.has_mlir && wrapper == Wrapper::Clang {
+        settings.options.compiler = Some(Wanted::for_mlir(language).find(&settings.options)?.program);
     }
     let options = &settings.options;
 

@@ -11,6 +11,7 @@ pub mod finding;
 pub mod frontend;
 pub mod gpu;
 pub mod ledger;
+pub mod llvm;
 pub mod mpi;
 pub mod opencl;
 pub mod paths;

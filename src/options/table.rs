@@ -77,7 +77,7 @@ macro_rules! options {
 options! {
     /// When off, a wrapper runs the plain compiler.
     Driver "wrapper" wrapper: bool = "on";
-    /// The Clang 22 to run, by name or path. The C++ wrappers use it too.
+    /// The Clang to run, by name or path. The C++ wrappers use it too.
     Driver "compiler" compiler: Option<PathBuf> = "";
     /// The MPI wrapper for C that `typeart-mpicc` drives, in place of `mpicc`.
     Driver "mpicc" mpicc: Option<PathBuf> = "";

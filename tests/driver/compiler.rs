@@ -188,9 +188,9 @@ fn the_compiler_can_be_chosen_and_a_wrong_one_is_named() {
     let folder = project();
     folder.builds_typed("typeart-clang++ --typeart-compiler=clang-22 asker.cpp maker.cpp -o app");
     assert!(folder.run("readelf -d app").contains("libstdc++"));
-    folder.write("old", "#!/bin/sh\necho 'Some clang version 19.1.7'\n");
+    folder.write("old", "#!/bin/sh\necho 'Some clang version 18.1.8'\n");
     let message = folder.refusal("typeart-clang --typeart-compiler=./old -c maker.c");
-    assert!(message.contains("is Clang 19") && message.contains("apt install clang-22"), "{message}");
+    assert!(message.contains("is Clang 18") && message.contains("apt install clang-22"), "{message}");
     assert!(folder.refusal("TYPEART_COMPILER=absent typeart-clang -c maker.c").contains("'absent'"));
 }
 

@@ -16,7 +16,7 @@ fn an_upgrade_replaces_the_files_under_earlier_programs() {
     let folder = installed("usr");
     folder.builds_typed("usr/bin/typeart-clang asker.c maker.c -o app");
     folder.run(
-        "cd usr; echo older | tee lib/typeart/build-id lib/typeart/pass.so; touch -d 2001-01-01 include/typeart/typeart.h",
+        "cd usr; echo older | tee lib/typeart/build-id lib/typeart/pass-22.so; touch -d 2001-01-01 include/typeart/typeart.h",
     );
     assert_eq!(
         folder.run("usr/bin/typeart-clang++ asker.cpp maker.cpp -o newer; ./newer; ./app"),

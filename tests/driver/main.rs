@@ -19,6 +19,7 @@ mod recovery;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;
+mod versions;
 
 use support::Folder;
 

@@ -33,6 +33,8 @@ pub struct File {
 pub struct Configuration {
     pub platforms: Vec<&'static Platform>,
     pub flags: String,
+    /// The Clang to run in place of the usual one.
+    pub clang: Option<String>,
 }
 
 #[derive(Default)]
@@ -73,7 +75,8 @@ impl File {
 impl Configuration {
     pub fn name(&self) -> String {
         let platforms: Vec<_> = self.platforms.iter().map(|platform| platform.name).collect();
-        format!("{} {}", platforms.join("+"), self.flags)
+        let clang = self.clang.iter().map(|clang| format!(" with {clang}"));
+        format!("{} {}{}", platforms.join("+"), self.flags, String::from_iter(clang))
     }
 
     /// From `PLATFORM... [FLAGS]`.
@@ -84,9 +87,11 @@ impl Configuration {
         for joined in names.split_whitespace() {
             let named = |name| Platform::named(name).with_context(|| format!("unknown platform '{name}'"));
             let platforms: Vec<_> = joined.split('+').map(named).collect::<Result<_>>()?;
-            all.extend(
-                levels.iter().map(|&flags| Self { platforms: platforms.clone(), flags: flags.into() }),
-            );
+            all.extend(levels.iter().map(|&flags| Self {
+                platforms: platforms.clone(),
+                flags: flags.into(),
+                clang: None,
+            }));
         }
         Ok(all)
     }

@@ -11,7 +11,7 @@ mod run;
 mod support;
 
 use anyhow::Result;
-use case::Case;
+use case::{Case, Configuration};
 use libtest_mimic::{Arguments, Trial};
 use std::fs;
 use std::path::Path;
@@ -37,6 +37,20 @@ fn sources(root: &Path) -> Result<Vec<(String, String)>> {
     Ok(sources)
 }
 
+/// The cases of types and of MPI run with the oldest Clang too. `TEST_CLANG` names one to run every case with instead.
+fn configurations(name: &str, case: &Case) -> Vec<Configuration> {
+    const TOPICS: &[&str] = &["queries/", "evidence/", "origins/", "mpi/"];
+    let clangs = match std::env::var("TEST_CLANG") {
+        Ok(clang) => vec![Some(clang)],
+        Err(_) if TOPICS.iter().any(|topic| name.starts_with(topic)) => vec![None, Some("clang-19".into())],
+        Err(_) => vec![None],
+    };
+    let with = |clang: Option<String>| {
+        case.configurations.iter().map(move |usual| Configuration { clang: clang.clone(), ..usual.clone() })
+    };
+    clangs.into_iter().flat_map(with).collect()
+}
+
 fn main() -> Result<()> {
     if let [_, flag, program, sources @ ..] = &std::env::args().collect::<Vec<_>>()[..]
         && flag == "--check-bundled"
@@ -48,7 +62,7 @@ fn main() -> Result<()> {
     for (name, text) in sources(&root)? {
         match Case::parse(&root.join(&name), &text).map(Arc::new) {
             Ok(case) => {
-                for configuration in case.configurations.clone() {
+                for configuration in configurations(&name, &case) {
                     let case = case.clone();
                     trials.push(trial(format!("{name} {}", configuration.name()), move || {
                         run::run(&case, &configuration)

@@ -63,6 +63,7 @@ fn setup(case: &Case, configuration: &Configuration) -> Result<String> {
     let words = [source, &configuration.flags, harness.to_str().context("a path is not UTF-8")?];
     let [source, flags, harness] = words.map(|word| shlex::try_quote(word).unwrap());
     let mut script: String = configuration.platforms.iter().map(|platform| platform.setup()).collect();
+    script.extend(configuration.clang.iter().map(|clang| format!("export TYPEART_COMPILER={clang}\n")));
     script += &format!(
         "SOURCE={source} FLAGS={flags} HARNESS={harness}\n{}\n",
         compilers(extension, configuration)

@@ -98,8 +98,8 @@ fn compile(bitcode: &[u8], target: &str) -> Result<Vec<u8>> {
     input.rewind()?;
     let arguments =
         ["-target", target, "-w", "-fno-crash-diagnostics", "-fPIC", "-c", "-x", "ir", "-", "-o", "-"];
-    let output =
-        Job::new(clang, arguments.map(Into::into).into()).ask_with(|command| command.stdin_file(input))?;
+    let output = Job::new(clang.program, arguments.map(Into::into).into())
+        .ask_with(|command| command.stdin_file(input))?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);
         bail!("Clang cannot read the bitcode: {}", message.lines().next().unwrap_or_default());

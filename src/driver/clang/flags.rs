@@ -7,15 +7,18 @@ use std::ffi::OsString;
 use typeart_layout::abi::{WRAPPED, WRAPPED_IF_LINKED};
 use typeart_options::Options;
 
+/// Before glibc 2.34 these are libraries of their own, and since then empty.
+const STATIC_NEEDS: [&str; 2] = ["-lpthread", "-ldl"];
+
 /// Puts our headers last in the search, so that they hide none of the user's.
 pub fn include_flags(install: &Install) -> Vec<OsString> {
     vec!["-idirafter".into(), install.include().into()]
 }
 
-pub fn compile_flags(install: &Install, options: &Options) -> Vec<OsString> {
+pub fn compile_flags(install: &Install, version: u32, options: &Options) -> Vec<OsString> {
     vec![
-        joined("-fplugin=", install.frontend()),
-        joined("-fpass-plugin=", install.pass()),
+        joined("-fplugin=", install.frontend(version)),
+        joined("-fpass-plugin=", install.pass(version)),
         cache_key(options),
     ]
 }
@@ -66,7 +69,8 @@ pub fn link_flags(install: &Install, linkage: Linkage) -> (Vec<OsString>, Vec<Os
             let wraps =
                 WRAPPED.iter().map(|name| format!("-Wl,--wrap={name},-u,{name},-u,__wrap_{name}").into());
             let optional = WRAPPED_IF_LINKED.iter().map(|name| format!("-Wl,--wrap={name}").into());
-            wraps.chain(optional).chain(["-Xlinker".into(), install.static_runtime().into()]).collect()
+            let runtime = ["-Xlinker".into(), install.static_runtime().into()];
+            wraps.chain(optional).chain(runtime).chain(STATIC_NEEDS.map(Into::into)).collect()
         }
     };
     (search, libraries)

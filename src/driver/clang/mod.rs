@@ -1,12 +1,11 @@
 //! `typeart-clang` and `typeart-clang++`.
 
 mod flags;
-mod locate;
 
 pub use flags::{compile_flags, include_flags, link_flags, run_path};
-pub use locate::{VERSION, asked_version, find, has_resource_folder, is_supported};
 
 use crate::driver::command_line::{CommandLine, Linkage, Target};
+use crate::driver::compiler::{Compiler, Wanted};
 use crate::driver::declarations;
 use crate::driver::gpu::{self, rocm::Rocm};
 use crate::driver::install::Install;
@@ -16,12 +15,12 @@ use crate::driver::plan::{Plan, Step};
 use crate::driver::word::joined;
 use anyhow::Result;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 use typeart_options::Options;
 
 /// What planning needs to know of the machine.
 struct Setup {
-    clang: PathBuf,
+    clang: Compiler,
     install: Install,
     /// `LD_RUN_PATH`.
     run_path: Option<OsString>,
@@ -29,6 +28,14 @@ struct Setup {
 
 /// Only AMD's Clang has this flag, which changes no code.
 const PARALLEL_JOBS: &str = "-parallel-jobs=";
+
+pub fn find(language: Language, options: &Options) -> Result<Compiler> {
+    Wanted::of(language).find(options)
+}
+
+pub fn is_supported(program: &Path) -> bool {
+    Wanted::of(Language::C).examine(program.into(), true).is_ok()
+}
 
 /// CMake's HIP language runs `-v -print-targets`, and takes the first ROCm that the answer names.
 fn answer_cmake(mut job: Job, rocm: &Rocm) -> Result<Plan> {
@@ -68,14 +75,17 @@ pub(super) fn plan(language: Language, mut line: CommandLine, options: &Options)
 
 /// Adds `--driver-mode` if the program's name is for the other language, as with
 /// `--typeart-compiler=clang-22` and C++.
-fn job(clang: PathBuf, language: Language, mut arguments: Vec<OsString>) -> Job {
+fn job(clang: Compiler, language: Language, mut arguments: Vec<OsString>) -> Job {
     let is_frontend_call =
         arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"-cc1"));
-    if Language::of_program(&clang) != language && !is_frontend_call {
+    if !is_frontend_call {
+        arguments.splice(..0, without_unused_warnings(clang.system_flags()));
+    }
+    if Language::of_program(&clang.program) != language && !is_frontend_call {
         let mode = if language == Language::C { "--driver-mode=gcc" } else { "--driver-mode=g++" };
         arguments.insert(0, mode.into());
     }
-    Job::new(clang, arguments)
+    Job::new(clang.program, arguments)
 }
 
 /// Keeps Clang from warning that these flags are unused, which `-Werror` would make an error.
@@ -145,7 +155,7 @@ fn instrumented_job(
         }
     } else {
         if line.parses_source() && !line.has_our_plugins {
-            before.extend(compile_flags(install, options));
+            before.extend(compile_flags(install, setup.clang.version, options));
         }
         let (search, libraries) = runtime_flags(install, &line, setup.run_path);
         before.extend(search);

@@ -11,7 +11,8 @@ fn read(words: &str, files: &[(&str, &[u8])]) -> Result<CommandLine> {
 }
 
 fn planned(line: CommandLine) -> (Job, Vec<String>) {
-    let setup = Setup { clang: "clang".into(), install: Install { prefix: "/p".into() }, run_path: None };
+    let clang = Compiler { program: "clang".into(), version: 22 };
+    let setup = Setup { clang, install: Install { prefix: "/p".into() }, run_path: None };
     instrumented_job(setup, Language::C, line, &Options::default())
 }
 
@@ -23,7 +24,7 @@ fn additions(words: &str) -> String {
     }
     let (job, warnings) = planned(line);
     let command = job.to_string();
-    let marks = [("pass.so", "pass"), ("-ltypeartRuntime", "shared"), ("libtypeartRuntime.a", "static")];
+    let marks = [("pass-22.so", "pass"), ("-ltypeartRuntime", "shared"), ("libtypeartRuntime.a", "static")];
     let found = marks.into_iter().filter(|mark| command.contains(mark.0)).map(|mark| mark.1);
     found.chain(warnings.iter().map(|_| "warning")).collect::<Vec<_>>().join(" ")
 }

@@ -5,44 +5,24 @@ mod gfortran;
 mod mpi_files;
 mod sources;
 
-use crate::driver::clang::{self, VERSION};
+use crate::driver::clang;
 use crate::driver::command_line::CommandLine;
+use crate::driver::compiler::Wanted;
 use crate::driver::install::Install;
 use crate::driver::job::Job;
+use crate::driver::kind::Language;
+use crate::driver::once;
 use crate::driver::plan::{Plan, Step};
-use crate::driver::{once, search};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use dependencies::Request;
 use gfortran::Translation;
 use sources::Sources;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use typeart_layout::abi::{DEBUG_INFO, ZERO_LOCALS};
 use typeart_layout::paths::{self, PathFlags};
 use typeart_options::Options;
-
-pub fn find(options: &Options) -> Result<PathBuf> {
-    let fix = format!("install it (apt install flang-{VERSION}), or name it with --typeart-flang=PATH");
-    if let Some(name) = &options.flang {
-        let missing = || format!("cannot find the compiler '{}': correct TYPEART_FLANG", name.display());
-        if let Some(flang) = search::chosen(name).ok().with_context(missing)? {
-            ensure!(
-                !options.wrapper || is_supported(&flang),
-                "{} is not Flang {VERSION}: {fix}",
-                flang.display()
-            );
-            return Ok(flang);
-        }
-    }
-    let names = [format!("flang-{VERSION}"), "flang".into(), format!("/usr/lib/llvm-{VERSION}/bin/flang")];
-    let found = names.iter().flat_map(search::programs).find(|flang| is_supported(flang));
-    found.with_context(|| format!("cannot find Flang {VERSION}: {fix}"))
-}
-
-fn is_supported(program: &Path) -> bool {
-    clang::has_resource_folder(program, &["flang"]) || clang::asked_version(program, "flang") == Some(VERSION)
-}
 
 /// The level of debug information that the user asks for. The pass needs all of it, and strips it down to
 /// this.
@@ -70,7 +50,8 @@ fn fortran_inputs(line: &CommandLine) -> Vec<&Path> {
 }
 
 pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
-    let flang = find(options)?;
+    let compiler = Wanted::of(Language::Fortran).find(options)?;
+    let flang = compiler.program.clone();
     if line.arguments.first().is_some_and(|first| first == "-fc1") {
         return Ok(Plan::exec(Job::new(flang, line.arguments)));
     }
@@ -83,6 +64,7 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
         line = CommandLine::read(words.clone(), |_| None)?;
     }
     let (mut before, mut after, mut warnings) = (Vec::<OsString>::new(), Vec::new(), Vec::new());
+    before.extend(line.linkage().iter().flat_map(|_| compiler.system_flags()));
     // gfortran lets a link have the flags of a compile.
     before.extend((!line.has_source && line.has_work()).then(|| "-Qunused-arguments".into()));
     if line.generates_code() && !dropped_checks.is_empty() {
@@ -122,7 +104,7 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
                 // Flang warns of unused flags where it generates no code, and lacks
                 // `--start-no-unused-arguments`.
                 if line.generates_code() && !line.has_our_plugins {
-                    after.extend(compile_flags(&install, options));
+                    after.extend(compile_flags(&install, compiler.version, options));
                     after.extend(gfortran::large_array_flags(&written));
                 }
                 let (search, libraries) = clang::runtime_flags(&install, &line, clang::inherited_run_path());
@@ -141,9 +123,9 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
     Ok(Plan { steps, warnings, ..Plan::default() })
 }
 
-fn compile_flags(install: &Install, options: &Options) -> Vec<OsString> {
+fn compile_flags(install: &Install, version: u32, options: &Options) -> Vec<OsString> {
     let mut plugin = OsString::from("-fpass-plugin=");
-    plugin.push(install.pass());
+    plugin.push(install.pass(version));
     let mut flags = vec![plugin, "-Xflang".into(), "-debug-info-kind=standalone".into()];
     if options.heap {
         // Without it, a simple ALLOCATE is a `malloc` that tells nothing of its type.

@@ -80,7 +80,7 @@ pub fn with_clang_remarks(mut job: Job, options: &Options) -> Job {
         let (is_device, target) =
             (command.has("-fcuda-is-device"), triple.split('-').next().unwrap_or(triple));
         let file = quoted(command.values("-main-file-name").next().unwrap_or_default().as_ref());
-        let runs_pass = command.0.iter().any(|word| word.ends_with("/typeart/pass.so"))
+        let runs_pass = command.0.iter().any(|word| crate::driver::install::is_pass(word))
             && !["-E", "-fsyntax-only", "-disable-llvm-passes"].iter().any(|flag| command.has(flag));
         let stages = match (runs_pass, is_device) {
             (false, _) => String::new(),

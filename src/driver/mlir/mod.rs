@@ -5,7 +5,6 @@
 mod arguments;
 mod libraries;
 
-use crate::driver::clang::VERSION;
 use crate::driver::command_line::{CommandLine, Linkage, Target};
 use crate::driver::install::Install;
 use crate::driver::job::Job;
@@ -17,6 +16,7 @@ use arguments::{Arguments, default_output, dependency_file};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use typeart_layout::llvm::FLANG_AND_MLIR as VERSION;
 use typeart_layout::paths::PathFlags;
 use typeart_options::Options;
 

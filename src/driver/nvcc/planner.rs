@@ -9,6 +9,7 @@
 use super::command_line::{Argument, CommandLine};
 use super::table::{Meaning, Product};
 use super::{anchor, translate};
+use crate::driver::compiler::Compiler;
 use crate::driver::gpu::{cuda, listing};
 use crate::driver::install::{self, Install};
 use crate::driver::job::{self, Job};
@@ -43,7 +44,7 @@ fn with_llvm_openmp(argument: &Argument, options: &Options) -> Option<Vec<OsStri
     let names = argument.items();
     (argument.meaning == Meaning::Library && names.iter().any(|name| name == "gomp")).then_some(())?;
     let clang = clang::find(Language::Cxx, options).ok()?;
-    let library = PathBuf::from(job::answer(&clang, "-print-file-name=libomp.so")?.trim_end());
+    let library = PathBuf::from(job::answer(&clang.program, "-print-file-name=libomp.so")?.trim_end());
     let folder = library.parent().filter(|_| library.is_absolute())?;
     let libraries = names.iter().map(|name| if name == "gomp" { "-lomp".into() } else { joined("-l", name) });
     Some([joined("-L", folder)].into_iter().chain(libraries).collect())
@@ -149,7 +150,7 @@ impl<'a> Planner<'a> {
             // A plain link needs the runtime too, since other objects may be instrumented. And CMake copies
             // the libraries of a verbose link into its own links.
             let is_verbose = line.has(Meaning::Verbose) || line.has(Meaning::DryRun);
-            let anchor = match anchor::link_flags(&install, &clang) {
+            let anchor = match anchor::link_flags(&install, &clang.program) {
                 Err(error) if is_verbose => return Err(error),
                 flags => flags.map(Vec::from).unwrap_or_default(),
             };
@@ -222,9 +223,9 @@ impl<'a> Planner<'a> {
     }
 
     /// Clang, set up for the toolkit and the first `most` architectures of nvcc's dry run.
-    fn clang_job(&self, dry_run: &[String], most: usize, install: &Install, clang: &Path) -> Job {
-        let mut job =
-            Job::new(clang.into(), ["-x", "cuda", "-Wno-unknown-cuda-version"].map(Into::into).into());
+    fn clang_job(&self, dry_run: &[String], most: usize, install: &Install, clang: &Compiler) -> Job {
+        let mut job = Job::new(clang.program.clone(), clang.system_flags());
+        job.arguments.extend(["-x", "cuda", "-Wno-unknown-cuda-version"].map(Into::into));
         if let Some(toolkit) =
             dry_run.iter().find_map(|line| Path::new(line.strip_prefix("_HERE_=")?).parent())
         {
@@ -233,15 +234,17 @@ impl<'a> Planner<'a> {
         }
         job.arguments
             .extend(architectures(dry_run).iter().take(most).map(|name| joined("--offload-arch=sm_", name)));
-        job.arguments.extend(
-            clang::include_flags(install).into_iter().chain(clang::compile_flags(install, self.options)),
-        );
+        job.arguments.extend(clang::include_flags(install).into_iter().chain(clang::compile_flags(
+            install,
+            clang.version,
+            self.options,
+        )));
         job
     }
 
     /// For each source that needs it, a device compile whose only lasting result is what the pass writes to the
     /// handover file.
-    fn describe_device_code(&self, dry_run: &[String], install: &Install, clang: &Path) -> Vec<Step> {
+    fn describe_device_code(&self, dry_run: &[String], install: &Install, clang: &Compiler) -> Vec<Step> {
         let mut job = self.clang_job(dry_run, 1, install, clang);
         let flags = [
             "--offload-device-only",
@@ -269,7 +272,7 @@ impl<'a> Planner<'a> {
         &self,
         dry_run: &[String],
         install: &Install,
-        clang: &Path,
+        clang: &Compiler,
         scratch: &Path,
     ) -> Result<Vec<Job>> {
         let (line, product) = (self.line, self.line.product());

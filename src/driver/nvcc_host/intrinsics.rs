@@ -8,8 +8,8 @@
 //!
 //! There it becomes code again. The functions also lose `constexpr`, which GCC's intrinsics lack too.
 
-use crate::driver::clang::VERSION;
 use memchr::memmem;
+use typeart_layout::llvm::SUPPORTED;
 
 const MARK: &[u8] = b"\"typeart-body:";
 const HEADER_END: &[u8] = b"intrin.h\"";
@@ -18,7 +18,7 @@ const HEADER_END: &[u8] = b"intrin.h\"";
 fn enters_intrinsics(line: &[u8]) -> Option<bool> {
     line.strip_prefix(b"# ")?.first().filter(|first| first.is_ascii_digit())?;
     let has = |part: &[u8]| memmem::find(line, part).is_some();
-    Some(has(HEADER_END) && has(format!("/clang/{VERSION}/include/").as_bytes()))
+    Some(has(HEADER_END) && SUPPORTED.into_iter().any(|it| has(format!("/clang/{it}/include/").as_bytes())))
 }
 
 #[derive(Default)]
@@ -99,7 +99,7 @@ pub fn restore(mut text: &[u8]) -> Option<Vec<u8>> {
 
 #[test]
 fn only_the_bodies_in_clangs_headers_are_hidden() {
-    let header = format!("# 1 \"/lib/clang/{VERSION}/include/xmmintrin.h\" 3\nenum {{ A }};\nint");
+    let header = "# 1 \"/lib/clang/22/include/xmmintrin.h\" 3\nenum { A };\nint";
     let own = "# 2 \"my_intrin.h\"\nconstexpr int g() { return 2; }\n";
     let hidden =
         hide(format!("{header} constexpr f(int a)\n{{ if (a) {{\nb(); }} }}\n{own}").as_bytes()).unwrap();

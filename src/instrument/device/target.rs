@@ -1,5 +1,5 @@
-//! The table of device targets. A new target is a row of [`TARGETS`], and a line in build.rs that compiles the
-//! device runtime for it.
+//! The table of device targets. A new target is a row of [`TARGETS`], and a device runtime in build/plugins.rs and
+//! llvm/device_runtimes.h.
 
 use super::{amdgpu, handover, nvptx, spirv};
 use crate::llvm::{Module, Value};
@@ -18,8 +18,6 @@ pub struct Target {
     pub refine: fn(Module, &mut Device, &mut Types),
     /// Puts the encoded records where they are read from.
     pub deliver: fn(Module, &Device, &[u8]),
-    /// The device runtime, as bitcode.
-    pub runtime: &'static [u8],
     /// Keeps a twin from needing more registers than a launch of its kernel may leave.
     pub fit_any_block: fn(Value),
     /// In OpenCL, constant memory has no generic address, and the host does not know the addresses of its
@@ -36,7 +34,6 @@ const TARGETS: &[Target] = &[
         kernel_convention: 71,
         refine: nvptx::refine,
         deliver: handover::leave,
-        runtime: include_bytes!(concat!(env!("OUT_DIR"), "/nvptx64.bc")),
         fit_any_block: nvptx::fit_any_block,
         is_opencl: false,
     },
@@ -46,7 +43,6 @@ const TARGETS: &[Target] = &[
         kernel_convention: 91,
         refine: amdgpu::refine,
         deliver: handover::leave,
-        runtime: include_bytes!(concat!(env!("OUT_DIR"), "/amdgcn.bc")),
         fit_any_block: |_| {},
         is_opencl: false,
     },
@@ -56,7 +52,6 @@ const TARGETS: &[Target] = &[
         kernel_convention: 76,
         refine: spirv::refine,
         deliver: spirv::embed,
-        runtime: include_bytes!(concat!(env!("OUT_DIR"), "/spirv64.bc")),
         fit_any_block: |_| {},
         is_opencl: true,
     },

@@ -4,6 +4,8 @@
 // Being constexpr and complete, a marker changes no behaviour even where the pass never runs.
 #pragma once
 
+#include "version.h"
+
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
@@ -68,8 +70,7 @@ public:
   // call, so a marker around such a call declares the same size.
   Expr* markPointer(Expr* value, StringRef facts, QualType type) {
     const auto* call = dyn_cast<CallExpr>(value->IgnoreParens());
-    const bool isSized = call && !isMarker(call) && call->getCalleeAllocSizeAttr();
-    const auto bytes = isSized ? call->evaluateBytesReturnedByAllocSizeCall(context) : std::nullopt;
+    const auto bytes = call && !isMarker(call) ? bytesAllocated(call) : std::nullopt;
     if (!bytes)
       return mark(value, facts, {type});
     Expr* marked = mark(value, facts, {type}, IntegerLiteral::Create(context, *bytes, context.getSizeType(), {}));
@@ -118,7 +119,7 @@ public:
     if (record->getNumVBases() == 0)
       return;
     std::string facts = factsOf(names::MARKER_BASES, "");
-    std::vector<QualType> types{context.getCanonicalTagType(record)};
+    std::vector<QualType> types{version::typeOf(context, record)};
     for (const CXXBaseSpecifier& base : record->vbases()) {
       const CharUnits offset =
           context.getASTRecordLayout(record).getVBaseClassOffset(base.getType()->getAsCXXRecordDecl());
@@ -133,6 +134,27 @@ private:
 
   static StringRef name(const Expr* marker) {
     return cast<CallExpr>(marker)->getDirectCallee()->getAttr<AsmLabelAttr>()->getLabel();
+  }
+
+  // By the callee's `alloc_size` attribute, if the arguments that it names are constant.
+  std::optional<llvm::APInt> bytesAllocated(const CallExpr* call) const {
+    const auto* sizes = call->getCalleeDecl() ? call->getCalleeDecl()->getAttr<AllocSizeAttr>() : nullptr;
+    if (!sizes)
+      return std::nullopt;
+    llvm::APInt bytes(context.getTypeSize(context.getSizeType()), 1);
+    for (const ParamIdx index : {sizes->getElemSizeParam(), sizes->getNumElemsParam()}) {
+      if (!index.isValid())
+        continue;
+      Expr::EvalResult factor;
+      if (!call->getArg(index.getASTIndex())->EvaluateAsInt(factor, context, Expr::SE_AllowSideEffects) ||
+          factor.Val.getInt().isNegative() || !factor.Val.getInt().isIntN(bytes.getBitWidth()))
+        return std::nullopt;
+      bool overflows = false;
+      bytes = bytes.umul_ov(factor.Val.getInt().zextOrTrunc(bytes.getBitWidth()), overflows);
+      if (overflows)
+        return std::nullopt;
+    }
+    return bytes;
   }
 
   std::vector<QualType> pointersTo(ArrayRef<QualType> types, QualType first) {

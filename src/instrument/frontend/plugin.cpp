@@ -14,7 +14,10 @@
 namespace typeart {
 namespace {
 
-bool isHost(const LangOptions& language) { return !language.isTargetDevice() && !language.OpenCL && !language.HLSL; }
+bool isHost(const LangOptions& language) {
+  return !language.OpenMPIsTargetDevice && !language.CUDAIsDevice && !language.SYCLIsDevice && !language.OpenCL &&
+         !language.HLSL;
+}
 
 class Consumer : public ASTConsumer {
 public:
@@ -162,7 +165,7 @@ StringRef raiseDebugInfo(CodeGenOptions& options) {
   options.MacroDebugInfo = false;
   // The pass reads no list of methods, and making them is half the cost of describing a C++ class.
   options.DebugOmitUnreferencedMethods = true;
-  options.DebugStructorDeclLinkageNames = false;
+  version::omitLinkageNamesOfStructors(options);
   if (asked != NoDebugInfo)
     return asked == LocTrackingOnly ? "locations" : asked == DebugDirectivesOnly ? "directives" : "lines";
   // gcov reads positions, whatever the level.

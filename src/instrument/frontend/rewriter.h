@@ -19,6 +19,7 @@
 #include "sizes.h"
 #include "witnesses.h"
 
+#include "clang/AST/ExprConcepts.h"
 #include "clang/AST/StmtCXX.h"
 #include "clang/Basic/Builtins.h"
 #include "clang/Basic/SourceManager.h"
@@ -97,7 +98,7 @@ public:
     if (variable->hasLocalStorage() && variable->getType()->isReferenceType())
       markTemporary(*variable->getInitAddress());
     if (auto* decomposition = dyn_cast<DecompositionDecl>(variable); decomposition && variable->hasLocalStorage())
-      for (BindingDecl* binding : decomposition->flat_bindings())
+      for (BindingDecl* binding : version::bindings(decomposition))
         if (VarDecl* part = binding->getHoldingVar())
           rewriteVariable(part);
   }

@@ -11,19 +11,18 @@ use std::ptr::null_mut;
 impl Type {
     /// `None` for what is not a pointer.
     pub fn address_space(self) -> Option<u32> {
-        (llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMPointerTypeKind)
-            .then(|| llvm!(LLVMGetPointerAddressSpace(self.0)))
+        (self.kind() == LLVMTypeKind::LLVMPointerTypeKind).then(|| llvm!(LLVMGetPointerAddressSpace(self.0)))
     }
 
     /// The name of an opaque type such as `target("spirv.Image", ...)`.
     pub fn target_name(self) -> Option<Cow<'static, str>> {
-        (llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMTargetExtTypeKind)
+        (self.kind() == LLVMTypeKind::LLVMTargetExtTypeKind)
             .then(|| llvm!(CStr::from_ptr(LLVMGetTargetExtTypeName(self.0))).to_string_lossy())
     }
 
     /// For `half`, `float` and `double`.
     pub fn float_bits(self) -> Option<u32> {
-        match llvm!(LLVMGetTypeKind(self.0)) {
+        match self.kind() {
             LLVMTypeKind::LLVMHalfTypeKind => Some(16),
             LLVMTypeKind::LLVMFloatTypeKind => Some(32),
             LLVMTypeKind::LLVMDoubleTypeKind => Some(64),
@@ -33,7 +32,7 @@ impl Type {
 
     /// For a struct with no name and two fields of one type, as a complex number is: that type.
     pub fn halves(self) -> Option<Self> {
-        let is_pair = llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMStructTypeKind
+        let is_pair = self.kind() == LLVMTypeKind::LLVMStructTypeKind
             && llvm!(LLVMIsLiteralStruct(self.0)) != 0
             && llvm!(LLVMCountStructElementTypes(self.0)) == 2;
         let field = |index| Self(llvm!(LLVMStructGetTypeAtIndex(self.0, index)));
@@ -42,7 +41,7 @@ impl Type {
 
     /// What arrays and vectors are made of in the end, and how many of those.
     pub fn scalars(self) -> (Self, u64) {
-        let length = match llvm!(LLVMGetTypeKind(self.0)) {
+        let length = match self.kind() {
             LLVMTypeKind::LLVMArrayTypeKind => llvm!(LLVMGetArrayLength2(self.0)),
             LLVMTypeKind::LLVMVectorTypeKind => llvm!(LLVMGetVectorSize(self.0)).into(),
             _ => return (self, 1),

@@ -58,9 +58,9 @@ impl Value {
         llvm!(LLVMSetVisibility(self.raw(), LLVMGetVisibility(model.raw())));
     }
 
-    /// Adds the functions of some bitcode to this function's module, for its processor. Returns whether that worked.
-    pub fn link_beside(self, bitcode: &[u8]) -> bool {
-        llvm!(shim::typeart_link(self.raw(), bitcode.as_ptr(), bitcode.len()))
+    /// Adds a target's device runtime to this function's module, for its processor. Returns whether that worked.
+    pub fn link_device_runtime(self, target: &str) -> bool {
+        llvm!(shim::typeart_link_device_runtime(self.raw(), c_string(target).as_ptr()))
     }
 
     pub fn rename(self, name: &str) {

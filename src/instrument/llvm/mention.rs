@@ -50,7 +50,7 @@ impl Value {
     /// The pointer of a [`Builder::mention`], or the start of the global array that it leads into. `None` if the
     /// optimiser has dropped it. If it `may_lose_offset`, the start of any other memory will do too.
     pub fn mentioned(self, may_lose_offset: bool) -> Option<Self> {
-        let is_array = |global: Self| llvm!(LLVMGetTypeKind(global.value_type().0)) == LLVMArrayTypeKind;
+        let is_array = |global: Self| global.value_type().kind() == LLVMArrayTypeKind;
         let pointer = match self.calls("llvm.assume").then(|| self.operands().collect::<Vec<_>>())?[..] {
             [_, pointer, _] | [_, pointer, _, _, _] => pointer,
             [_, whole, _, _] if may_lose_offset || (whole.is_global_variable() && is_array(whole)) => whole,
@@ -61,7 +61,7 @@ impl Value {
 
     /// Attaches text to an argument. It stays with that if the optimiser removes others.
     pub fn set_argument_note(self, argument: usize, key: &str, note: &str) {
-        let (context, start) = (llvm!(LLVMGetValueContext(self.raw())), note.as_ptr().cast());
+        let (context, start) = (self.context(), note.as_ptr().cast());
         let note = llvm!(LLVMCreateStringAttribute(
             context,
             key.as_ptr().cast(),

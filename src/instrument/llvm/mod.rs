@@ -1,4 +1,5 @@
-//! Everything that is `unsafe` or tied to an LLVM version.
+//! Everything that is `unsafe` or tied to LLVM's interfaces. What differs between its versions is in version.h, so only
+//! C functions that every supported version has are called from here.
 //!
 //! The handles here are copies of LLVM's pointers, and are valid while their module is, unless the thing has
 //! been erased. The optimiser erases values, so no `Value` is kept from one stage of the pipeline to the
@@ -41,7 +42,6 @@ pub mod fault;
 mod handle;
 mod mention;
 mod module;
-mod plugin;
 mod repair;
 mod runtime;
 mod shim;

@@ -21,6 +21,10 @@ fn take_message(message: *mut c_char) -> String {
 }
 
 impl Type {
+    pub(super) fn kind(self) -> LLVMTypeKind {
+        llvm!(shim::typeart_type_kind(self.0))
+    }
+
     /// As the IR spells it. A named struct is followed by ` = ` and its definition.
     pub fn to_text(self) -> String {
         take_message(llvm!(LLVMPrintTypeToString(self.0)))
@@ -28,13 +32,11 @@ impl Type {
 
     /// In the default address space.
     pub fn is_pointer(self) -> bool {
-        llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMPointerTypeKind
-            && llvm!(LLVMGetPointerAddressSpace(self.0)) == 0
+        self.kind() == LLVMTypeKind::LLVMPointerTypeKind && llvm!(LLVMGetPointerAddressSpace(self.0)) == 0
     }
 
     pub fn integer_bits(self) -> Option<u32> {
-        (llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMIntegerTypeKind)
-            .then(|| llvm!(LLVMGetIntTypeWidth(self.0)))
+        (self.kind() == LLVMTypeKind::LLVMIntegerTypeKind).then(|| llvm!(LLVMGetIntTypeWidth(self.0)))
     }
 
     pub fn array(self, length: usize) -> Self {
@@ -122,11 +124,11 @@ impl Module {
     }
 
     pub fn function(self, name: &str) -> Option<Value> {
-        Value::new(llvm!(LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len())))
+        Value::new(llvm!(shim::typeart_named_function(self.0, name.as_ptr(), name.len())))
     }
 
     pub fn global(self, name: &str) -> Option<Value> {
-        Value::new(llvm!(LLVMGetNamedGlobalWithLength(self.0, name.as_ptr().cast(), name.len())))
+        Value::new(llvm!(shim::typeart_named_global(self.0, name.as_ptr(), name.len())))
     }
 
     pub fn size_of(self, ty: Type) -> u64 {

@@ -1,4 +1,7 @@
 // What LLVM's C interface lacks. shim.rs declares these functions.
+#include "device_runtimes.h"
+#include "version.h"
+
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
@@ -24,7 +27,9 @@ namespace {
 
 template <void (*Run)(Module*)> struct TypeartPass : PassInfoMixin<TypeartPass<Run>> {
   PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
+    version::readAnnotations(module);
     Run(&module);
+    version::writeAnnotations(module);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
@@ -82,16 +87,39 @@ unsigned operations(const DIExpression* expression) {
   return rest ? rest->getNumElements() : 0;
 }
 
+void registerPasses(PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback(
+      [](ModulePassManager& passes, auto...) { passes.addPass(TypeartPass<typeart_pipeline_starts>()); });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager& passes, auto...) { passes.addPass(TypeartPass<typeart_optimiser_ends>()); });
+}
+
+// Takes each of the items out of its module, and hands it to `insert`.
+template <class Range, class Insert> void moveAll(Range&& items, Insert insert) {
+  for (auto& item : make_early_inc_range(items)) {
+    item.removeFromParent();
+    insert(&item);
+  }
+}
+
 } // namespace
 
 extern "C" {
 
-void typeart_register_passes(PassBuilder* builder) {
-  builder->registerPipelineStartEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(TypeartPass<typeart_pipeline_starts>()); });
-  builder->registerOptimizerLastEPCallback([](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) {
-    passes.addPass(TypeartPass<typeart_optimiser_ends>());
-  });
+PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "typeart", TYPEART_VERSION, registerPasses};
+}
+
+unsigned typeart_opcode(LLVMValueRef instruction) { return version::opcode(instruction); }
+
+LLVMTypeKind typeart_type_kind(LLVMTypeRef type) { return version::typeKind(type); }
+
+Function* typeart_named_function(const Module* module, const char* name, size_t length) {
+  return module->getFunction({name, length});
+}
+
+GlobalVariable* typeart_named_global(Module* module, const char* name, size_t length) {
+  return module->getNamedGlobal({name, length});
 }
 
 void typeart_node_facts(const Metadata* node, NodeFacts* result) {
@@ -231,7 +259,7 @@ void typeart_only_takes_notes(Function* function) {
   function->setMemoryEffects(MemoryEffects::inaccessibleMemOnly() | MemoryEffects::argMemOnly(ModRefInfo::Ref));
   for (Argument& argument : function->args())
     if (argument.getType()->isPointerTy())
-      argument.addAttr(Attribute::getWithCaptureInfo(function->getContext(), CaptureInfo::none()));
+      argument.addAttr(version::capturesNothing(function->getContext()));
 }
 
 void typeart_exempt_from_sanitizers(GlobalVariable* global) { global->setNoSanitizeMetadata(); }
@@ -269,7 +297,7 @@ Instruction* typeart_point_after_allocas(Function* function) {
   const BasicBlock::iterator point = find_if_not(entry, isStatic);
   for (Instruction& instruction : make_early_inc_range(make_range(point, entry.end())))
     if (isStatic(instruction))
-      instruction.moveBefore(point);
+      instruction.moveBefore(entry, point);
   return &*point;
 }
 
@@ -327,9 +355,10 @@ void typeart_unwind_through_resume(Function* function, Function* personality) {
 // Gives each tail call that jumps to a shared return a return of its own, as the back end would.
 void typeart_return_after_tail_calls(Function* function) {
   for (BasicBlock& block : make_early_inc_range(*function)) {
-    auto* jump = dyn_cast<BranchInst>(block.getTerminator());
-    const auto* call = dyn_cast_or_null<CallInst>(block.getTerminator()->getPrevNode());
-    if (!jump || jump->isConditional() || !call || !call->isTailCall() || isa<IntrinsicInst>(call))
+    const Instruction* jump = block.getTerminator();
+    const auto* call = dyn_cast_or_null<CallInst>(jump->getPrevNode());
+    const bool isJump = jump->getNumOperands() == 1 && isa<BasicBlock>(jump->getOperand(0));
+    if (!isJump || !call || !call->isTailCall() || isa<IntrinsicInst>(call))
       continue;
     BasicBlock* next = jump->getSuccessor(0);
     if (auto* exit = dyn_cast<ReturnInst>(next->getFirstNonPHIIt()); exit && !next->getSinglePredecessor())
@@ -366,14 +395,14 @@ void typeart_redirect(CallInst* call, Function* copy, Value* argument) {
 }
 
 void typeart_move_before(Instruction* moved, Instruction* instruction) {
-  moved->moveBefore(instruction->getIterator());
+  moved->moveBefore(*instruction->getParent(), instruction->getIterator());
   moved->setDebugLoc({});
 }
 
 // Takes only code, so that the module keeps its own target, flags and language version.
-bool typeart_link(Function* model, const char* bitcode, size_t size) {
+bool typeart_link_device_runtime(Function* model, const char* target) {
   Module* module = model->getParent();
-  auto library = expectedToOptional(parseBitcodeFile({StringRef(bitcode, size), "typeart"}, module->getContext()));
+  auto library = expectedToOptional(parseBitcodeFile({deviceRuntime(target), "typeart"}, module->getContext()));
   if (!library)
     return false;
   for (NamedMDNode& list : make_early_inc_range((*library)->named_metadata()))
@@ -389,26 +418,26 @@ bool typeart_link(Function* model, const char* bitcode, size_t size) {
   return !Linker::linkModules(*module, std::move(*library));
 }
 
-// Leaves `other` empty. LLVM 22's assignment leaves a module's table of named metadata pointing to freed lists. So
-// only code and variables go through it, and what a module finds by name is made anew.
+// Leaves `other`, a copy of the module as it once was, without its code and variables.
 void typeart_replace_contents(Module* module, Module* other) {
-  SmallVector<std::pair<std::string, SmallVector<MDNode*>>> lists;
-  for (NamedMDNode& list : make_early_inc_range(other->named_metadata())) {
-    lists.emplace_back(list.getName().str(), SmallVector<MDNode*>(list.operands()));
-    list.eraseFromParent();
-  }
-  for (NamedMDNode& list : make_early_inc_range(module->named_metadata()))
-    list.eraseFromParent();
-  *module = std::move(*other);
+  module->dropAllReferences();
+  for (GlobalValue* global : to_vector(make_pointer_range(module->global_values())))
+    global->eraseFromParent();
+  moveAll(other->globals(), [&](GlobalVariable* variable) { module->insertGlobalVariable(variable); });
+  moveAll(other->functions(), [&](Function* function) { module->getFunctionList().push_back(function); });
+  moveAll(other->aliases(), [&](GlobalAlias* alias) { module->insertAlias(alias); });
+  moveAll(other->ifuncs(), [&](GlobalIFunc* function) { module->insertIFunc(function); });
   for (GlobalObject& object : module->global_objects())
     if (const Comdat* group = object.getComdat()) {
       object.setComdat(module->getOrInsertComdat(group->getName()));
       object.getComdat()->setSelectionKind(group->getSelectionKind());
     }
-  for (const auto& [name, nodes] : lists) {
-    NamedMDNode* list = module->getOrInsertNamedMetadata(name);
-    for (MDNode* node : nodes)
-      list->addOperand(node);
+  for (NamedMDNode& list : make_early_inc_range(module->named_metadata()))
+    list.eraseFromParent();
+  for (NamedMDNode& list : other->named_metadata()) {
+    NamedMDNode* copy = module->getOrInsertNamedMetadata(list.getName());
+    for (MDNode* node : list.operands())
+      copy->addOperand(node);
   }
 }
 

@@ -3,13 +3,16 @@
 use super::facts::Facts;
 use super::handle;
 use llvm_sys::prelude::{LLVMMetadataRef as Metadata, LLVMModuleRef as Module, LLVMValueRef as Value};
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 
 pub type VariableVisitor = extern "C" fn(*mut c_void, Value, Metadata, Metadata, c_uint);
 pub type OffsetVisitor = extern "C" fn(*mut c_void, handle::Node, u64);
 
 unsafe extern "C" {
-    pub fn typeart_register_passes(builder: *mut c_void);
+    pub fn typeart_opcode(instruction: Value) -> llvm_sys::LLVMOpcode;
+    pub fn typeart_type_kind(ty: llvm_sys::prelude::LLVMTypeRef) -> llvm_sys::LLVMTypeKind;
+    pub fn typeart_named_function(module: Module, name: *const u8, length: usize) -> Value;
+    pub fn typeart_named_global(module: Module, name: *const u8, length: usize) -> Value;
     pub fn typeart_node_facts(node: Metadata, facts: *mut Facts);
     pub fn typeart_node_operands(node: Metadata, operands: *mut Option<handle::Node>, room: usize) -> usize;
     pub fn typeart_local_variables(function: Value, visit: VariableVisitor, state: *mut c_void);
@@ -37,5 +40,5 @@ unsafe extern "C" {
     pub fn typeart_redirect(call: Value, copy: Value, argument: Value);
     pub fn typeart_move_before(moved: Value, instruction: Value);
     pub fn typeart_replace_contents(module: Module, other: Module);
-    pub fn typeart_link(model: Value, bitcode: *const u8, size: usize) -> bool;
+    pub fn typeart_link_device_runtime(model: Value, target: *const c_char) -> bool;
 }

@@ -60,8 +60,7 @@ impl Value {
 
     /// `None` for what is not an instruction.
     pub fn opcode(self) -> Option<Opcode> {
-        (!llvm!(LLVMIsAInstruction(self.raw())).is_null())
-            .then(|| llvm!(LLVMGetInstructionOpcode(self.raw())))
+        (!llvm!(LLVMIsAInstruction(self.raw())).is_null()).then(|| llvm!(shim::typeart_opcode(self.raw())))
     }
 
     pub fn is(self, opcode: Opcode) -> bool {
@@ -91,8 +90,8 @@ impl Value {
         llvm!(LLVMReplaceAllUsesWith(self.raw(), other.raw()));
     }
 
-    fn context(self) -> LLVMContextRef {
-        llvm!(LLVMGetValueContext(self.raw()))
+    pub(super) fn context(self) -> LLVMContextRef {
+        llvm!(LLVMGetTypeContext(self.ty().0))
     }
 }
 
@@ -158,7 +157,7 @@ impl Value {
         let is_constant = !llvm!(LLVMIsAConstantExpr(self.raw())).is_null();
         let opcode = if is_constant { llvm!(LLVMGetConstOpcode(self.raw())) } else { self.opcode()? };
         let ty = (opcode == Opcode::LLVMGetElementPtr).then(|| self.element_type())?;
-        let is_struct = llvm!(LLVMGetTypeKind(ty.0)) == llvm_sys::LLVMTypeKind::LLVMStructTypeKind;
+        let is_struct = ty.kind() == llvm_sys::LLVMTypeKind::LLVMStructTypeKind;
         match self.operands().skip(1).map(Self::integer).collect::<Option<Vec<_>>>()?[..] {
             [bytes] if ty.integer_bits() == Some(8) => Some(bytes),
             [0, field] if is_struct && !is_constant => {

@@ -39,7 +39,7 @@ impl<'a> Code<'a> {
     }
 
     pub fn link_runtime(&self, kernel: Value) {
-        assert!(kernel.link_beside(self.target.runtime), "the device runtime links");
+        assert!(kernel.link_device_runtime(self.target.name), "the device runtime links");
     }
 
     fn function(&self, name: &str) -> Value {

@@ -137,4 +137,4 @@ macro_rules! version {
 
 version!(typeart_get_project_version, "CARGO_PKG_VERSION");
 version!(typeart_get_git_revision, "TYPEART_BUILD_REVISION");
-version!(typeart_get_llvm_version, "TYPEART_BUILD_LLVM");
+version!(typeart_get_llvm_version, "TYPEART_BUILD_LLVM_VERSION");
