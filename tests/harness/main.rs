@@ -16,6 +16,7 @@ use libtest_mimic::{Arguments, Trial};
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use support::platform::Api;
 
 fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
     Trial::test(name, || test().map_err(|fault| format!("{fault:#}").into()))
@@ -40,15 +41,17 @@ fn sources(root: &Path) -> Result<Vec<(String, String)>> {
 /// The cases of types and of MPI run with the oldest Clang too. `TEST_CLANG` names one to run every case with instead.
 fn configurations(name: &str, case: &Case) -> Vec<Configuration> {
     const TOPICS: &[&str] = &["queries/", "evidence/", "origins/", "mpi/"];
-    let clangs = match std::env::var("TEST_CLANG") {
-        Ok(clang) => vec![Some(clang)],
-        Err(_) if TOPICS.iter().any(|topic| name.starts_with(topic)) => vec![None, Some("clang-19".into())],
-        Err(_) => vec![None],
+    let with =
+        |clang: &str, usual: &Configuration| Configuration { clang: Some(clang.into()), ..usual.clone() };
+    let all = case.configurations.iter();
+    if let Ok(clang) = std::env::var("TEST_CLANG") {
+        return all.map(|usual| with(&clang, usual)).collect();
+    }
+    let is_repeated = |usual: &&Configuration| {
+        TOPICS.iter().any(|topic| name.starts_with(topic))
+            && usual.platforms.iter().all(|platform| matches!(platform.api, Api::None | Api::SystemMpi))
     };
-    let with = |clang: Option<String>| {
-        case.configurations.iter().map(move |usual| Configuration { clang: clang.clone(), ..usual.clone() })
-    };
-    clangs.into_iter().flat_map(with).collect()
+    all.clone().cloned().chain(all.filter(is_repeated).map(|usual| with("clang-19", usual))).collect()
 }
 
 fn main() -> Result<()> {

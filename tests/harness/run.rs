@@ -16,10 +16,13 @@ const REPORTS: &str = "reports/";
 /// Assignments to `$TYPEART`, `$PLAIN` and `$LIBS` for a source in this language.
 fn compilers(extension: &str, configuration: &Configuration) -> String {
     const CHECKED: &str = "-pthread -fverify-intermediate-code";
+    let clang = configuration.clang.as_deref().unwrap_or("clang-22");
+    let clangxx =
+        clang.rsplit_once("clang").map(|(folder, version)| format!("{folder}clang++{version}")).unwrap();
     let (mut ours, mut plain, mpi, mut flags) = match extension {
         "f90" | "F90" => ("typeart-flang".to_owned(), "flang-22".to_owned(), "mpifort", String::new()),
-        "cpp" | "cu" => ("typeart-clang++".into(), "clang++-22".into(), "mpicxx", "-std=c++20".into()),
-        _ => ("typeart-clang".into(), "clang-22".into(), "mpicc", String::new()),
+        "cpp" | "cu" => ("typeart-clang++".into(), clangxx, "mpicxx", "-std=c++20".into()),
+        _ => ("typeart-clang".into(), clang.into(), "mpicc", String::new()),
     };
     let (is_fortran, mut libraries) = (mpi == "mpifort", String::new());
     for platform in &configuration.platforms {

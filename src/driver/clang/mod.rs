@@ -62,11 +62,12 @@ pub(super) fn plan(language: Language, mut line: CommandLine, options: &Options)
     if !options.wrapper || !line.has_work() {
         return Ok(Plan::exec(job(clang, language, line.arguments)));
     }
+    let version = clang.version;
     let setup = Setup { clang, install: Install::find()?, run_path: inherited_run_path() };
     let offload = line.offload.map(|vendor| (vendor, line.clone()));
     let (mut job, warnings) = instrumented_job(setup, language, line, options);
     if let Some((vendor, line)) = &offload {
-        let toolkit = gpu::toolkit_flags(*vendor, line, &mut job);
+        let toolkit = gpu::toolkit_flags(*vendor, line, &mut job, version);
         job.arguments.splice(..0, without_unused_warnings(toolkit));
         job = gpu::listing::with_clang_remarks(job, options);
     }

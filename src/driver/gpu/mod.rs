@@ -11,7 +11,7 @@ use typeart_layout::gpu::Vendor;
 
 /// The flags that lead Clang to the vendor's toolkit, unless the user has named one. May extend the job's
 /// PATH.
-pub fn toolkit_flags(vendor: Vendor, line: &CommandLine, job: &mut Job) -> Vec<OsString> {
+pub fn toolkit_flags(vendor: Vendor, line: &CommandLine, job: &mut Job, clang: u32) -> Vec<OsString> {
     match vendor {
         Vendor::Cuda => {
             let named = line.value_of("--cuda-path=").map(Into::into);
@@ -19,6 +19,6 @@ pub fn toolkit_flags(vendor: Vendor, line: &CommandLine, job: &mut Job) -> Vec<O
             job.variables.extend(cuda::search_path(&toolkit));
             named.is_none().then(|| cuda::flag(&toolkit)).into_iter().collect()
         }
-        Vendor::Hip => rocm::Rocm::find(line).map(|rocm| rocm.flags(line, job)).unwrap_or_default(),
+        Vendor::Hip => rocm::Rocm::find(line).map(|rocm| rocm.flags(line, job, clang)).unwrap_or_default(),
     }
 }

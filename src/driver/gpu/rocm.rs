@@ -11,6 +11,9 @@ use std::{env, fs};
 
 pub const MISSING_ROCM: &str = "cannot find ROCm: install it (apt install hipcc), or set ROCM_PATH";
 
+/// The version of Clang whose headers no longer define [`RECIPROCALS`].
+const FIRST_WITHOUT_RECIPROCALS: u32 = 22;
+
 /// Patterns for the folder of the device libraries.
 const BITCODE_FOLDERS: &[&str] = &[
     // AMD's own packages.
@@ -89,7 +92,7 @@ impl Rocm {
     }
 
     /// The flags that this ROCm needs. They go before the arguments of `job`, so that the user's win.
-    pub fn flags(&self, line: &CommandLine, job: &Job) -> Vec<OsString> {
+    pub fn flags(&self, line: &CommandLine, job: &Job, clang: u32) -> Vec<OsString> {
         let mut flags = vec![joined("--rocm-path=", &self.root)];
         let bitcode = self.bitcode(line);
         if let Some(folder) = &bitcode {
@@ -100,6 +103,7 @@ impl Rocm {
         }
         let is_given = |start: &str| line.value_of(start).is_some();
         if self.version().is_some_and(|[major, ..]| major < 6)
+            && clang >= FIRST_WITHOUT_RECIPROCALS
             && !["-nogpuinc", "-nocudainc", "--no-offload-inc"].into_iter().any(is_given)
         {
             flags.extend(RECIPROCALS.map(OsString::from));
@@ -127,7 +131,7 @@ impl Rocm {
             if lacks_macro && has_narrow_wavefronts(compile) {
                 own.extend([format!("-U{size}"), format!("-D{size}=32")]);
             }
-            if lacks_libraries && !libraries.is_empty() {
+            if lacks_libraries && !libraries.is_empty() && !libraries.contains(&"hip.bc") {
                 own.extend(
                     with_dropped_libraries(compile, libraries)
                         .iter()

@@ -1,6 +1,7 @@
 // variant: -O2 -fno-builtin
 // variant: -O2 -flto -fuse-ld=lld
-// build: $TYPEART -fopenmp $SOURCE -o test
+// Debian lets only one version have OpenMP.
+// build: $TYPEART -fopenmp -idirafter "$(clang-22 -print-resource-dir)/include" -L"$(llvm-config-22 --libdir)" $SOURCE -o test
 // run: ./test
 // passes: 1
 #define _GNU_SOURCE
