@@ -30,6 +30,9 @@ requirements:
     - clangxx 22.*
     - compiler-rt 22.*
     - llvm-tools 22.*
+    # For LTO, C++20 modules and the link of CUDA programs.
+    - lld 22.*
+    - clang-tools 22.*
 
 tests:
   - script:

@@ -30,6 +30,7 @@ template <void (*Run)(Module*)> struct TypeartPass : PassInfoMixin<TypeartPass<R
     version::readAnnotations(module);
     Run(&module);
     version::writeAnnotations(module);
+    version::orderBlocks(module);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "llvm-c/Core.h"
+#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/TargetParser/Triple.h"
 
 #if LLVM_VERSION_MAJOR >= 22
 #include "llvm/Plugins/PassPlugin.h"
@@ -95,6 +98,21 @@ inline void writeAnnotations(Module& module) {
                 context, {ValueAsMetadata::get(&function), MDString::get(context, key == "maxntid" ? "maxntidx" : key),
                           ValueAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), limit))}));
   }
+}
+
+// SPIR-V wants each block after its dominator. The back end of LLVM 23 leaves them as they come, which is not enough
+// for the loops of the device runtime.
+inline void orderBlocks(Module& module) {
+  const auto isOurs = [](const Function& function) { return function.getName().starts_with("__typeart_"); };
+  if (LLVM_VERSION_MAJOR < 23 || !Triple(module.getTargetTriple()).isSPIRV() || none_of(module, isOurs))
+    return;
+  for (Function& function : module)
+    if (BasicBlock* previous = nullptr; !function.isDeclaration())
+      for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function)) {
+        if (previous)
+          block->moveAfter(previous);
+        previous = block;
+      }
 }
 
 } // namespace version
