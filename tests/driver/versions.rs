@@ -125,3 +125,22 @@ fn condas_clang_links_the_runtime_and_the_sites_mpi() {
         assert!(output.status.success() && errors.contains("[typeart:type-mismatch]"), "{errors}");
     }
 }
+
+#[test]
+fn an_older_clang_describes_kernels_alike() {
+    let kernel = "#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif
+        __global__ void __launch_bounds__(256, 2) scale(float* values, int n) { values[n] *= 2; }\n";
+    let folder = Folder::with(&[("k.cu", kernel)]);
+    for (platform, flags) in [("cuda", "--offload-arch=sm_80 -w"), ("hip", "--offload-arch=gfx90a -x hip")] {
+        let kernels = |version| {
+            let script = format!(
+                "TYPEART_COMPILER=clang-{version} typeart-clang++ -O2 {flags} -c k.cu; typeart inspect --json k.o"
+            );
+            serde_json::from_str::<serde_json::Value>(&folder.run(&on(platform, &script))).unwrap()["kernels"]
+                .clone()
+        };
+        let older = kernels(19);
+        assert_eq!(older[0]["max_threads"], 256, "{older}");
+        assert_eq!(older, kernels(22));
+    }
+}
