@@ -27,6 +27,8 @@ int main(void) {
 
   typeart_struct_layout layout;
   REQUIRE(typeart_resolve_type_addr(samples, &layout) == TYPEART_OK && layout.num_members == 3);
+  REQUIRE(strcmp(layout.name, "struct.sample") == 0 && strcmp(typeart_get_type_name(sample), "struct.sample") == 0);
+  REQUIRE(strcmp(typeart_get_type_name(11), "typeart_unknown_struct") == 0);
   REQUIRE(layout.member_types[0] == TYPEART_INT32 && layout.member_types[1] == TYPEART_DOUBLE && layout.count[1] == 2);
   REQUIRE(typeart_get_subtype(samples, 16, &layout, &id, &base, &offset, &count) == TYPEART_OK);
   REQUIRE(id == TYPEART_DOUBLE && base == &samples->value && offset == 0 && count == 1);

@@ -1,45 +1,11 @@
-//! TypeART 1.x's queries, whose signatures and built-in ids differ. Its integers have no sign, and it has
-//! no id for untyped bytes, which it would call 8-bit integers.
+//! TypeART 1.x's queries, whose signatures, built-in ids and names differ.
 
 use super::query::{containing, describe, subtype};
-use super::types::{Ids, typeart_get_type_name, typeart_is_valid_type};
+use super::types::{Ids, UNKNOWN_NAME, typeart_is_valid_type};
 use super::{Out, Status, StructLayout, put, status};
+use crate::model::types::legacy::{builtin_name, builtin_of};
 use crate::model::{FIRST_NAMED_ID, Type};
-use std::ffi::{CStr, c_char};
-use typeart_layout::Builtin::{self, *};
-
-/// By id: the name, and the built-ins that it stands for. The first gives the size.
-const TYPES: [(&CStr, &[Builtin]); 11] = [
-    (c"int8", &[Int8, UInt8, Char, UChar, Char8, Bool, Unknown]),
-    (c"int16", &[Int16, UInt16, Char16, Logical16]),
-    (c"int32", &[Int32, UInt32, Char32, WChar, Logical32]),
-    (c"int64", &[Int64, UInt64, Logical64]),
-    (c"half", &[Float16]),
-    (c"float", &[Float32]),
-    (c"double", &[Float64]),
-    (c"float128", &[Quad]),
-    (c"x86_float80", &[Float128]),
-    (c"ppc_float128", &[Float128]),
-    (c"pointer", &[Pointer, VtablePointer, Void, NullPointer]),
-];
-const UNKNOWN: i32 = 255;
-
-pub(super) fn builtin_of(id: i32) -> Option<Builtin> {
-    TYPES.get(usize::try_from(id).ok()?).map(|(_, all)| all[0])
-}
-
-/// A run of complex numbers is twice as many reals, since 1.x has no complex types.
-pub(super) fn run_of(builtin: Builtin, count: usize) -> (i32, usize) {
-    match builtin {
-        Complex64 => run_of(Float32, 2 * count),
-        Complex128 => run_of(Float64, 2 * count),
-        Complex256 => run_of(Float128, 2 * count),
-        ComplexQuad => run_of(Quad, 2 * count),
-        _ => {
-            (TYPES.iter().position(|(_, all)| all.contains(&builtin)).map_or(UNKNOWN, |id| id as i32), count)
-        }
-    }
-}
+use std::ffi::c_char;
 
 fn translate(id: i32, count: usize) -> Result<(i32, usize), Status> {
     Ok(Ids::Legacy.run_of(Type::from_id(id).ok_or(Status::InvalidId)?, count))
@@ -112,10 +78,8 @@ extern "C" fn typeart_v1_resolve_type_addr(address: usize, layout: Out<StructLay
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_v1_get_type_name(id: i32) -> *const c_char {
-    match usize::try_from(id).ok().and_then(|id| TYPES.get(id)) {
-        Some((name, _)) => name.as_ptr(),
-        None => typeart_get_type_name(if id < FIRST_NAMED_ID { -1 } else { id }),
-    }
+    let named = || Ids::Legacy.type_of(id).map(|ty| ty.legacy_name);
+    builtin_name(id).or_else(named).unwrap_or(UNKNOWN_NAME).as_ptr()
 }
 
 #[unsafe(no_mangle)]

@@ -1,11 +1,14 @@
 //! Queries about type ids.
 
-use super::{Out, Status, StructLayout, legacy, put, status};
+use super::{Out, Status, StructLayout, put, status};
+use crate::model::types::legacy;
 use crate::model::{FIRST_NAMED_ID, Form, Type};
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 use std::ptr::null;
 use std::sync::atomic::Ordering;
 use typeart_layout::Kind;
+
+pub(super) const UNKNOWN_NAME: &CStr = c"typeart_unknown_struct";
 
 /// The two numberings of built-in types. Named types have the same ids in both.
 #[derive(Clone, Copy)]
@@ -54,9 +57,13 @@ impl Ids {
             ids[column].store(id, Ordering::Relaxed);
             counts[column].store(count, Ordering::Relaxed);
         }
+        let name = match self {
+            Self::Current => ty.c_name(),
+            Self::Legacy => ty.legacy_name,
+        };
         let layout = StructLayout {
             type_id: ty.id,
-            name: ty.c_name().as_ptr(),
+            name: name.as_ptr(),
             extent: ty.size,
             member_count: ids.len(),
             offsets: columns.offsets.as_ptr(),
@@ -77,8 +84,8 @@ extern "C" fn typeart_resolve_type_id(id: i32, layout: Out<StructLayout>) -> Sta
 }
 
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn typeart_get_type_name(id: i32) -> *const c_char {
-    Type::from_id(id).map_or(c"typeart_unknown_struct", Type::c_name).as_ptr()
+extern "C" fn typeart_get_type_name(id: i32) -> *const c_char {
+    Type::from_id(id).map_or(UNKNOWN_NAME, Type::c_name).as_ptr()
 }
 
 #[unsafe(no_mangle)]

@@ -1,6 +1,7 @@
 //! The process's types, and their ids in the C API. A type is never forgotten, since heap blocks outlive
 //! the library that allocated them.
 
+pub mod legacy;
 mod nesting;
 
 pub use nesting::Budget;
@@ -63,6 +64,8 @@ pub struct Type {
     /// It holds no declaration that a later unit could complete.
     pub is_settled: bool,
     pub columns: Columns,
+    /// Made with the type, since a query may not allocate.
+    pub legacy_name: &'static CStr,
     name: &'static CStr,
     summary: AtomicU32,
     /// For a declaration: null, its definition, or itself if it is to stay opaque, as when two
@@ -118,6 +121,7 @@ impl Type {
                 counts: [Vec::new(), Vec::new()],
                 ids: [Vec::new(), Vec::new()],
             },
+            legacy_name: name,
             name,
             summary: Summary::of(Form::Builtin(builtin)).shared(),
             definition: AtomicPtr::new(null_mut()),
@@ -361,6 +365,7 @@ impl Registry {
         };
         let mut members: Vec<Member> = described.members.into_iter().map(convert).collect();
         members.sort_by_key(|member| member.offset);
+        let leak = |name: String| &*Box::leak(CString::new(name).unwrap_or_default().into_boxed_c_str());
         Type {
             id: self.next_id,
             form: Form::Named(described.kind),
@@ -371,7 +376,8 @@ impl Registry {
             is_settled: described.kind != Kind::Declaration
                 && members.iter().all(|member| member.declared.is_settled),
             columns: Columns::of(&members),
-            name: Box::leak(CString::new(described.name).unwrap_or_default().into_boxed_c_str()),
+            legacy_name: leak(legacy::name_of(described.kind, &described.name, &members)),
+            name: leak(described.name),
             summary: (members.iter().map(|member| member.declared.summary()))
                 .fold(Summary::of(Form::Named(described.kind)), Summary::holding)
                 .shared(),
