@@ -17,6 +17,13 @@ pub enum Language {
     Fortran,
 }
 
+impl Wrapper {
+    /// The one that compiles a language by itself.
+    pub(super) fn of_language(language: Language) -> Self {
+        if language == Language::Fortran { Self::Flang } else { Self::Clang }
+    }
+}
+
 impl Language {
     /// C or C++, by a compiler's name.
     pub(super) fn of_program(program: &Path) -> Self {

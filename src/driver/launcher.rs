@@ -1,60 +1,71 @@
 //! A wrapper as a launcher, as in `CMAKE_C_COMPILER_LAUNCHER`: its first argument is then a compiler.
 
+use crate::driver::compiler::Wanted;
+use crate::driver::compiler_names::{self, Family, is_program};
+use crate::driver::cray::Cray;
 use crate::driver::kind::{Language, Wrapper};
-use crate::driver::{clang, search};
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use crate::driver::search;
+use std::ffi::OsString;
+use std::path::PathBuf;
 use typeart_options::Options;
 
 const CACHES: &[&str] = &["ccache", "sccache"];
-const COMPILERS: &[&str] = &["cc", "c++", "gcc", "g++", "clang", "clang++"];
-const MPI_WRAPPERS: &[&str] = &["mpicc", "mpicxx", "mpic++", "mpiCC"];
 
 pub struct Launcher {
     pub cache: Option<PathBuf>,
-    compiler: PathBuf,
-}
-
-/// Whether `word` is a program with one of these names, perhaps with a target and a version, as in
-/// `x86_64-linux-gnu-gcc-13`.
-pub fn is_program(word: &OsStr, names: &[&str]) -> bool {
-    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
-    let name = name.trim_end_matches(".openmpi").trim_end_matches(".mpich");
-    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
-    !word.as_encoded_bytes().starts_with(b"-")
-        && name.rsplit('-').next().is_some_and(|name| names.contains(&name))
-        && which::which(word).is_ok()
-}
-
-pub fn is_mpi_wrapper(word: &OsStr) -> bool {
-    is_program(word, MPI_WRAPPERS)
+    /// The build's compiler, unless that is a wrapper of ours.
+    compiler: Option<PathBuf>,
+    pub cray: Option<Cray>,
+    family: Family,
+    language: Language,
 }
 
 impl Launcher {
     /// Removes the compiler, and a cache before it, from the front of `arguments`.
     pub fn take(arguments: &mut Vec<OsString>) -> Option<Self> {
         let is_cached = is_program(arguments.first()?, CACHES);
-        let compiler = arguments.get(usize::from(is_cached))?;
-        if !is_program(compiler, COMPILERS) && !is_mpi_wrapper(compiler) {
-            return None;
-        }
+        let (family, language) = compiler_names::identify(arguments.get(usize::from(is_cached))?)?;
         let cache = is_cached.then(|| arguments.remove(0).into());
-        Some(Self { cache, compiler: arguments.remove(0).into() })
+        let compiler = search::programs(arguments.remove(0)).next();
+        let cray = compiler.as_deref().and_then(Cray::ask);
+        // Cray's `cc` may say that it is a Clang.
+        let family = if cray.is_some() { Family::Vendor } else { family };
+        Some(Self { cache, compiler, cray, family, language })
     }
 
-    /// Points `options` at the build's compiler if that is a supported Clang or an MPI wrapper. Any other,
-    /// such as `g++`, only decides the language, and our usual Clang runs in its place.
+    /// The build's compiler, if the command is left to it because the wrapper is off.
+    pub fn plain_compiler(&self, wrapper: Wrapper, options: &Options) -> Option<PathBuf> {
+        let chosen = if self.language == Language::Fortran { &options.flang } else { &options.compiler };
+        let adds_flags = matches!(wrapper, Wrapper::Mpi | Wrapper::Hip);
+        self.compiler.clone().filter(|_| !options.wrapper && chosen.is_none() && !adds_flags)
+    }
+
+    /// Points `options` at the build's compiler if that is an MPI wrapper, or a Clang or Flang that loads our plugins.
+    /// Any other, such as `g++`, only decides the language, and our usual compiler runs in its place.
     pub fn choose(&self, wrapper: Wrapper, options: &mut Options) -> (Wrapper, Language) {
-        let language = Language::of_program(&self.compiler);
-        let real = search::programs(&self.compiler).next();
-        if is_mpi_wrapper(self.compiler.as_ref()) {
-            let option = if language == Language::C { &mut options.mpicc } else { &mut options.mpicxx };
-            *option = real.or(option.take());
-            return (Wrapper::Mpi, language);
+        let (language, compiler) = (self.language, self.compiler.clone());
+        match self.family {
+            Family::Mpi | Family::IntelMpi => {
+                let option = match language {
+                    Language::C => &mut options.mpicc,
+                    Language::Cxx => &mut options.mpicxx,
+                    Language::Fortran => &mut options.mpifort,
+                };
+                *option = compiler.or(option.take());
+                return (Wrapper::Mpi, language);
+            }
+            Family::Vendor => {}
+            Family::Common => {
+                let option =
+                    if language == Language::Fortran { &mut options.flang } else { &mut options.compiler };
+                let fitting = || Some(Wanted::of(language).examine(compiler?, true).ok()?.program);
+                *option = option.take().or_else(fitting);
+            }
         }
-        if options.compiler.is_none() {
-            options.compiler = real.filter(|real| !options.wrapper || clang::is_supported(real));
+        match wrapper {
+            Wrapper::Mpi => (wrapper, language),
+            Wrapper::Hip if language != Language::Fortran => (wrapper, language),
+            _ => (Wrapper::of_language(language), language),
         }
-        (wrapper, language)
     }
 }

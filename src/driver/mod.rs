@@ -8,12 +8,14 @@
 //! A module imports only from its own group and from those listed before it, and never in a circle.
 
 // Basics.
+mod compiler_names;
 mod gcc_flags;
 pub mod kind;
 pub mod messages;
 mod once;
 mod response_file;
 pub mod search;
+mod vendor_flags;
 pub mod word;
 
 // Processes and plans.
@@ -32,6 +34,7 @@ pub mod settings;
 
 // The planners.
 pub mod clang;
+mod cray;
 pub mod flang;
 mod hipcc;
 mod launcher;

@@ -5,7 +5,7 @@ use crate::driver::command_line::CommandLine;
 use crate::driver::job::Job;
 use crate::driver::kind::Language;
 use crate::driver::plan::Plan;
-use crate::driver::{install, search};
+use crate::driver::{cray, install, search};
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::OsString;
@@ -14,18 +14,21 @@ use typeart_options::Options;
 
 /// The prefixes of the variables that choose an MPI's compiler: `OMPI_CC`, `MPICH_CC` and Intel's `I_MPI_CC`.
 const VENDORS: &[&str] = &["OMPI", "MPICH", "I_MPI"];
+/// For C, C++ and Fortran. Every MPI has these. Intel's has no `mpic++`, so that name could find another MPI's.
+const USUAL: [&str; 3] = ["mpicc", "mpicxx", "mpif90"];
+const VENDOR_SUITES: &[[&str; 3]] = &[
+    ["mpiicx", "mpiicpx", "mpiifx"],
+    ["mpiicc", "mpiicpc", "mpiifort"],
+    ["mpigcc", "mpigxx", "mpif90"],
+    cray::WRAPPERS,
+];
 
 pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
-    let sibling = |name| sibling_of_mpicc(options.mpicc.as_deref()?, name);
-    // Every MPI has `mpicxx` and `mpif90`. Intel's has no `mpic++`, so that name could find another MPI's.
+    let sibling = options.mpicc.as_deref().and_then(|mpicc| sibling_of_mpicc(mpicc, language));
     let (names, variable, chosen): (&[&str], _, _) = match language {
         Language::C => (&["mpicc"], "TYPEART_MPICC", options.mpicc.clone()),
-        Language::Cxx => {
-            (&["mpicxx", "mpic++"], "TYPEART_MPICXX", options.mpicxx.clone().or(sibling("mpicxx")))
-        }
-        Language::Fortran => {
-            (&["mpif90", "mpifort"], "TYPEART_MPIFORT", options.mpifort.clone().or(sibling("mpif90")))
-        }
+        Language::Cxx => (&["mpicxx", "mpic++"], "TYPEART_MPICXX", options.mpicxx.clone().or(sibling)),
+        Language::Fortran => (&["mpif90", "mpifort"], "TYPEART_MPIFORT", options.mpifort.clone().or(sibling)),
     };
     if let Some(name) = chosen {
         let missing = || format!("cannot find the MPI wrapper '{}': correct {variable}", name.display());
@@ -41,18 +44,22 @@ pub fn find(language: Language, options: &Options) -> Result<PathBuf> {
     })
 }
 
-/// `mpicxx.mpich` for `mpicc.mpich`, so that one setting keeps all languages on one MPI.
-fn sibling_of_mpicc(mpicc: &Path, name: &str) -> Option<PathBuf> {
-    let (before, after) = mpicc.file_name()?.to_str()?.split_once("mpicc")?;
-    Some(mpicc.with_file_name(format!("{before}{name}{after}")))
+/// `mpicxx.mpich` for `mpicc.mpich`, and `mpiicpx` for `mpiicx`, so that one setting keeps all languages on one MPI.
+fn sibling_of_mpicc(mpicc: &Path, language: Language) -> Option<PathBuf> {
+    let name = mpicc.file_name()?.to_str()?;
+    let usual = || Some((name.split_once("mpicc")?, &USUAL));
+    let ((before, after), suite) =
+        VENDOR_SUITES.iter().find(|suite| suite[0] == name).map(|suite| (("", ""), suite)).or_else(usual)?;
+    Some(mpicc.with_file_name([before, suite[language as usize], after].concat()))
 }
 
 pub(super) fn plan(language: Language, line: CommandLine, options: &Options) -> Result<Plan> {
     let mut job = Job::new(find(language, options)?, line.arguments);
-    let (suffix, name) = match language {
-        Language::C => ("CC", "typeart-clang"),
-        Language::Cxx => ("CXX", "typeart-clangxx"),
-        Language::Fortran => ("FC", "typeart-flang"),
+    // Which of Fortran's variables counts depends on the MPI, and on the name of its wrapper.
+    let (suffixes, name): (&[&str], _) = match language {
+        Language::C => (&["CC"], "typeart-clang"),
+        Language::Cxx => (&["CXX"], "typeart-clangxx"),
+        Language::Fortran => (&["FC", "F90", "F77"], "typeart-flang"),
     };
     let bin = install::bin()?;
     let mut compiler = OsString::from(bin.join(name));
@@ -63,8 +70,8 @@ pub(super) fn plan(language: Language, line: CommandLine, options: &Options) -> 
             .push(("PATH".into(), env::join_paths([bin].into_iter().chain(env::split_paths(&path)))?));
         compiler = name.into();
     }
-    job.variables.extend(VENDORS.iter().map(|vendor| (format!("{vendor}_{suffix}"), compiler.clone())));
-    // Intel MPI's `mpif90` has a variable of its own.
-    job.variables.extend((language == Language::Fortran).then(|| ("I_MPI_F90".into(), compiler)));
+    let variables =
+        VENDORS.iter().flat_map(|vendor| suffixes.iter().map(move |end| format!("{vendor}_{end}")));
+    job.variables.extend(variables.map(|variable| (variable, compiler.clone())));
     Ok(Plan::exec(job))
 }

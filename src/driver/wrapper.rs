@@ -2,11 +2,16 @@
 
 use crate::driver::command_line::CommandLine;
 use crate::driver::compiler::Wanted;
+use crate::driver::cray::Cray;
+use crate::driver::job::Job;
 use crate::driver::kind::{Language, Wrapper};
 use crate::driver::launcher::Launcher;
 use crate::driver::nvcc_host::{self, Replaced};
+use crate::driver::plan::Plan;
 use crate::driver::settings::Settings;
-use crate::driver::{clang, execute, flang, hipcc, install, messages, mlir, mpi, response_file};
+use crate::driver::{
+    clang, execute, flang, hipcc, install, messages, mlir, mpi, response_file, vendor_flags,
+};
 use anyhow::Result;
 use std::env;
 use std::ffi::OsString;
@@ -24,25 +29,42 @@ fn run(mut wrapper: Wrapper, mut language: Language, mut arguments: Vec<OsString
     if language == Language::C && Language::of_program(name.as_ref()) == Language::Cxx {
         language = Language::Cxx;
     }
-    let launcher = if language == Language::Fortran { None } else { Launcher::take(&mut arguments) };
-    let line = CommandLine::read(arguments, response_file::read)?;
+    let mut launcher = Launcher::take(&mut arguments);
+    let mut line = CommandLine::read(arguments, response_file::read)?;
     let mut settings = Settings::read(&line.flags)?;
-    if let Some(launcher) = &launcher {
+    let mut plain =
+        launcher.as_ref().and_then(|launcher| launcher.plain_compiler(wrapper, &settings.options));
+    let mut cray = None;
+    if let Some(launcher) = launcher.as_mut().filter(|_| plain.is_none()) {
         (wrapper, language) = launcher.choose(wrapper, &mut settings.options);
+        cray = launcher.cray.take();
+        let words = vendor_flags::translate(&line.words, language);
+        if words != line.words {
+            line = CommandLine::read(words, |_| None)?;
+        }
+    }
+    if wrapper == Wrapper::Mpi && cray.is_none() {
+        cray = Cray::ask(&mpi::find(language, &settings.options)?);
+    }
+    if let Some(cray) = cray {
+        plain = cray.answerer(&line);
+        line = if plain.is_some() { line } else { cray.complete(line, language)? };
+        wrapper = if wrapper == Wrapper::Mpi { Wrapper::of_language(language) } else { wrapper };
     }
     if line.has_mlir && wrapper == Wrapper::Clang {
         settings.options.compiler = Some(Wanted::for_mlir(language).find(&settings.options)?.program);
     }
     let options = &settings.options;
 
-    let plan_compiler = |line| match wrapper {
-        Wrapper::Clang => match Replaced::inherited() {
+    let plan_compiler = |line: CommandLine| match (&plain, wrapper) {
+        (Some(plain), _) => Ok(Plan::exec(Job::new(plain.clone(), line.arguments))),
+        (_, Wrapper::Clang) => match Replaced::inherited() {
             Some(replaced) => nvcc_host::plan(&replaced, language, line, options),
             None => clang::plan(language, line, options),
         },
-        Wrapper::Flang => flang::plan(line, options),
-        Wrapper::Hip => hipcc::plan(line, options),
-        Wrapper::Mpi => mpi::plan(language, line, options),
+        (_, Wrapper::Flang) => flang::plan(line, options),
+        (_, Wrapper::Hip) => hipcc::plan(line, options),
+        (_, Wrapper::Mpi) => mpi::plan(language, line, options),
     };
     // `mpicc` calls `typeart-clang`, which then lowers any MLIR and prints the plan.
     let runs_compiler = wrapper != Wrapper::Mpi;

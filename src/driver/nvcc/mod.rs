@@ -10,7 +10,7 @@ mod translate;
 
 use crate::driver::gpu::cuda;
 use crate::driver::settings::Settings;
-use crate::driver::{execute, install, launcher, messages, response_file};
+use crate::driver::{compiler_names, execute, install, messages, response_file};
 use anyhow::Result;
 use command_line::CommandLine;
 use planner::Planner;
@@ -27,7 +27,7 @@ fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     // When this wrapper is CMAKE_CUDA_COMPILER_LAUNCHER, its first argument is the build's nvcc.
     let named_nvcc = arguments
         .first()
-        .is_some_and(|first| launcher::is_program(first, &["nvcc"]))
+        .is_some_and(|first| compiler_names::is_program(first, &["nvcc"]))
         .then(|| arguments.remove(0));
     let line = CommandLine::read(arguments, |name| env::var_os(name), response_file::read)?;
     let mut settings = Settings::read(&line.flags)?;

@@ -17,7 +17,7 @@ use crate::driver::kind::Language;
 use crate::driver::nvcc_host::{self, Replaced};
 use crate::driver::plan::{Attempt, Fallback, Plan, Step};
 use crate::driver::word::joined;
-use crate::driver::{clang, launcher};
+use crate::driver::{clang, compiler_names};
 use anyhow::Result;
 use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
@@ -97,7 +97,7 @@ impl<'a> Planner<'a> {
     /// nvcc with our wrapper as its host compiler. If `-ccbin` names an MPI wrapper, `typeart-mpicxx` runs
     /// that. Of any other `-ccbin`, Clang keeps what is [`Replaced`].
     fn instrumented(&self, edit: Edit) -> Result<Job> {
-        let mpi = self.host_compiler().filter(|name| launcher::is_mpi_wrapper(name));
+        let mpi = self.host_compiler().filter(|name| compiler_names::is_mpi_wrapper(name));
         let wrapper = install::bin()?.join(if mpi.is_some() { "typeart-mpicxx" } else { "typeart-clangxx" });
         let ours = vec!["-ccbin".into(), wrapper.into(), "-allow-unsupported-compiler".into()];
         let mut job = self.nvcc_job(ours, &|argument| {

@@ -2,7 +2,7 @@
 
 use crate::driver::job::Job;
 use crate::driver::word::joined;
-use crate::driver::{job, launcher, response_file, search};
+use crate::driver::{compiler_names, job, response_file, search};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -32,8 +32,8 @@ impl Replaced {
         replaced.compile_flags.extend(folder.map(|folder| joined("--gcc-install-dir=", folder)));
         replaced.adopt_specs(&program);
         // An MPI wrapper that we know is not replaced, but runs over Clang.
-        if !launcher::is_program(program.as_ref(), BARE_COMPILERS)
-            && !launcher::is_mpi_wrapper(program.as_ref())
+        if !compiler_names::is_program(program.as_ref(), BARE_COMPILERS)
+            && !compiler_names::is_mpi_wrapper(program.as_ref())
         {
             let cray = |part| job::answer(&program, &format!("--cray-print-opts={part}"));
             let shown = cray("cflags").and_then(|flags| Some(flags + " " + &cray("libs")?));
