@@ -13,18 +13,25 @@ class Typeart(Package):
     has_code = False
     version("2.0.0")
 
+    variant("fortran", default=False, description="Bring the Flang that typeart-flang runs")
+
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("rust@1.89:", type="build")
-    depends_on("llvm@22.1 +clang +llvm_dylib +link_llvm_dylib", type=("build", "run"))
+    depends_on("llvm@19:23 +clang +llvm_dylib +link_llvm_dylib", type=("build", "run"))
+    depends_on("llvm@22 +flang", type=("build", "run"), when="+fortran")
 
     requires("platform=linux target=x86_64:", msg="the runtime is for x86-64 Linux")
 
     def setup_build_environment(self, env):
-        env.set("LLVM_SYS_221_PREFIX", self.spec["llvm"].prefix)
+        # Only this LLVM, and none that an llvm-config on PATH leads to.
+        env.set("TYPEART_BUILD_LLVM", self.spec["llvm"].prefix)
 
     def setup_run_environment(self, env):
-        env.set("TYPEART_COMPILER", self.spec["llvm"].prefix.bin.clang)
+        llvm = self.spec["llvm"]
+        env.set("TYPEART_COMPILER", llvm.prefix.bin.clang)
+        if self.spec.satisfies("+fortran"):
+            env.set("TYPEART_FLANG", llvm.prefix.bin.flang)
 
     def setup_dependent_build_environment(self, env, dependent_spec):
         self.setup_run_environment(env)

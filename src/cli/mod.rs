@@ -8,6 +8,7 @@ mod json;
 mod options;
 mod report;
 mod run;
+mod spack;
 
 use crate::driver::install::{self, Install, Payload};
 use crate::driver::messages::{say, start_log};
@@ -36,6 +37,8 @@ enum Command {
     Options(options::Arguments),
     /// Print the flags and paths for building without a wrapper.
     Config(config::Arguments),
+    /// Print the configuration that makes the wrappers a compiler of Spack.
+    Spack(spack::Arguments),
     /// Unpack the plugins, the runtime and the headers, and print their prefix. The first use does this too.
     Unpack,
 }
@@ -71,6 +74,7 @@ fn run(command: Command, payload: Payload) -> Result<ExitCode> {
         Command::Doctor => status = doctor::run(payload, &mut out)?,
         Command::Options(arguments) => options::run(&arguments, &mut out)?,
         Command::Config(arguments) => config::run(&arguments, &Install::unpack(payload)?, &mut out)?,
+        Command::Spack(arguments) => spack::run(arguments, &mut out)?,
         Command::Unpack => writeln!(out, "{}", Install::unpack(payload)?.prefix.display())?,
     }
     out.flush()?;

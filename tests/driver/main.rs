@@ -8,6 +8,7 @@ mod declarations;
 mod format;
 mod inspect;
 mod install;
+mod launcher;
 mod linking;
 mod lua;
 #[path = "../support/lua_sources.rs"]
@@ -16,6 +17,7 @@ mod mpi;
 mod options;
 mod processes;
 mod recovery;
+mod spack;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;
