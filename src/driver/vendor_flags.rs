@@ -1,4 +1,4 @@
-//! The flags that CMake writes for the compilers of Intel, Cray and NVIDIA, as Clang and Flang spell them. A launcher gets
+//! The flags that CMake writes for other compilers, such as those of Intel, Cray and NVIDIA, as LLVM spells them. A launcher gets
 //! these, since CMake has identified the compiler that the launcher replaces.
 
 use crate::driver::kind::Language;
@@ -22,7 +22,7 @@ const FORTRAN: &[Row] = &[
     (&["-free", "-f free", "-Mfreeform"], Some("-ffree-form")),
     (&["-fixed", "-f fixed", "-Mnofreeform"], Some("-ffixed-form")),
     (&["-Mbounds"], Some("-fbounds-check")),
-    (&["-em", "-ef", "-nofor-main"], None),
+    (&["-em", "-ef", "-nofor-main", "-fpreprocessed"], None),
 ];
 
 /// The words in LLVM's spelling.
