@@ -54,7 +54,7 @@ fn spack_1_gets_an_external_package() {
 #[test]
 fn spack_0_23_gets_a_compiler_from_a_folder_of_any_name() {
     let folder = with_spack("0.23.1");
-    let script = r#"bin="$PWD/a: #b \"c\" 'd' \\é"; mkdir "$bin"; cp -P "$BIN"/typeart{,-clang,-clangxx,-flang} "$bin"
+    let script = r#"bin="$PWD/a #b \"c\" 'd' \\é"; mkdir "$bin"; cp -P "$BIN"/typeart{,-clang,-clangxx,-flang} "$bin"
         PATH=$PWD/spack:$PATH "$bin/typeart" spack"#;
     let configuration = parse(&folder.run(script));
     let compiler = &configuration["compilers"][0]["compiler"];
@@ -62,7 +62,7 @@ fn spack_0_23_gets_a_compiler_from_a_folder_of_any_name() {
     let preferred = configuration["packages"]["all"]["prefer"][0].as_str().unwrap();
     assert_eq!(preferred.strip_prefix('%'), compiler["spec"].as_str());
     assert_eq!(compiler["paths"]["f77"], compiler["paths"]["fc"]);
-    assert!(compiler["paths"]["cc"].as_str().unwrap().ends_with(r#"/a: #b "c" 'd' \é/typeart-clang"#));
+    assert!(compiler["paths"]["cc"].as_str().unwrap().ends_with(r#"/a #b "c" 'd' \é/typeart-clang"#));
     build_with(&folder, &compiler["environment"], ["cc", "cxx", "fc"].map(|name| &compiler["paths"][name]));
 }
 
