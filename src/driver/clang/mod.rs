@@ -15,7 +15,6 @@ use crate::driver::plan::{Plan, Step};
 use crate::driver::word::joined;
 use anyhow::Result;
 use std::ffi::OsString;
-use std::path::Path;
 use typeart_options::Options;
 
 /// What planning needs to know of the machine.
@@ -31,10 +30,6 @@ const PARALLEL_JOBS: &str = "-parallel-jobs=";
 
 pub fn find(language: Language, options: &Options) -> Result<Compiler> {
     Wanted::of(language).find(options)
-}
-
-pub fn is_supported(program: &Path) -> bool {
-    Wanted::of(Language::C).examine(program.into(), true).is_ok()
 }
 
 /// CMake's HIP language runs `-v -print-targets`, and takes the first ROCm that the answer names.

@@ -132,7 +132,7 @@ impl CommandLine {
             Meaning::Static => self.is_static = true,
             Meaning::NoLibc => self.omits_libc = true,
             Meaning::HeaderUnits => self.has_header_units = true,
-            Meaning::PassPlugin => self.has_our_plugins |= crate::driver::install::is_pass(&value),
+            Meaning::PassPlugin => self.has_our_plugins |= crate::driver::install::is_pass(value),
             Meaning::DeviceLink(vendor) => self.offload = self.offload.or(Some(vendor)),
             Meaning::Other => {}
         }
