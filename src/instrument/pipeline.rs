@@ -9,7 +9,7 @@
 //! stage runs, since it might build on half-made facts. The module is left valid, without markers and tags, and
 //! with a unit that never registers: to the runtime it is plain code.
 
-use crate::llvm::{Module, fault};
+use crate::llvm::{Module, fault, forget_names};
 use crate::memory::escape::Escapes;
 use crate::memory::{fortran, global, heap, stack};
 use crate::source::marker::{self, Markers};
@@ -96,6 +96,7 @@ fn guarded(module: Module, run: fn(Module, &mut Option<Host>, &mut Progress)) ->
 
 pub fn before_optimiser(module: Module) {
     HOST.set(None);
+    forget_names();
     HOST.set(guarded(module, first_run));
 }
 
@@ -179,11 +180,15 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
     let Host { options, unit, tags, owners, witnesses, globals, fortran } = host;
     let is_fortran = fortran::is_fortran(module);
     unit.types.is_fortran = is_fortran;
+    let described = fortran::Described::new(module);
     let functions: Vec<_> = module.definitions().into_iter().filter(|&it| !marker::is_marker(it)).collect();
 
     progress.enter("read-witnesses");
-    let (arguments, loans) =
-        if is_fortran { (witnesses.read_fortran(module, unit), Vec::new()) } else { witnesses.read(markers) };
+    let (arguments, loans) = if is_fortran {
+        (witnesses.read_fortran(module, &described, unit), Vec::new())
+    } else {
+        witnesses.read(markers)
+    };
     progress.enter("plan-calls");
     let declared = declared::find(module, options);
     let calls =
@@ -195,12 +200,15 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
     progress.enter("tag-heap");
     let mut handled = calls.handled.clone();
     handled.extend(
-        is_fortran.then(|| fortran::temporaries::tag(module, options, unit, tags)).into_iter().flatten(),
+        is_fortran
+            .then(|| fortran::temporaries::tag(module, &described, options, unit, tags))
+            .into_iter()
+            .flatten(),
     );
     heap::tag(&functions, markers, options, &handled, &declared, unit, tags);
     if is_fortran {
         progress.enter("tag-fortran");
-        fortran.tag(module, options, globals, unit, tags);
+        fortran.tag(module, &described, options, globals, unit, tags);
     }
     if options.stack && !is_fortran {
         progress.enter("tag-stack");
@@ -239,9 +247,10 @@ fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) 
         heap::instrument(module, &found, owners, unit);
     }
     let escapes = Escapes::new(options, unit.types.is_fortran);
+    let mut private = stack::Private::new();
     if options.stack {
         progress.enter("emit-stack");
-        stack::instrument(module, &found, &escapes, unit);
+        private = stack::instrument(module, &found, &escapes, unit);
     }
     progress.enter("list-globals");
     globals.list(module, &escapes, unit);
@@ -249,8 +258,10 @@ fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) 
     progress.enter("erase-tags");
     tag::erase(module);
     progress.enter("emit-witnesses");
-    witnesses.emit(module, unit);
+    witnesses.emit(module, &private, unit);
     witness::erase(module);
+    progress.enter("cut-blocks");
+    module.cut_long_blocks();
     progress.enter("emit-unit");
     if options.stats {
         say(&stats::summary(unit));

@@ -123,6 +123,7 @@ fn check_c(level: &str) {
         "list-globals",
         "erase-tags",
         "emit-witnesses",
+        "cut-blocks",
         "emit-unit",
     ];
     check_host(

@@ -148,7 +148,7 @@ pub struct Planner<'a> {
 
 /// The direct calls of the functions whose names start so.
 pub fn calls_with_prefix(module: Module, prefix: &str) -> impl Iterator<Item = Value> {
-    module.functions().filter(move |callee| callee.name().starts_with(prefix)).flat_map(Value::direct_calls)
+    module.functions().filter(move |callee| callee.is_named(prefix)).flat_map(Value::direct_calls)
 }
 
 /// Whether each argument is a pointer, an `int` or a `long`.

@@ -42,10 +42,10 @@ public:
     return call && isMarker(call->getDirectCallee());
   }
 
-  // Returns `marker(value, (T*)0..., count)`, or `value` itself if that cannot be marked or is marked so already.
-  Expr* mark(Expr* value, StringRef facts, ArrayRef<QualType> types, Expr* count = nullptr) {
+  // Returns `marker(value, (T*)0..., numbers...)`, or `value` itself if that cannot be marked or is marked so already.
+  Expr* mark(Expr* value, StringRef facts, ArrayRef<QualType> types, ArrayRef<Expr*> numbers = {}) {
     const QualType type = value->getType().getUnqualifiedType();
-    if (isMarker(value) && !count && name(value).starts_with((names::MARKER_PREFIX + facts + ".").str()))
+    if (numbers.empty() && says(value, facts))
       return value;
     if (!value->isPRValue() || type->isVariablyModifiedType())
       return value;
@@ -55,15 +55,29 @@ public:
     for (const QualType pointer : ArrayRef(parameters).drop_front())
       arguments.push_back(
           new (context) CXXScalarValueInitExpr(pointer, context.getTrivialTypeSourceInfo(pointer, location), location));
-    if (count) {
-      parameters.push_back(count->getType());
-      arguments.push_back(count);
+    for (Expr* number : numbers) {
+      parameters.push_back(number->getType());
+      arguments.push_back(number);
     }
     FunctionDecl* function = define(facts, parameters, /*kept=*/false);
     Expr* callee = DeclRefExpr::Create(context, {}, {}, function, false, location, function->getType(), VK_LValue);
     callee = ImplicitCastExpr::Create(context, context.getPointerType(function->getType()), CK_FunctionToPointerDecay,
                                       callee, nullptr, VK_PRValue, {});
     return CallExpr::Create(context, callee, arguments, type, VK_PRValue, location, {});
+  }
+
+  // As `mark`, with a text in the numbers: eight characters in each, the first in its lowest byte. Were the text among
+  // the facts, Clang would have to generate a function for each.
+  Expr* markWithText(Expr* value, StringRef facts, QualType type, StringRef text) {
+    SmallVector<Expr*> words;
+    for (; !text.empty(); text = text.substr(8)) {
+      uint64_t word = 0;
+      for (const unsigned char character : llvm::reverse(text.take_front(8)))
+        word = word << 8 | character;
+      words.push_back(
+          IntegerLiteral::Create(context, llvm::APInt(64, word), context.getIntTypeForBitwidth(64, false), {}));
+    }
+    return says(value, facts) ? value : mark(value, facts, {type}, words);
   }
 
   // As `mark`, for a pointer. After `T* const p = malloc(64)`, __builtin_object_size(p) looks only at the outermost
@@ -155,6 +169,10 @@ private:
         return std::nullopt;
     }
     return bytes;
+  }
+
+  static bool says(const Expr* value, StringRef facts) {
+    return isMarker(value) && name(value).starts_with((names::MARKER_PREFIX + facts + ".").str());
   }
 
   std::vector<QualType> pointersTo(ArrayRef<QualType> types, QualType first) {

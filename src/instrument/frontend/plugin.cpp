@@ -4,6 +4,7 @@
 //
 // A function is rewritten just before code is generated for it: at once if it must be emitted, and
 // otherwise at the end of the unit, when Sema has no more use for it.
+#include "names.h"
 #include "rewriter.h"
 
 #include "clang/Basic/TargetInfo.h"
@@ -21,8 +22,11 @@ bool isHost(const LangOptions& language) {
 
 class Consumer : public ASTConsumer {
 public:
-  Consumer(CompilerInstance& compiler, std::vector<std::string> unitFacts)
-      : compiler(compiler), unitFacts(std::move(unitFacts)) {}
+  Consumer(CompilerInstance& compiler, std::vector<std::string> unitFacts, bool ownsTypes)
+      : compiler(compiler), unitFacts(std::move(unitFacts)), longNames(compiler.getCodeGenOpts()),
+        ownsTypes(ownsTypes) {}
+
+  ASTMutationListener* GetASTMutationListener() override { return ownsTypes ? &longNames : nullptr; }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
     for (Decl* declaration : group)
@@ -126,6 +130,9 @@ private:
 
   CompilerInstance& compiler;
   std::vector<std::string> unitFacts;
+  LongNames longNames;
+  // Whether the types in the debug information are only for the pass.
+  bool ownsTypes;
   std::optional<Markers> allMarkers;
   SmallVector<FunctionDecl*> deferred;
   llvm::DenseSet<const FunctionDecl*> reached, rewritten;
@@ -182,10 +189,11 @@ class Action : public PluginASTAction {
       return std::make_unique<ASTConsumer>();
     CodeGenOptions& options = compiler.getCodeGenOpts();
     const std::string directory = factsOf(names::MARKER_DIRECTORY, llvm::toHex(compileDirectory(options)));
+    const bool ownsTypes = !options.hasReducedDebugInfo();
     const std::string facts = factsOf(names::MARKER_UNIT, raiseDebugInfo(options)) +
                               (options.DataSections ? "_sections" : "") +
                               (compiler.getLangOpts().GPURelocatableDeviceCode ? "_relocatable" : "");
-    return std::make_unique<Consumer>(compiler, std::vector{facts, directory});
+    return std::make_unique<Consumer>(compiler, std::vector{facts, directory}, ownsTypes);
   }
 
   bool ParseArgs(const CompilerInstance& /*compiler*/, const std::vector<std::string>& /*arguments*/) override {

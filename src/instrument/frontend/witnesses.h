@@ -1,5 +1,5 @@
 // Marks the places where a pointer's type is evidence of what it points to (see witness/mod.rs). Each marker goes
-// around the converted pointer, carries the type that it pointed to before, and has the pointer's name as a fact.
+// around the converted pointer, carries the type that it pointed to before, and has the pointer's name as its text.
 //
 //   argument   a buffer of an MPI call
 //   lend       an argument of another call, as a void* or cast to characters, or beside a datatype
@@ -200,18 +200,25 @@ private:
     return hasOffset(own) && !context.hasSimilarType(converted->getType(), own->getType());
   }
 
-  static bool holdsPointer(QualType type) {
+  // `seen` has the classes that need no second look.
+  static bool holdsPointer(QualType type, llvm::DenseSet<const CXXRecordDecl*>& seen) {
     const CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
     if (!record || !record->hasDefinition())
       return type->getBaseElementTypeUnsafe()->isPointerType() || type->isReferenceType();
     record = record->getDefinition();
+    if (!seen.insert(record).second)
+      return false;
     return record->isDynamicClass() ||
-           llvm::any_of(record->bases(), [](const CXXBaseSpecifier& it) { return holdsPointer(it.getType()); }) ||
-           llvm::any_of(record->fields(), [](const FieldDecl* it) { return holdsPointer(it->getType()); });
+           llvm::any_of(record->bases(),
+                        [&](const CXXBaseSpecifier& it) { return holdsPointer(it.getType(), seen); }) ||
+           llvm::any_of(record->fields(), [&](const FieldDecl* it) { return holdsPointer(it->getType(), seen); });
   }
 
   // Many classes are not trivially copyable only in name, as `std::pair<int, double>` is.
-  bool isOwning(QualType element) const { return !canBeSent(element) && holdsPointer(element); }
+  bool isOwning(QualType element) const {
+    llvm::DenseSet<const CXXRecordDecl*> seen;
+    return !canBeSent(element) && holdsPointer(element, seen);
+  }
 
   Expr* marked(Expr* value, StringRef kind, const Expr* pointer) {
     const QualType element = elementOf(pointer);
@@ -220,7 +227,7 @@ private:
       detail = names::WITNESS_OWNING;
     else if (value == pointer && kind == names::MARKER_VIEW)
       detail = names::WITNESS_CAST;
-    return markers.mark(value, factsOf(kind, nameOf(pointer) + "." + detail), {element});
+    return markers.markWithText(value, factsOf(kind, detail), element, nameOf(pointer));
   }
 
   // Whether the value is like `(int*)work` for a `double* work`, or like `int* ids = scratch` for a `void* scratch`.

@@ -2,7 +2,7 @@
 
 use super::facts::Facts;
 use super::handle::{Module, Node, Value};
-use super::{fault, shim};
+use super::{fault, shim, templates};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
@@ -19,7 +19,11 @@ impl Node {
         fault::point();
         let mut facts = MaybeUninit::uninit();
         llvm!(shim::typeart_node_facts(self.0.as_ptr(), facts.as_mut_ptr()));
-        llvm!(facts.assume_init())
+        let facts = llvm!(facts.assume_init());
+        match facts.template_parameters {
+            Some(_) => Facts { name: templates::full_name(self, &facts), ..facts },
+            None => facts,
+        }
     }
 
     /// The items of a list. In a list of types, `None` is `void`.

@@ -24,6 +24,7 @@ pub mod dwarf {
     pub const BASE: u32 = 0x24;
     pub const CONST: u32 = 0x26;
     pub const SUBPROGRAM: u32 = 0x2e;
+    pub const TEMPLATE_TYPE: u32 = 0x2f;
     pub const VOLATILE: u32 = 0x35;
     pub const RESTRICT: u32 = 0x37;
     pub const NAMESPACE: u32 = 0x39;
@@ -31,6 +32,8 @@ pub mod dwarf {
     pub const RVALUE_REFERENCE: u32 = 0x42;
     pub const TEMPLATE_ALIAS: u32 = 0x43;
     pub const ATOMIC: u32 = 0x47;
+    pub const TEMPLATE_TEMPLATE: u32 = 0x4106;
+    pub const TEMPLATE_PACK: u32 = 0x4107;
 
     pub const BOOLEAN: u32 = 0x02;
     pub const COMPLEX_FLOAT: u32 = 0x03;
@@ -55,6 +58,10 @@ pub mod dwarf {
 pub struct Text(*const c_char, usize);
 
 impl Text {
+    pub(super) fn of(text: &'static str) -> Self {
+        Self(text.as_ptr().cast(), text.len())
+    }
+
     pub fn get(self) -> Cow<'static, str> {
         text(self.0, self.1)
     }
@@ -77,7 +84,7 @@ pub struct Facts {
     pub template_parameters: Option<Node>,
     pub size_bits: u64,
     pub offset_bits: u64,
-    /// The length of a dimension, if it is constant.
+    /// The length of a dimension, if it is constant, or the bits of a template's argument.
     pub count: u64,
     /// Of a dimension in Fortran. `i64::MIN` if it is not constant.
     pub lower_bound: i64,

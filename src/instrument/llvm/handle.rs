@@ -30,7 +30,8 @@ pub struct Node(pub(super) NonNull<llvm_sys::LLVMOpaqueMetadata>);
 /// Text that LLVM owns. Bytes that are not UTF-8 are replaced.
 pub(super) fn text<'a>(start: *const std::ffi::c_char, length: usize) -> std::borrow::Cow<'a, str> {
     let bytes = if length == 0 { &[] } else { llvm!(std::slice::from_raw_parts(start.cast(), length)) };
-    String::from_utf8_lossy(bytes)
+    // This test is the faster one by far.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
 }
 
 pub(super) fn c_string(text: &str) -> std::ffi::CString {

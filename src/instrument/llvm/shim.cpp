@@ -74,6 +74,17 @@ void describeType(const DIType* type, NodeFacts& facts) {
   }
 }
 
+// Of a template: a number, the name of another template, or a pack.
+void describeArgument(Metadata* value, NodeFacts& facts) {
+  if (const auto* number = mdconst::dyn_extract_or_null<ConstantInt>(value)) {
+    facts.count = number->getValue().getLimitedValue();
+    facts.sizeBits = number->getBitWidth();
+  } else if (const auto* name = dyn_cast_or_null<MDString>(value)) {
+    facts.name = name->getString();
+  }
+  facts.elements = dyn_cast_or_null<MDTuple>(value);
+}
+
 void describeFile(const DIFile* file, NodeFacts& facts) {
   if (file) {
     facts.file = file->getFilename();
@@ -137,6 +148,7 @@ void typeart_node_facts(const Metadata* node, NodeFacts* result) {
   } else if (const auto* function = dyn_cast<DISubprogram>(node)) {
     facts.base = function->getRawType();
     facts.line = function->getLine();
+    facts.templateParameters = function->getRawTemplateParams();
   } else if (const auto* space = dyn_cast<DINamespace>(node)) {
     facts.flags = space->getExportSymbols() ? DINode::FlagExportSymbols : DINode::FlagZero;
   } else if (const auto* variable = dyn_cast<DIVariable>(node)) {
@@ -157,8 +169,10 @@ void typeart_node_facts(const Metadata* node, NodeFacts* result) {
       facts.count = count->getZExtValue();
     const auto* lower = dyn_cast_if_present<ConstantInt*>(range->getLowerBound());
     facts.lowerBound = lower ? lower->getSExtValue() : range->getLowerBound() ? INT64_MIN : 1;
-  } else if (const auto* parameter = dyn_cast<DITemplateTypeParameter>(node)) {
+  } else if (const auto* parameter = dyn_cast<DITemplateParameter>(node)) {
     facts.base = parameter->getRawType();
+    if (const auto* valued = dyn_cast<DITemplateValueParameter>(node))
+      describeArgument(valued->getValue(), facts);
   }
 }
 

@@ -50,6 +50,14 @@ impl Value {
         text(start, length)
     }
 
+    /// Whether its name starts so. That takes no longer for a long name.
+    pub fn is_named(self, prefix: &str) -> bool {
+        let mut length = 0;
+        let start = llvm!(LLVMGetValueName2(self.raw(), &mut length));
+        length >= prefix.len()
+            && llvm!(std::slice::from_raw_parts(start.cast::<u8>(), prefix.len())) == prefix.as_bytes()
+    }
+
     pub fn function_of_parameter(self) -> Option<Self> {
         self.is_argument().then(|| Self::must(llvm!(LLVMGetParamParent(self.raw()))))
     }
@@ -98,10 +106,11 @@ impl Value {
 /// Instructions; the operands also of constants.
 impl Value {
     pub fn operand(self, index: usize) -> Self {
-        self.operands().nth(index).expect("the operand exists")
+        assert!(index < self.operands().len(), "the operand exists");
+        Self::must(llvm!(LLVMGetOperand(self.raw(), index as u32)))
     }
 
-    pub fn operands(self) -> impl Iterator<Item = Self> {
+    pub fn operands(self) -> impl ExactSizeIterator<Item = Self> {
         fault::point();
         let count = llvm!(LLVMGetNumOperands(self.raw())) as u32;
         (0..count).map(move |index| Self::must(llvm!(LLVMGetOperand(self.raw(), index))))
@@ -191,7 +200,7 @@ impl Value {
 
     /// Whether this is a direct call of a function whose name starts so.
     pub fn calls(self, prefix: &str) -> bool {
-        self.callee().is_some_and(|callee| callee.name().starts_with(prefix))
+        self.callee().is_some_and(|callee| callee.is_named(prefix))
     }
 
     pub fn arguments(self) -> impl Iterator<Item = Self> {

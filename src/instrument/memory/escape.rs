@@ -38,11 +38,23 @@ impl Escapes {
     }
 
     pub fn escapes(&self, variable: Value) -> bool {
+        self.escapes_beyond(variable, 0)
+    }
+
+    /// Whether at most one use lets it escape, as without the option `filter`.
+    pub fn escapes_once(&self, variable: Value) -> bool {
+        !Self { api: None, ..*self }.escapes_beyond(variable, 1)
+    }
+
+    fn escapes_beyond(&self, variable: Value, mut allowed: usize) -> bool {
         let (mut seen, mut pending) = (HashSet::from([variable]), vec![variable]);
         while let Some(pointer) = pending.pop() {
             for user in pointer.users() {
-                let Some(copies) = self.copies_made_by(user, pointer) else { return true };
-                pending.extend(copies.into_iter().filter(|&copy| seen.insert(copy)));
+                match self.copies_made_by(user, pointer) {
+                    Some(copies) => pending.extend(copies.into_iter().filter(|&copy| seen.insert(copy))),
+                    None if allowed == 0 => return true,
+                    None => allowed -= 1,
+                }
             }
         }
         false

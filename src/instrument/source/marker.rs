@@ -39,8 +39,8 @@ pub enum Fact {
     End(u64),
     /// The value is the address of an unnamed object of the type.
     Temporary,
-    /// The value was a pointer to the type, with this name if that is not empty.
-    Witness { sight: Sight, name: String, shape: Shape },
+    /// The value was a pointer to the type. The call's [`text`] is its name.
+    Witness { sight: Sight, shape: Shape },
     /// The offsets, in the first type, of its virtual bases, which are the others.
     Bases(Vec<u64>),
     /// The array of shared memory with this name, which the launch sizes, is declared with the type.
@@ -72,19 +72,19 @@ impl Fact {
             (names::MARKER_COUNT, _) => Self::Count,
             (names::MARKER_END, size) => Self::End(size.parse().ok()?),
             (names::MARKER_TEMPORARY, _) => Self::Temporary,
-            (kind @ (names::MARKER_ARGUMENT | names::MARKER_LEND | names::MARKER_VIEW), name) => {
+            (kind @ (names::MARKER_ARGUMENT | names::MARKER_LEND | names::MARKER_VIEW), detail) => {
                 let sight = match kind {
                     names::MARKER_ARGUMENT => Sight::Argument,
                     names::MARKER_LEND => Sight::Lend,
                     _ => Sight::View,
                 };
-                let shape = match parts.next()? {
+                let shape = match detail {
                     names::WITNESS_OFFSET => Shape::Carved,
                     names::WITNESS_CAST => Shape::Presumed,
                     names::WITNESS_OWNING => Shape::Owning,
                     _ => Shape::Array,
                 };
-                Self::Witness { sight, name: name.into(), shape }
+                Self::Witness { sight, shape }
             }
             (names::MARKER_BASES, offsets) => {
                 Self::Bases(offsets.split('_').map_while(|offset| offset.parse().ok()).collect())
@@ -123,8 +123,14 @@ impl Marker {
     }
 }
 
+/// What a marker's call has in the numbers after its type: eight characters in each, the first in its lowest byte.
+pub fn text(call: Value) -> String {
+    let bytes = call.arguments().skip(2).filter_map(Value::integer).flat_map(u64::to_le_bytes);
+    String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into()
+}
+
 pub extern "C" fn is_marker(function: Value) -> bool {
-    function.is_function() && function.name().starts_with(names::MARKER_PREFIX)
+    function.is_function() && function.is_named(names::MARKER_PREFIX)
 }
 
 pub struct Markers {

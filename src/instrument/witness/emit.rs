@@ -4,10 +4,11 @@
 use super::{BEGIN_LOAN, END_LOAN, NOTE, Witnesses, tail};
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::memory::escape::Escapes;
+use crate::memory::stack::Private;
 use crate::source::unit::Unit;
 use std::collections::{HashMap, HashSet};
 use typeart_layout::entry::{self, EntryPoint};
-use typeart_layout::{Purpose, Shape, Site};
+use typeart_layout::{Purpose, Shape, Site, TypeRef};
 
 /// After a call of one of these, control may have left functions without returning from them.
 const LANDINGS: &[&str] = &["__cxa_begin_catch", "setjmp", "_setjmp", "__sigsetjmp"];
@@ -46,10 +47,24 @@ fn without_constant_offset(mut pointer: Value) -> Value {
     pointer
 }
 
+/// The pointers, and those that they are computed from.
+fn with_sources(mut pending: Vec<Value>) -> HashSet<Value> {
+    use Opcode::*;
+    let mut all = HashSet::new();
+    while let Some(pointer) = pending.pop() {
+        if all.insert(pointer)
+            && matches!(pointer.opcode(), Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze))
+        {
+            pending.extend(pointer.operands());
+        }
+    }
+    all
+}
+
 impl Witnesses {
-    pub fn emit(&self, module: Module, unit: &mut Unit) {
+    pub fn emit(&self, module: Module, private: &Private, unit: &mut Unit) {
         if !self.0.is_empty() {
-            module.definitions().into_iter().for_each(|function| self.emit_in(function, unit));
+            module.definitions().into_iter().for_each(|function| self.emit_in(function, private, unit));
         }
         let landings = LANDINGS.iter().filter_map(|name| module.function(name)).flat_map(Value::direct_calls);
         for call in
@@ -59,7 +74,7 @@ impl Witnesses {
         }
     }
 
-    fn emit_in(&self, function: Value, unit: &mut Unit) {
+    fn emit_in(&self, function: Value, private: &Private, unit: &mut Unit) {
         let calls: Vec<_> = function.instructions().filter(|it| it.is_call()).collect();
         let witness_of = |call: Value| number(&call.note(NOTE)?);
         let tail_calls: HashMap<_, _> =
@@ -83,9 +98,15 @@ impl Witnesses {
             })
             .collect();
 
-        for call in calls {
+        // A view or a loan of another type makes a local's own type weak evidence.
+        let lent = calls.iter().filter(|call| call.calls(BEGIN_LOAN)).map(|call| call.operand(0));
+        let shown = with_sources(views.values().copied().chain(lent).collect());
+        let declared = |pointer| private.get(&pointer).copied().filter(|_| !shown.contains(&pointer));
+
+        // Splitting a block moves all that follows, so the last split comes first.
+        for call in calls.into_iter().rev() {
             let Some(witness) = witness_of(call) else {
-                self.emit_loans(call, tail_calls.contains_key(&call), unit);
+                self.emit_loans(call, tail_calls.contains_key(&call), declared, unit);
                 continue;
             };
             let mut tell = |entry, pointer, id| {
@@ -103,17 +124,36 @@ impl Witnesses {
         }
     }
 
-    /// For the arguments that have a note.
-    fn emit_loans(&self, call: Value, is_tail_call: bool, unit: &mut Unit) {
-        for (index, pointer) in call.arguments().enumerate().collect::<Vec<_>>() {
+    /// For the arguments that have a note. One test before the call, and one after it, serve them all. `declared` gives
+    /// the type of a local that nothing but this call sees.
+    fn emit_loans(
+        &self,
+        call: Value,
+        is_tail_call: bool,
+        declared: impl Fn(Value) -> Option<TypeRef>,
+        unit: &mut Unit,
+    ) {
+        let mut loans = Vec::new();
+        for (index, pointer) in call.arguments().enumerate() {
             let Some(witness) = call.take_argument_note(index, NOTE).as_deref().and_then(number) else {
                 continue;
             };
-            let entry = if is_tail_call { entry::VIEW } else { entry::LEND };
-            let id = announce(entry, call, pointer, None, &self.0[witness].site(Purpose::View, unit), unit);
-            if !is_tail_call {
-                if_heard(id, Builder::point_after(call)).call_runtime(entry::LENT, &[pointer]);
-            }
+            let site = self.0[witness].site(Purpose::View, unit);
+            // In `double v[3]; share(v);` the pointer says just what the local's entry does.
+            let is_known = site.shape == Shape::Array && declared(pointer) == Some(site.ty);
+            let is_raw = unit.types.is_raw_storage(site.ty);
+            loans.extend((if is_raw { !is_tail_call } else { !is_known }).then_some((pointer, site)));
+        }
+        let ids = loans.iter().map(|(_, site)| unit.id(&Builder::before(call), site));
+        let Some(any) = ids.reduce(|a, b| Builder::before(call).or(a, b)) else { return };
+        // The runtime passes over a site whose id is 0.
+        let (before, entry) = (if_heard(any, call), if is_tail_call { entry::VIEW } else { entry::LEND });
+        for (pointer, site) in &loans {
+            before.call_runtime(entry, &[*pointer, unit.id_address(&before, site)]);
+        }
+        if !is_tail_call {
+            let after = if_heard(any, Builder::point_after(call));
+            loans.iter().for_each(|(pointer, _)| _ = after.call_runtime(entry::LENT, &[*pointer]));
         }
     }
 }

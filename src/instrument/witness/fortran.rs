@@ -7,7 +7,7 @@
 
 use super::{Arguments, Pointee, Witness, Witnesses};
 use crate::llvm::{Builder, Module, Node, Opcode, Value};
-use crate::memory::fortran::{builtin_in, described_types, mpi_procedure, template_of};
+use crate::memory::fortran::{Described, builtin_in, mpi_procedure, template_of};
 use crate::source::unit::Unit;
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -86,14 +86,16 @@ fn witness_of(
 }
 
 impl Witnesses {
-    pub fn read_fortran(&mut self, module: Module, unit: &mut Unit) -> Arguments {
-        let (mut arguments, types) = (Arguments::new(), LazyCell::new(|| described_types(module)));
+    pub fn read_fortran(&mut self, module: Module, described: &Described, unit: &mut Unit) -> Arguments {
+        let mut arguments = Arguments::new();
         for function in module.definitions() {
             let variables: LazyCell<HashMap<_, _>, _> =
                 LazyCell::new(|| function.local_variables().iter().map(|it| (it.address, it.node)).collect());
             for at in function.instructions().collect::<Vec<_>>() {
                 let ty = if at.is(Opcode::LLVMInsertValue) && at.operand(1).is(Opcode::LLVMIntToPtr) {
-                    template_of(at).and_then(|it| element_of(&it, |name| types.get(name)?.first().copied()))
+                    template_of(at).and_then(|it| {
+                        element_of(&it, |name| described.by_name().get(name)?.first().copied())
+                    })
                 } else if at.calls("_FortranAPointerAssociateScalar") {
                     variable_of(at.operand(0), &variables, 0).map(|it| Pointee::Described(it.facts().base))
                 } else {

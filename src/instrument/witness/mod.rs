@@ -15,6 +15,8 @@
 //! | a loan to another module's function | a note on the argument | the call will stay |
 //! | a loan to a function here that passes it on to one | stand-ins around the call | the call may be inlined |
 //! | a loan to any other function here | a view, or nothing | no check can follow (`reach`) |
+//!
+//! A loan of a whole local that nothing else sees gets no code, since the local's entry has the same type.
 
 mod emit;
 mod fortran;
@@ -22,7 +24,7 @@ mod reach;
 mod tail;
 
 use crate::llvm::{Builder, Module, Node, Value};
-use crate::source::marker::{Fact, Markers, Sight};
+use crate::source::marker::{self, Fact, Markers, Sight};
 use crate::source::unit::Unit;
 use reach::{Reach, Reaches};
 use std::collections::{HashMap, HashSet};
@@ -80,12 +82,12 @@ impl Witnesses {
     pub fn read(&mut self, markers: &Markers) -> (Arguments, Vec<Loan>) {
         let (mut arguments, mut loans) = (Arguments::new(), Vec::new());
         for (function, marker) in markers.all() {
-            let Fact::Witness { sight, name, shape } = &marker.fact else { continue };
+            let Fact::Witness { sight, shape } = &marker.fact else { continue };
             for marked in function.direct_calls().collect::<Vec<_>>() {
                 let witness = Witness {
                     location: marked.location(),
                     ty: Pointee::Described(marker.first_type()),
-                    name: name.clone(),
+                    name: marker::text(marked),
                     shape: *shape,
                 };
                 let place = marked.users().find(|&user| user.is_call() && markers.of(user).is_none());

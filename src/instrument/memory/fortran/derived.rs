@@ -2,6 +2,7 @@
 
 use crate::llvm::{Builder, Module, Node, Value, dwarf};
 use crate::source::unit::Unit;
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use typeart_layout::entry;
 use typeart_layout::{Purpose, Site, TypeRef};
@@ -19,8 +20,23 @@ pub fn kept(module: Module, symbol: &str) -> Option<Value> {
 #[derive(Default)]
 pub struct DerivedTypes(Vec<(String, TypeRef)>);
 
-/// The derived types that the module's variables lead to, by name.
-pub fn described_types(module: Module) -> HashMap<String, Vec<Node>> {
+/// The derived types that a module's variables lead to. They are searched for once, when first asked for.
+pub struct Described {
+    module: Module,
+    by_name: OnceCell<HashMap<String, Vec<Node>>>,
+}
+
+impl Described {
+    pub fn new(module: Module) -> Self {
+        Self { module, by_name: OnceCell::new() }
+    }
+
+    pub fn by_name(&self) -> &HashMap<String, Vec<Node>> {
+        self.by_name.get_or_init(|| described_types(self.module))
+    }
+}
+
+fn described_types(module: Module) -> HashMap<String, Vec<Node>> {
     let globals = module.globals().flat_map(Value::variables_within).map(|(variable, _)| variable);
     let locals = module.definitions().into_iter().flat_map(Value::local_variables).map(|it| it.node);
     let (mut pending, mut seen): (Vec<_>, _) = (globals.chain(locals).collect(), HashSet::new());

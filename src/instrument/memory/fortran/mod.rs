@@ -8,7 +8,7 @@ mod heap;
 pub mod section;
 pub mod temporaries;
 
-pub use derived::described_types;
+pub use derived::Described;
 
 use crate::llvm::{Builder, Module, Node, Opcode, Value, dwarf};
 use crate::memory::escape::is_plain_variable;
@@ -66,6 +66,7 @@ impl Tables {
     pub fn tag(
         &mut self,
         module: Module,
+        described: &Described,
         options: &Options,
         globals: &mut Candidates,
         unit: &mut Unit,
@@ -85,9 +86,9 @@ impl Tables {
                 .for_each(|global| self.collect(global, aliased.contains(&global), globals, unit));
         }
         if options.heap {
-            let described = described_types(module);
-            functions.iter().for_each(|&function| heap::instrument(function, &described, unit));
-            self.derived_types = DerivedTypes::find(module, &described, unit);
+            let described = described.by_name();
+            functions.iter().for_each(|&function| heap::instrument(function, described, unit));
+            self.derived_types = DerivedTypes::find(module, described, unit);
         }
     }
 
@@ -152,11 +153,11 @@ fn is_malloc(value: Value) -> bool {
 
 /// gfortran's `-finit-local-zero`, which Flang lacks. Default values and descriptors are stored afterwards.
 fn zero_locals(function: Value) {
-    let (module, mut seen) = (function.module(), HashSet::new());
+    let (module, mut seen, uses) = (function.module(), HashSet::new(), stack::FirstUses::default());
     let storage = function.local_variables().into_iter().map(|variable| storage_of(variable.address));
     for memory in storage.filter(|&it| (it.is_alloca() || is_malloc(it)) && seen.insert(it)) {
         let (count, is_fixed) = (memory.operand(0), memory.is_alloca() && memory.operand(0).is_constant());
-        let builder = if is_fixed { stack::first_use(memory) } else { Builder::after(memory) };
+        let builder = if is_fixed { uses.of(memory) } else { Builder::after(memory) };
         let element = if memory.is_alloca() { module.size_of(memory.allocated_type()) } else { 1 };
         let size = builder.multiply(builder.word(count), module.word(element));
         let arguments = [memory, module.int(8).zero(), size, module.int(1).zero()];
@@ -165,7 +166,7 @@ fn zero_locals(function: Value) {
 }
 
 fn tag_locals(function: Value, options: &Options, unit: &mut Unit, tags: &mut Tags) {
-    let (module, mut seen) = (function.module(), HashSet::new());
+    let (module, mut seen, uses) = (function.module(), HashSet::new(), stack::FirstUses::default());
     for variable in function.local_variables() {
         let alloca = storage_of(variable.address);
         if !alloca.is_alloca()
@@ -193,7 +194,7 @@ fn tag_locals(function: Value, options: &Options, unit: &mut Unit, tags: &mut Ta
             // A descriptor, or an associate name for a part of a variable.
             _ => continue,
         };
-        let point = if size.is_some() { stack::first_use(alloca) } else { Builder::after(alloca) };
+        let point = if size.is_some() { uses.of(alloca) } else { Builder::after(alloca) };
         let local = Local {
             variable: Some(variable.node),
             location: variable.location,

@@ -3,14 +3,13 @@
 //! A value's memory has no debug information, so its type comes from the code. That has `i32` for both `integer` and `logical`:
 //! unless a stored value shows a number, the site is [`Shape::Signless`], and passes for either.
 
-use super::derived::described_types;
+use super::derived::Described;
 use super::{builtin_in, is_malloc, storage_of, template_of};
-use crate::llvm::{Builder, Module, Node, Opcode, Type, Value, dwarf};
+use crate::llvm::{Builder, Module, Opcode, Type, Value, dwarf};
 use crate::memory::stack;
 use crate::source::tag::{Tag, Tags};
 use crate::source::unit::Unit;
-use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
@@ -51,12 +50,12 @@ fn holds_numbers(memory: Value) -> bool {
     })
 }
 
-struct Typer<'a, Described> {
-    described: Described,
+struct Typer<'a> {
+    described: &'a Described,
     unit: &'a mut Unit,
 }
 
-impl<Described: std::ops::Deref<Target = HashMap<String, Vec<Node>>>> Typer<'_, Described> {
+impl Typer<'_> {
     /// `ty` is that of the memory's elements, or of an array of them.
     fn of(&mut self, ty: Type, memory: Value) -> Option<(TypeRef, Shape)> {
         use Builtin::*;
@@ -78,7 +77,7 @@ impl<Described: std::ops::Deref<Target = HashMap<String, Vec<Node>>>> Typer<'_, 
             // As in `%_QMmeshTcell`. Only the mark before each name is a capital.
             _ => {
                 let (_, name) = element.strip_prefix("%_Q")?.rsplit_once('T')?;
-                let [node] = self.described.get(name)?[..] else { return None };
+                let [node] = self.described.by_name().get(name)?[..] else { return None };
                 let layout = self.unit.types.layout(Some(node));
                 let size = memory.function().module().size_of(ty);
                 return (layout.size != 0 && size.is_multiple_of(layout.size))
@@ -109,12 +108,19 @@ impl<Described: std::ops::Deref<Target = HashMap<String, Vec<Node>>>> Typer<'_, 
 }
 
 /// Returns the calls of `malloc` that it has seen to.
-pub fn tag(module: Module, options: &Options, unit: &mut Unit, tags: &mut Tags) -> HashSet<Value> {
-    let mut typer = Typer { described: LazyCell::new(|| described_types(module)), unit };
+pub fn tag(
+    module: Module,
+    described: &Described,
+    options: &Options,
+    unit: &mut Unit,
+    tags: &mut Tags,
+) -> HashSet<Value> {
+    let mut typer = Typer { described, unit };
     let mut blocks = HashSet::new();
     for function in module.definitions() {
         let variables: HashSet<_> =
             function.local_variables().iter().map(|it| storage_of(it.address)).collect();
+        let uses = stack::FirstUses::default();
         let is_block = |it: Value| options.heap && is_malloc(it);
         for array in function.local_variables().iter().filter(|it| is_block(it.address)) {
             let (block, facts) = (array.address, array.node.facts());
@@ -137,7 +143,7 @@ pub fn tag(module: Module, options: &Options, unit: &mut Unit, tags: &mut Tags) 
             let Some((ty, shape)) = typed else { continue };
             let site = Site { ty, shape, ..typer.unit.site(purpose, call.location(), "") };
             let is_fixed = memory.is_alloca() && memory.operand(0).is_constant();
-            let point = if is_fixed { stack::first_use(memory) } else { Builder::after(memory) };
+            let point = if is_fixed { uses.of(memory) } else { Builder::after(memory) };
             tags.attach(&point, memory, Tag::Block(site));
             blocks.extend((purpose == Purpose::Heap).then_some(memory));
         }

@@ -190,13 +190,20 @@ impl<'a> Flow<'a> {
     ) {
         let (mut loads, mut visited) = (Vec::new(), HashSet::new());
         let mut pending: Vec<(Block, Option<Value>)> = vec![(definition.block(), definition.next())];
-        while let Some((block, first)) = pending.pop().filter(|_| walk.steps < BUDGET) {
+        // At -O0 nothing ends a variable's life, so the walk ends when it has found every load.
+        let mut missing: HashSet<_> =
+            slot.users().take(MAX_COPIES).filter(|it| it.is(Opcode::LLVMLoad)).collect();
+        let has_more = slot.users().nth(MAX_COPIES).is_some();
+        'walk: while let Some((block, first)) = pending.pop().filter(|_| walk.steps < BUDGET) {
             let mut is_live = true;
             for instruction in
                 first.into_iter().flat_map(|first| std::iter::once(first).chain(first.following()))
             {
                 walk.steps += 1;
-                if instruction.is(Opcode::LLVMLoad) && instruction.operand(0) == slot {
+                if missing.is_empty() && !has_more {
+                    break 'walk;
+                } else if instruction.is(Opcode::LLVMLoad) && instruction.operand(0) == slot {
+                    missing.remove(&instruction);
                     loads.push(instruction);
                 } else if instruction.operands().any(|operand| operand == slot) {
                     // It is overwritten, or its address is taken.

@@ -219,7 +219,8 @@ impl Owners {
 
     /// Deals with all owned calls but those of allocators, whose sites go through [`Self::tell`].
     pub fn emit(&self, unit: &mut Unit) {
-        for &call in self.owned.iter().filter(|&&call| Row::of(call).is_none()) {
+        // Splitting a block moves all that follows, so the last split comes first.
+        for &call in self.owned.iter().rev().filter(|&&call| Row::of(call).is_none()) {
             let symbol = call.callee().map(Value::name).unwrap_or_default();
             let (may_allocate, may_free) =
                 (self.allocating.contains(&*symbol), self.freeing.contains(&*symbol));

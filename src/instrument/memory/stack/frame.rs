@@ -1,13 +1,14 @@
 //! The code that keeps a function's entries on the thread's shadow stack.
 //!
-//! On entry the function reserves one entry for each local of fixed size, by raising the stack's top. A local's
-//! entry is filled while the local lives. Variable-length arrays are pushed after those by calls of the runtime. On
+//! On entry the function reserves entries for its locals of fixed size, by raising the stack's top. A local's
+//! entry is filled while the local lives, and may be another's at other times. Variable-length arrays are pushed after those by calls of the runtime. On
 //! every way out, the entries are cleared and the top is put back. The first entry opens the frame, and has an
 //! address in the real frame, by which the runtime tells after a `longjmp` which frames are gone.
 //!
 //! A signal handler or another thread must never see a half-made entry. So the stores are volatile, and in this order:
 //! raise the top before filling; write an entry's address last or with its other word; clear before lowering the top.
 
+use super::lives::{self, Lives, is_exit};
 use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
 use crate::source::unit::Unit;
 use std::collections::HashSet;
@@ -16,6 +17,35 @@ use typeart_layout::abi::{MAX_FRAME_ENTRIES, OPENS_FRAME, STACK_SIZE_SHIFT};
 use typeart_layout::entry;
 
 const ENTRY_BYTES: u64 = 16;
+/// A function with more locals than this is no short one, and gets the code that is quickest to compile.
+const MANY_LOCALS: u64 = 64;
+
+/// How an entry is filled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fill {
+    /// One store in place of two: the cost of a short function is mostly its stores.
+    Pair,
+    Words,
+    /// As `Words`, with an opaque address. Scoped locals come to share a stack slot, and the code generator would take
+    /// quadratic time to find that all their addresses are the same.
+    OpaqueWords,
+}
+
+impl Fill {
+    fn of(function: Value, locals: usize) -> Self {
+        let features = function.attribute_text("target-features");
+        if function.has("optnone") {
+            // The code generator of `-O0` has no fast way to make either of the others.
+            Self::Words
+        } else if locals as u64 > MANY_LOCALS {
+            Self::OpaqueWords
+        } else if features.is_some_and(|list| list.split(',').any(|feature| feature == "-sse2")) {
+            Self::Words
+        } else {
+            Self::Pair
+        }
+    }
+}
 
 struct Frame {
     module: Module,
@@ -24,13 +54,12 @@ struct Frame {
     /// The entry that opens the frame. Those of the fixed locals follow it.
     first: Value,
     count: u64,
-    /// Whether the target can store both words of an entry at once.
-    has_vectors: bool,
+    fill: Fill,
 }
 
 impl Frame {
     /// Raises the top by `count` entries, before the instruction `body`.
-    fn reserve(body: Value, count: u64) -> Self {
+    fn reserve(body: Value, count: u64, fill: Fill) -> Self {
         let builder = Builder::before(body);
         let (module, pointer) = (builder.module, builder.module.pointer());
         let stack = builder.load(pointer, builder.thread_state());
@@ -48,9 +77,7 @@ impl Frame {
         let stack = builder.phi([(stack, usual), (other_stack, slow.block())]);
         let first = builder.phi([(top, usual), (other_top, slow.block())]);
         builder.store_volatile(builder.phi([(end, usual), (other_end, slow.block())]), stack);
-        let features = body.function().attribute_text("target-features");
-        let has_vectors = !features.is_some_and(|list| list.split(',').any(|feature| feature == "-sse2"));
-        Self { module, stack, first, count, has_vectors }
+        Self { module, stack, first, count, fill }
     }
 
     /// Opens the frame with an entry that is no local.
@@ -64,10 +91,10 @@ impl Frame {
     }
 
     fn fill(&self, builder: &Builder, index: u64, address: Value, detail: Value) {
-        if self.has_vectors {
-            // One store in place of two: the cost of a short function is mostly its stores.
+        if self.fill == Fill::Pair {
             builder.store_volatile(builder.pair([address, detail]), self.entry(builder, index));
         } else {
+            let address = if self.fill == Fill::OpaqueWords { builder.opaque(address) } else { address };
             builder.store_volatile(detail, builder.offset(self.first, index * ENTRY_BYTES + 8));
             builder.store_volatile(address, self.entry(builder, index));
         }
@@ -78,8 +105,15 @@ impl Frame {
     }
 
     /// Locals of disjoint scopes may come to share their memory, so each is entered only while it lives.
-    fn track_fixed(&self, index: u64, address: Value, site: &Site, body: Value, unit: &mut Unit) {
-        let starts = lifetime_starts(address);
+    fn track_fixed(
+        &self,
+        index: u64,
+        (address, site): &(Value, Site),
+        lives: &Lives,
+        body: Value,
+        unit: &mut Unit,
+    ) {
+        let (address, starts) = (*address, lives::starts(*address));
         let points = if starts.is_empty() {
             vec![Builder::before(body)]
         } else {
@@ -90,7 +124,7 @@ impl Frame {
             let size = self.module.word(site.bytes.unwrap_or(0) << STACK_SIZE_SHIFT | flags);
             self.fill(&builder, index, address, builder.or(builder.word(unit.id(&builder, site)), size));
         }
-        for end in early_ends(address) {
+        for end in lives.early_ends(address) {
             self.clear(&Builder::before(end), index);
         }
     }
@@ -111,7 +145,7 @@ impl Frame {
     fn leave(&self, exit: Value, has_dynamic: bool) {
         // A tail call uses none of the locals, and must stay last to remain one.
         let builder = Builder::before(exit.previous().filter(|call| is_tail_call(*call)).unwrap_or(exit));
-        if has_dynamic {
+        if has_dynamic || self.count > MANY_LOCALS {
             return self.pop_dynamic(&builder, 0, self.module.word(u64::MAX));
         }
         (0..self.count).rev().for_each(|index| self.clear(&builder, index));
@@ -119,24 +153,9 @@ impl Frame {
     }
 }
 
-fn is_exit(instruction: Value) -> bool {
-    matches!(instruction.opcode(), Some(Opcode::LLVMRet | Opcode::LLVMResume))
-}
-
-fn lifetime_starts(local: Value) -> Vec<Value> {
-    local.users().filter(|user| user.calls("llvm.lifetime.start")).collect()
-}
-
-/// Where a local dies and its function goes on.
-fn early_ends(local: Value) -> Vec<Value> {
-    let is_last =
-        |end: &Value| end.following().find(|next| !next.calls("llvm.lifetime.end")).is_some_and(is_exit);
-    local.users().filter(|user| user.calls("llvm.lifetime.end") && !is_last(user)).collect()
-}
-
 /// The local whose entry can open the frame, which saves the entry for a mark. It must lie in the real frame,
 /// which under a sanitizer it may not, and live from before the first call to the end.
-fn opener(function: Value, locals: &[(Value, Site)], body: Value) -> Option<usize> {
+fn opener(function: Value, locals: &[(Value, Site)], lives: &Lives, body: Value) -> Option<usize> {
     let moves_locals =
         ["sanitize_address", "sanitize_hwaddress", "safestack"].iter().any(|a| function.has(a));
     let is_call = |instruction: &Value| instruction.is_call() && !instruction.calls("llvm.");
@@ -147,8 +166,8 @@ fn opener(function: Value, locals: &[(Value, Site)], body: Value) -> Option<usiz
     locals.iter().position(|&(local, _)| {
         !moves_locals
             && local.is_alloca()
-            && lifetime_starts(local).iter().all(|start| prologue.contains(start))
-            && early_ends(local).is_empty()
+            && lives::starts(local).iter().all(|start| prologue.contains(start))
+            && lives.early_ends(local).is_empty()
     })
 }
 
@@ -169,14 +188,13 @@ fn pop_on_unwind(function: Value) {
     }
 }
 
-/// Gives the function a frame with these locals.
-pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
+/// Gives the function a frame with these locals. Returns those of fixed size that have found room in it.
+pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) -> Vec<(Value, Site)> {
     let is_fixed = |(address, site): &(Value, Site)| {
         address.is_argument()
             || (address.block().is_entry() && address.operand(0).is_constant() && site.bytes.is_some())
     };
     let (mut fixed, dynamic): (Vec<_>, Vec<_>) = locals.into_iter().partition(is_fixed);
-    fixed.truncate(MAX_FRAME_ENTRIES - 1);
     if fixed.iter().any(|(address, _)| address.is_argument()) {
         // Unlike a local, a parameter in the caller's memory may be used by a tail call.
         let may_stay = |call: &Value| call.is_tail_call() && !call.must_be_tail_call();
@@ -186,14 +204,20 @@ pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
     pop_on_unwind(function);
     let instructions: Vec<_> = function.instructions().collect();
     let body = Builder::body_of(function);
-    let has_mark = opener(function, &fixed, body).inspect(|&index| fixed.swap(0, index)).is_none();
+    let lives = Lives::new(function);
+    let opener = opener(function, &fixed, &lives, body).map(|index| (0, fixed.remove(index)));
+    let has_mark = opener.is_none();
+    let entries = lives.share(fixed.iter().map(|(address, _)| *address)).into_iter().map(|index| index + 1);
+    let others = entries.zip(fixed).filter(|(index, _)| *index < MAX_FRAME_ENTRIES as u64);
+    let fixed: Vec<_> = opener.into_iter().chain(others).collect();
     // Whatever is inserted before `body` from now on follows the reservation.
-    let frame = Frame::reserve(body, fixed.len() as u64 + u64::from(has_mark));
+    let count = 1 + fixed.iter().map(|(index, _)| *index).max().unwrap_or(0);
+    let frame = Frame::reserve(body, count, Fill::of(function, fixed.len()));
     if has_mark {
         frame.mark(&Builder::before(body));
     }
-    for (index, (address, site)) in (has_mark.into()..).zip(&fixed) {
-        frame.track_fixed(index, *address, site, body, unit);
+    for (index, local) in &fixed {
+        frame.track_fixed(*index, local, &lives, body, unit);
     }
     let dynamic: Vec<_> = dynamic.into_iter().filter(|(alloca, _)| !alloca.block().is_entry()).collect();
     dynamic.iter().for_each(|(alloca, site)| frame.track_dynamic(*alloca, site, unit));
@@ -207,6 +231,7 @@ pub fn emit(function: Value, locals: Vec<(Value, Site)>, unit: &mut Unit) {
             frame.pop_dynamic(&builder, frame.count, stack_pointer(&builder));
         }
     }
+    fixed.into_iter().map(|(_, local)| local).collect()
 }
 
 /// Whether control may come back to the call from a deeper frame, as it does to `setjmp`.

@@ -2,6 +2,7 @@
 //! escape an entry on the shadow stack.
 
 mod frame;
+mod lives;
 
 use crate::llvm::{Builder, Module, Opcode, Value, Variable, dwarf};
 use crate::memory::escape::{Escapes, is_plain_variable};
@@ -10,7 +11,8 @@ use crate::source::describe::underlying;
 use crate::source::marker::{Fact, Markers};
 use crate::source::tag::{Found, Local, Tag, Tags};
 use crate::source::unit::Unit;
-use std::collections::HashSet;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 use typeart_layout::{Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
@@ -39,7 +41,7 @@ fn passed_in_memory(variable: &Variable) -> Option<Value> {
 /// The first step: tags each variable and temporary whose address is used.
 pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut Tags) {
     for &function in functions {
-        let mut seen = HashSet::new();
+        let (mut seen, uses) = (HashSet::new(), FirstUses::default());
         for variable in function.local_variables() {
             if !seen.insert((variable.address, variable.node)) || is_filtered(&variable, options) {
                 continue;
@@ -57,11 +59,8 @@ pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut
                 let local = Local { size, parameter_of: Some(function.name().into()), ..local };
                 tags.attach(&Builder::before(Builder::body_of(function)), argument, Tag::Local(local));
             } else if address.is_alloca() && !variable.is_indirect && !is_plain_variable(address) {
-                let point = if address.operand(0).is_constant() {
-                    first_use(address)
-                } else {
-                    Builder::after(address)
-                };
+                let point =
+                    if address.operand(0).is_constant() { uses.of(address) } else { Builder::after(address) };
                 tags.attach(&point, address, Tag::Local(Local { size: size_of_alloca(address), ..local }));
             }
         }
@@ -76,14 +75,22 @@ pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut
     }
 }
 
-/// Where a local's tag goes: at the start of its lifetime, or else after the allocas, which must stay
-/// together.
-pub fn first_use(alloca: Value) -> Builder {
-    match alloca.users().filter(|user| user.calls("llvm.lifetime.start")).last() {
-        Some(start) => Builder::after(start),
-        None => Builder::before(
-            alloca.following().find(|next| !next.is_alloca()).expect("a block ends in a terminator"),
-        ),
+/// Where the tags of one function's locals go.
+#[derive(Default)]
+pub struct FirstUses {
+    body: OnceCell<Value>,
+}
+
+impl FirstUses {
+    /// At the start of the local's lifetime, or else after the function's allocas, which must stay together.
+    pub fn of(&self, alloca: Value) -> Builder {
+        match lives::starts(alloca).pop() {
+            Some(start) => Builder::after(start),
+            None if alloca.block().is_entry() => {
+                Builder::before(*self.body.get_or_init(|| Builder::body_of(alloca.function())))
+            }
+            None => Builder::after(alloca),
+        }
     }
 }
 
@@ -124,8 +131,12 @@ pub fn escaping(function: Value, found: &Found, escapes: &Escapes, unit: &mut Un
     escaping.filter_map(|address| Some((address, site_of(address, function, found, unit)?))).collect()
 }
 
+/// The locals that one call alone gets to see, each with the type that its entry has.
+pub type Private = HashMap<Value, TypeRef>;
+
 /// The second step: gives a frame to each function that still has an escaping local.
-pub fn instrument(module: Module, found: &Found, escapes: &Escapes, unit: &mut Unit) {
+pub fn instrument(module: Module, found: &Found, escapes: &Escapes, unit: &mut Unit) -> Private {
+    let mut private = Private::new();
     for function in module.definitions() {
         // The locals of a coroutine that is split only at link time may yet move to the heap.
         let is_off_limits = ["naked", "presplitcoroutine", "disable_sanitizer_instrumentation"]
@@ -137,7 +148,13 @@ pub fn instrument(module: Module, found: &Found, escapes: &Escapes, unit: &mut U
         let locals = escaping(function, found, escapes, unit);
         frame::pop_after_jumps(function);
         if !locals.is_empty() {
-            frame::emit(function, locals, unit);
+            // This is settled first, since an entry lets its local escape.
+            let once: HashSet<_> =
+                locals.iter().map(|it| it.0).filter(|&it| escapes.escapes_once(it)).collect();
+            let tracked = frame::emit(function, locals, unit).into_iter().filter(|it| once.contains(&it.0));
+            let firm = tracked.filter(|(_, site)| site.shape == Shape::Array);
+            private.extend(firm.map(|(local, site)| (local, site.ty)));
         }
     }
+    private
 }

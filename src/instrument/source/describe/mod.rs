@@ -10,6 +10,7 @@ use crate::llvm::{Facts, Node, dwarf};
 use crate::source::marker::{Fact, Markers};
 use crate::source::{naming, spelling};
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use typeart_layout::frontend::STD_STORAGE_CLASSES;
 use typeart_layout::{Bits, Builtin, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
 
@@ -105,6 +106,23 @@ struct Request {
     alias: Option<Node>,
     /// Whether it is a base class, which leaves its virtual bases to the most derived class.
     as_base: bool,
+}
+
+/// The bytes that some members take: for each start, in order, the furthest end up to there.
+struct Taken(Vec<(u64, u64)>);
+
+impl Taken {
+    fn new(ranges: impl Iterator<Item = (u64, u64)>) -> Self {
+        let mut ranges: Vec<_> = ranges.collect();
+        ranges.sort_unstable();
+        (1..ranges.len()).for_each(|index| ranges[index].1 = ranges[index].1.max(ranges[index - 1].1));
+        Self(ranges)
+    }
+
+    fn overlaps(&self, range: &Range<u64>) -> bool {
+        let earlier = &self.0[..self.0.partition_point(|&(start, _)| start < range.end)];
+        earlier.last().is_some_and(|&(_, end)| end > range.start)
+    }
 }
 
 /// The descriptors of one module.
@@ -386,8 +404,9 @@ impl Types {
         }
         let mut size = facts.size_bits / 8;
         let ordinary = if facts.tag == dwarf::UNION { 0 } else { members.len() };
+        let taken = Taken::new(members[..ordinary].iter().map(|member| (member.offset, self.end(member))));
         for field in bit_fields {
-            let unit = self.bit_field(&field, &members[..ordinary], size);
+            let unit = self.bit_field(&field, &taken, size);
             members.push(unit);
         }
         let end = members.iter().map(|member| self.end(member)).max().unwrap_or(0);
@@ -432,13 +451,12 @@ impl Types {
 
     /// A bit-field is described by the aligned unit of its declared type that holds it. Where ordinary
     /// members share that unit, as in `struct { char c; int b : 4; }`, it is described by its own bytes.
-    fn bit_field(&mut self, field: &Facts, others: &[Member], size: u64) -> Member {
+    fn bit_field(&mut self, field: &Facts, others: &Taken, size: u64) -> Member {
         let (first, end) = (field.offset_bits / 8, (field.offset_bits + field.size_bits).div_ceil(8));
         let declared = self.layout(field.base);
         let start = first - first % declared.size.max(1);
         let unit = start..start + declared.size;
-        let is_shared = others.iter().any(|other| other.offset < unit.end && self.end(other) > unit.start);
-        let (layout, offset) = if is_shared || unit.end < end || unit.end > size {
+        let (layout, offset) = if others.overlaps(&unit) || unit.end < end || unit.end > size {
             (Layout::bytes(end - first), first)
         } else {
             (declared, start)
