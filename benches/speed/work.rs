@@ -26,14 +26,16 @@ const fn query(name: &'static str, run: &'static str) -> Work<'static> {
 
 const HEAP: &str = r#"$CC -O2 -pthread "$PROGRAMS"/heap.c -o a.out"#;
 
-/// Ten heap, stack and global sites in each round.
-const MANY_SITES: &str = r#"
-    echo 'void* malloc(unsigned long); void keep(void*, void*, void*, void*, void*);' >a.c
-    for ((i = 0; i < 1000 * SCALE; i++)); do
-        echo "struct s$i { int a; double b[$i + 1]; } g$i, h$i; void f$i(long n) { struct s$i a, b; int c[2], d;
-            keep(&g$i, &a, c, malloc(n * sizeof a), malloc(n * sizeof d));
-            keep(&h$i, &b, &d, malloc(n * sizeof c), malloc(n * sizeof n)); }"
-    done >>a.c"#;
+/// Compiles a source from `programs/large`, whose arguments are `$source`.
+macro_rules! compiling {
+    ($what:literal, $source:literal, $command:literal) => {
+        ratios(
+            concat!("compiling ", $what),
+            concat!(r#""$PROGRAMS"/large "#, $source, " >a.c"),
+            concat!($command, " -c a.c"),
+        )
+    };
+}
 
 /// Each level holds the one below twice, so a walk that remembers nothing would never end.
 const DEEP_TYPES: &str = r#"
@@ -75,6 +77,12 @@ pub const USUAL: &[Work] = &[
         done >a.cpp"#,
         r#"$CXX -O2 -I "$PROGRAMS" -c a.cpp"#,
     ),
-    ratios("compiling 10,000 sites", MANY_SITES, "$CC -O2 -c a.c"),
+    compiling!("template-heavy C++", "instances $((5 * SCALE))", "$CXX -xc++ -O2"),
+    compiling!("10,000 sites", "sites $((10000 * SCALE))", "$CC -O2"),
+    compiling!("10,000 sites at -O0", "sites $((10000 * SCALE))", "$CC -O0"),
+    compiling!("2,000 scoped locals", "scopes $((2000 * SCALE))", "$CC -O2"),
+    compiling!("2,000 scoped locals at -O0", "scopes $((2000 * SCALE))", "$CC -O0"),
+    // Three more levels make the type eight times as large.
+    compiling!("a type that doubles 24 times", "templates $((24 + SCALE / 3))", "$CXX -xc++ -O2"),
     ratios("compiling types 25 deep", DEEP_TYPES, "$CC -O2 -c a.c"),
 ];

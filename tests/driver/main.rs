@@ -9,6 +9,7 @@ mod format;
 mod inspect;
 mod install;
 mod launcher;
+mod large;
 mod linking;
 mod lua;
 #[path = "../support/lua_sources.rs"]
