@@ -8,8 +8,8 @@ mod declarations;
 mod format;
 mod inspect;
 mod install;
-mod launcher;
 mod large;
+mod launcher;
 mod linking;
 mod lua;
 #[path = "../support/lua_sources.rs"]

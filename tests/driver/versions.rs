@@ -144,3 +144,15 @@ fn an_older_clang_describes_kernels_alike() {
         assert_eq!(older, kernels(22));
     }
 }
+
+#[test]
+fn a_compiler_may_be_a_script_that_redirects() {
+    let folder = Folder::with(&[
+        ("k.cu", "__global__ void scale(float* values) { *values *= 2; }"),
+        ("clang++", "#!/bin/bash\n{ clang++-22 \"$@\" 2>&1 >&3 | cat >&2; } 3>&1 4>&1 5>&1\n"),
+    ]);
+    let script =
+        "TYPEART_COMPILER=./clang++ timeout 60 typeart-clang++ -w --offload-arch=sm_80 -c k.cu >printed
+        test ! -s printed; typeart inspect k.o";
+    assert!(folder.run(&on("cuda", script)).contains("scale"));
+}
