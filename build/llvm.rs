@@ -33,11 +33,9 @@ impl Llvm {
             let path = prefix.join(file);
             path.exists().then_some(path).with_context(|| format!("{} has no {file}", prefix.display()))
         };
-        has("bin/clang")?;
         has("include/clang/AST/ASTContext.h")?;
-        let header = fs::read_to_string(has("include/llvm/Config/llvm-config.h")?)?;
-        let version = header.lines().find_map(|line| line.strip_prefix("#define LLVM_VERSION_STRING "));
-        let version = version.unwrap_or_default().trim_matches('"').to_owned();
+        has("include/llvm/Config/llvm-config.h")?;
+        let version = run(Command::new(has("bin/clang")?).arg("-dumpversion"))?;
         let major = typeart_layout::llvm::release(&version).filter(|major| SUPPORTED.contains(major));
         let major = major.with_context(|| format!("{} has LLVM {version}", prefix.display()))?;
         Ok(Self { prefix: prefix.into(), major, version })

@@ -62,8 +62,10 @@ from_conda() {
   shift
   [[ $(cat "$prefix/.packages" 2>/dev/null) == "$*" ]] && return
   say "Installing $* from conda-forge"
-  if has micromamba; then
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return
+  local client
+  client=$(type -P micromamba mamba conda | sed -n 1p) || true
+  if [[ $client ]]; then
+    "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return
   else
     create_with_rattler "$prefix" "$@" >&2 || return
   fi

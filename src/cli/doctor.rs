@@ -68,7 +68,7 @@ type Source = (&'static str, &'static str);
 /// What is tried with each Clang: a name, the wrapper, its flags, and a file.
 const USES: &[(&str, &str, &[&str], Source)] = &[
     ("C", "typeart-clang", &[], ("probe.c", PROBE)),
-    ("C++", "typeart-clangxx", &["-include", "string"], ("probe.cpp", PROBE)),
+    ("C++", "typeart-clangxx", &["-include", "iostream"], ("probe.cpp", PROBE)),
     ("MPI", "typeart-mpicc", &["-include", "mpi.h", "-Wl,-u,MPI_Init"], ("probe.c", PROBE)),
     ("OpenMP", "typeart-clang", &["-fopenmp", "-include", "omp.h"], ("probe.c", PROBE)),
 ];

@@ -65,7 +65,7 @@ fn a_compiler_that_the_plugins_do_not_fit_gets_one_line() {
     let misfits = [
         ("AMD clang version 19.0.0git", "exec clang-19 \"$@\"", "a vendor's fork"),
         ("clang version 22.1.8", "exec clang-19 \"$@\"", "lacks _Z"),
-        ("clang version 22.1.8", "kill -SEGV $$", "fails with the plugins"),
+        ("clang version 22.1.8", "kill -SEGV $$", "crashes with the plugins"),
         // It takes the flags, and loads nothing.
         ("clang version 22.1.8", "exec clang-22 -S -emit-llvm -x c++ -o - -", "fails with the plugins"),
         ("clang version 99.1.0", "exit 1", "is Clang 99"),
@@ -79,7 +79,7 @@ fn a_compiler_that_the_plugins_do_not_fit_gets_one_line() {
     }
     impostor(&folder, "odd", "flang version 22.1.8", "kill -SEGV $$");
     assert!(
-        folder.refusal("typeart-flang --typeart-flang=./odd -c a.f90").contains("fails with the plugins")
+        folder.refusal("typeart-flang --typeart-flang=./odd -c a.f90").contains("crashes with the plugins")
     );
 }
 
@@ -95,6 +95,9 @@ fn a_compiler_is_tried_once_and_whatever_the_options() {
     let script = "export TYPEART_COMPILER=./counted TYPEART_HEAP=off TYPEART_STACK=off
         typeart-clang -c maker.c; typeart-clang -c maker.c; wc -l <calls";
     assert_eq!(folder.run(script), "3\n");
+    impostor(&folder, "broken/clang", "clang version 22.1.8", "echo >>crashes; kill -SEGV $$");
+    let script = "PATH=$PWD/broken:$PATH; typeart-clang -c maker.c; typeart-clang -c maker.c; wc -l <crashes";
+    assert_eq!(folder.run(script), "1\n");
 }
 
 #[test]

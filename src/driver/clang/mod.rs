@@ -156,6 +156,12 @@ fn instrumented_job(
         let (search, libraries) = runtime_flags(install, &line, setup.run_path);
         before.extend(search);
         after.extend(libraries);
+        // Conda's C++ library is newer than the system's, and its older Clangs give a program no path to it.
+        if language == Language::Cxx && line.linkage() == Some(Linkage::Dynamic) {
+            after.extend(
+                setup.clang.conda_prefix().iter().flat_map(|prefix| run_path(prefix.join("lib").into())),
+            );
+        }
     }
 
     let arguments = if after.is_empty() { line.arguments } else { line.without_double_dash() };

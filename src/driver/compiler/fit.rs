@@ -2,18 +2,20 @@
 //!
 //! A version number does not settle that. A vendor's fork has other layouts for LLVM's classes, and a static build may lack
 //! symbols. So a small source is compiled once with the plugins, in a process whose crash the user does not see. A
-//! success leaves an empty file, named by a hash of the compiler and of this build, in the first place that can be written.
+//! success or a crash leaves an empty file, named by a hash of the compiler and of this build, in the first place that can be written.
 
 use super::{BUILT, Wanted};
 use crate::driver::install::{self, BUILD_ID, Install};
 use crate::driver::job::{self, Job};
 use crate::driver::kind::Language;
 use crate::driver::word::joined;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use typeart_layout::llvm::{SUPPORTED, release};
 
 /// Each has a block whose type has a member of this name, which nothing but the unit's types can bring into the output.
@@ -42,6 +44,11 @@ subroutine run(count)
 end
 ";
 
+fn fingerprint(program: &Path) -> Option<String> {
+    let file = program.metadata().ok()?;
+    Some(format!("{:?}", (program.canonicalize().ok()?, file.len(), file.modified().ok())))
+}
+
 /// The version and what tells this compiler from any other, without running it: `--version` takes many times as long as
 /// all else that a wrapper does. The compiler's own headers lie beside it, in a folder named for its version.
 fn identify_by_files(program: &Path, name: &str) -> Option<(u32, String)> {
@@ -56,8 +63,13 @@ fn identify_by_files(program: &Path, name: &str) -> Option<(u32, String)> {
         Some(number) => number.parse().ok().filter(has_headers)?,
         None => SUPPORTED.rev().filter(|_| suffix.is_empty()).find(has_headers)?,
     };
-    let file = real.metadata().ok()?;
-    Some((version, format!("{:?}", (&real, file.len(), file.modified().ok()))))
+    Some((version, fingerprint(&real)?))
+}
+
+/// Clang catches its own crash, and ends as a shell would report it.
+fn has_crashed(status: ExitStatus) -> bool {
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    signal.is_some_and(|signal| [libc::SIGSEGV, libc::SIGABRT, libc::SIGILL, libc::SIGBUS].contains(&signal))
 }
 
 /// The version as `--version` spells it, and the whole answer.
@@ -68,10 +80,11 @@ fn ask(program: &Path, name: &str) -> Option<(String, String)> {
 
 fn identify_by_asking(program: &Path, name: &str) -> Option<(u32, String)> {
     let (version, answer) = ask(program, name)?;
-    Some((version.split('.').next()?.parse().ok()?, answer))
+    Some((version.split('.').next()?.parse().ok()?, answer + &fingerprint(program)?))
 }
 
-fn try_plugins(program: &Path, language: Language, version: u32) -> Result<()> {
+/// `Ok(false)` is a crash, which will come again. The cause of any other failure may pass.
+fn try_plugins(program: &Path, language: Language, version: u32) -> Result<bool> {
     let install = Install::find()?;
     let mut arguments = vec![joined("-fpass-plugin=", install.pass(version))];
     let (source, flags) = if language == Language::Fortran {
@@ -94,13 +107,16 @@ fn try_plugins(program: &Path, language: Language, version: u32) -> Result<()> {
         let symbol = symbol.split(['\'', '\n', ',']).next().unwrap_or_default();
         bail!("lacks {symbol}, as a static or a vendor's build of LLVM does");
     }
+    if has_crashed(output.status) {
+        return Ok(false);
+    }
     let is_described =
         |line: &str| line.starts_with('@') && line.contains("typeart") && line.contains(MEMBER);
     ensure!(
         output.status.success() && String::from_utf8_lossy(&output.stdout).lines().any(is_described),
         "fails with the plugins, as a vendor's build of LLVM does (TYPEART_LOG=on shows how)"
     );
-    Ok(())
+    Ok(true)
 }
 
 /// The major version of a compiler that will do. The error goes on from the program's name.
@@ -113,22 +129,31 @@ pub fn version(wanted: &Wanted, program: &Path, loads_plugins: bool) -> Result<u
         BUILT.contains(&version),
         "is {title} {version}, whose headers were missing when typeart was built (the archive has every version)"
     );
+    if !loads_plugins {
+        return Ok(version);
+    }
     let key = xxhash_rust::xxh3::xxh3_64(format!("{BUILD_ID} {identity}").as_bytes());
     let folders = Install::candidates(&install::bin()?).map(|install| install.private_lib().join("fits"));
     let folders: Vec<_> = folders.chain([env::temp_dir()]).collect();
-    let mark = |folder: &PathBuf| folder.join(format!("typeart-fits-{key:016x}"));
-    if !loads_plugins || folders.iter().any(|folder| mark(folder).exists()) {
-        return Ok(version);
-    }
-    let (exact, _) = ask(program, name).with_context(|| format!("is not {title}"))?;
-    ensure!(
-        release(&exact).is_some(),
-        "is {title} {exact}, a snapshot or a vendor's fork that no plugin fits"
-    );
-    try_plugins(program, wanted.language, version)
-        .map_err(|why| anyhow::anyhow!("is {title} {exact}, and {why:#}"))?;
-    let is_written =
-        |folder| fs::create_dir_all(folder).and_then(|()| File::create_new(mark(folder))).is_ok();
-    _ = folders.iter().find(|&folder| is_written(folder) || mark(folder).exists());
+    let mark = |folder: &PathBuf, fits: bool| folder.join(format!("typeart-{key:016x}-{fits}"));
+    let known =
+        [true, false].into_iter().find(|&fits| folders.iter().any(|folder| mark(folder, fits).exists()));
+    let fits = match known {
+        Some(fits) => fits,
+        None => {
+            let (exact, _) = ask(program, name).with_context(|| format!("is not {title}"))?;
+            ensure!(
+                release(&exact).is_some(),
+                "is {title} {exact}, a snapshot or a vendor's fork that no plugin fits"
+            );
+            let fits = try_plugins(program, wanted.language, version)
+                .map_err(|why| anyhow!("is {title} {exact}, and {why:#}"))?;
+            let write =
+                |folder| fs::create_dir_all(folder).and_then(|()| File::create_new(mark(folder, fits)));
+            _ = folders.iter().find(|&folder| write(folder).is_ok() || mark(folder, fits).exists());
+            fits
+        }
+    };
+    ensure!(fits, "is {title} {version}, and crashes with the plugins, as a vendor's build of LLVM does");
     Ok(version)
 }

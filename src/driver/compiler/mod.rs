@@ -126,15 +126,16 @@ impl Wanted {
 }
 
 impl Compiler {
+    pub fn conda_prefix(&self) -> Option<PathBuf> {
+        let prefix = self.program.canonicalize().ok()?.ancestors().nth(2)?.to_owned();
+        prefix.join("x86_64-conda-linux-gnu/sysroot").is_dir().then_some(prefix)
+    }
+
     /// Conda's compilers see only their own, older C library, against which no library of the site links, its MPI
     /// included. These flags give them the system's, if it has one, and leave them their C++ library. They go first,
     /// so that the user's own `--sysroot` wins.
     pub fn system_flags(&self) -> Vec<OsString> {
-        let real = self.program.canonicalize().unwrap_or_default();
-        let prefix = real.ancestors().nth(2).filter(|prefix| {
-            prefix.join("x86_64-conda-linux-gnu/sysroot").is_dir()
-                && Path::new("/usr/include/stdio.h").exists()
-        });
+        let prefix = self.conda_prefix().filter(|_| Path::new("/usr/include/stdio.h").exists());
         prefix.iter().flat_map(|prefix| ["--sysroot=/".into(), joined("--gcc-toolchain=", prefix)]).collect()
     }
 }

@@ -30,7 +30,7 @@ template <void (*Run)(Module*)> struct TypeartPass : PassInfoMixin<TypeartPass<R
     version::readAnnotations(module);
     Run(&module);
     version::writeAnnotations(module);
-    version::orderBlocks(module);
+    version::keepBlocksInOrder(module);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }

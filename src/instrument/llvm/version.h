@@ -3,12 +3,11 @@
 #pragma once
 
 #include "llvm-c/Core.h"
-#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Config/llvm-config.h"
-#include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/TargetParser/Triple.h"
 
 #if LLVM_VERSION_MAJOR >= 22
@@ -100,19 +99,13 @@ inline void writeAnnotations(Module& module) {
   }
 }
 
-// SPIR-V wants each block after its dominator. The back end of LLVM 23 leaves them as they come, which is not enough
-// for the loops of the device runtime.
-inline void orderBlocks(Module& module) {
+// SPIR-V wants each block after its dominator. LLVM 23 sorts the blocks and only then runs CodeGenPrepare, which
+// undoes that in the loops of the device runtime.
+inline void keepBlocksInOrder(const Module& module) {
   const auto isOurs = [](const Function& function) { return function.getName().starts_with("__typeart_"); };
-  if (LLVM_VERSION_MAJOR < 23 || !Triple(module.getTargetTriple()).isSPIRV() || none_of(module, isOurs))
-    return;
-  for (Function& function : module)
-    if (BasicBlock* previous = nullptr; !function.isDeclaration())
-      for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function)) {
-        if (previous)
-          block->moveAfter(previous);
-        previous = block;
-      }
+  if (LLVM_VERSION_MAJOR >= 23 && Triple(module.getTargetTriple()).isSPIRV() && any_of(module, isOurs))
+    if (cl::Option* option = cl::getRegisteredOptions().lookup("disable-cgp"))
+      option->addOccurrence(0, option->ArgStr, "true");
 }
 
 } // namespace version
