@@ -32,7 +32,8 @@ pub mod header {
     pub const FLAGS: usize = 3;
     /// The `Blob::Call` that was entered last, with [`INSIDE`] until it returns.
     pub const CALL: usize = 4;
-    /// 1 while records are changing.
+    /// Not 0 while records are changing. Above 1, it is the id of the slot that was last overwritten. While that one is only
+    /// half written, the slot after the filled ones has its new contents.
     pub const BUSY: usize = 5;
     /// How many calls went to communicators and windows that the ledger does not have.
     pub const STRAYS: usize = 6;

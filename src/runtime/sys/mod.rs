@@ -5,6 +5,7 @@ pub mod arch;
 mod chunks;
 pub mod elf;
 mod errno;
+pub mod files;
 pub mod lock;
 pub mod log;
 pub mod mapping;
@@ -19,3 +20,7 @@ pub use errno::KeepErrno;
 pub use options::OPTIONS;
 pub use pages::PAGE;
 pub use signals::{SignalsHeld, signal_stack};
+
+/// Has the compiler move the branch that calls it out of the way of the others.
+#[cold]
+pub fn unusual() {}

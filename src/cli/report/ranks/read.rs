@@ -87,9 +87,17 @@ pub fn process(path: &Path) -> Result<Process, Gap> {
 }
 
 pub fn ledger(path: &Path, catalogue: &mut Catalogue) -> Result<Ledger, Gap> {
-    let slots = slots(path, MAX_BYTES)?;
+    let mut slots = slots(path, MAX_BYTES)?;
+    finish_store(&mut slots);
     let ledger = parse(&slots, catalogue).ok_or(Gap::Damaged)?;
     if ledger.flags & (header::UNSEEN | header::CANCELLING) == 0 { Ok(ledger) } else { Err(Gap::Unseen) }
+}
+
+/// The process may have been killed while it overwrote a slot.
+fn finish_store(slots: &mut [Slot]) -> Option<()> {
+    let [id, used] = [header::BUSY, header::USED].map(|word| unseal(slots[0][word]).unwrap_or(0) as usize);
+    let copy = *slots.get(used).filter(|_| (2..used).contains(&id))?;
+    kind_of(&slots[id]).is_none().then(|| slots[id] = copy)
 }
 
 #[derive(Default)]

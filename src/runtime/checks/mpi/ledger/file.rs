@@ -1,7 +1,7 @@
 //! The ledger's mapped file. It takes room on the disk before it uses it, since a store to a page that the disk cannot hold
 //! would kill the process. The program never meets a descriptor of ours.
 
-use crate::sys::{KeepErrno, pages};
+use crate::sys::{KeepErrno, files};
 use std::fs;
 use std::io;
 use std::os::fd::AsRawFd;
@@ -65,11 +65,8 @@ pub struct File {
     bytes: usize,
 }
 
-/// Going past the limit on the size of files would raise a signal.
 fn reserve(file: &fs::File, from: usize, to: usize) -> io::Result<()> {
-    if to as u64 > pages::limit(libc::RLIMIT_FSIZE) {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
+    files::allow_size(to as u64)?;
     // SAFETY: the descriptor is open.
     match unsafe { libc::posix_fallocate(file.as_raw_fd(), from as i64, (to - from) as i64) } {
         0 => Ok(()),
@@ -146,8 +143,9 @@ impl File {
     #[inline(always)]
     pub fn append(&mut self, slots: &[Slot]) -> Option<Id> {
         let (first, end) = (self.used, self.used + slots.len());
-        if end * SLOT_BYTES > self.bytes {
-            self.grow(end * SLOT_BYTES)?;
+        // One more is for the copy that `put` makes.
+        if (end + 1) * SLOT_BYTES > self.bytes {
+            self.grow((end + 1) * SLOT_BYTES)?;
         }
         self.slots[first - 1..end - 1].copy_from_slice(slots);
         self.used = end;
@@ -160,9 +158,14 @@ impl File {
         self.append(&[record.to_slot()])
     }
 
+    /// A slot takes several stores. If the process is killed between them, the reader takes the copy.
     #[inline(always)]
     pub fn put(&mut self, id: Id, record: impl Record) {
-        self.slots[id as usize - 1] = record.to_slot();
+        let slot = record.to_slot();
+        self.slots[self.used - 1] = slot;
+        self.header.set(header::BUSY, id);
+        self.slots[id as usize - 1] = slot;
+        compiler_fence(SeqCst);
     }
 
     #[inline(always)]
