@@ -127,6 +127,9 @@ fn no_finding_is_lost() {
     let errors = job
         .errors(1, r#"typeart run -- sh -c "typeart run -- sh -c './a.out faulty; kill -9 \$PPID'; true""#);
     assert!(errors.contains(MISMATCH), "{errors}");
+    // There is no room for the text, or for the SARIF log.
+    job.errors(1, "typeart run -- ./a.out faulty 2>/dev/full");
+    assert!(job.errors(2, "typeart run --sarif /dev/full -- ./a.out faulty").contains(MISMATCH));
     // The job removes the folder.
     let errors = job.errors(2, "typeart run -- sh -c './a.out faulty; rm -r $TYPEART_COLLECT'");
     assert!(errors.contains("cannot read"), "{errors}");

@@ -69,12 +69,13 @@ fn make_folder(kept: Option<&Path>, outer: Option<&Path>) -> Result<TempDir> {
         return Ok(folder);
     }
     let parents = [outer.map(Path::to_owned), Some(".".into()), env::home_dir(), Some(env::temp_dir())];
-    let folder = parents.iter().flatten().find_map(|parent| make(parent, &format!(".{RUN_PREFIX}")).ok());
-    let folder = folder.context("cannot make a folder for the report files: name one with --reports")?;
-    // A test may check that the work tree is clean.
-    fs::write(folder.path().join(".gitignore"), "*\n")
-        .context("cannot write in the folder for the report files")?;
-    Ok(folder)
+    let make_hidden = |parent: &PathBuf| {
+        let folder = make(parent, &format!(".{RUN_PREFIX}")).ok()?;
+        // A test may check that the work tree is clean. A disk that is full may still have had room for the folder.
+        fs::write(folder.path().join(".gitignore"), "*\n").is_ok().then_some(folder)
+    };
+    let folder = parents.iter().flatten().find_map(make_hidden);
+    folder.context("cannot make a folder for the report files: name one with --reports")
 }
 
 fn command(arguments: &Arguments, options: &Options, folder: &Path) -> Result<Command> {

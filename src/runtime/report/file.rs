@@ -1,12 +1,11 @@
 //! This process's JSON Lines file. Each line is one `write` to a file that is opened for it, so the file is
 //! whole whenever the process is killed, and the program never meets a descriptor of ours.
 
-use crate::sys::{OPTIONS, log};
+use crate::sys::{OPTIONS, files, log};
 use std::ffi::{CStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
+use std::{fs, io};
 use typeart_layout::finding::Finding;
 
 /// The files that the options `report` and `collect` ask for.
@@ -74,7 +73,7 @@ impl ReportFile {
         let path = self.path();
         let write = || -> io::Result<()> {
             path.parent().filter(|_| self.makes_folders).map_or(Ok(()), fs::create_dir_all)?;
-            File::options().append(true).create(true).open(&path)?.write_all(bytes)
+            files::append(&path, bytes)
         };
         let written = write();
         if let Err(error) = &written

@@ -1,6 +1,6 @@
 //! Files that a wrapper had to build without instrumentation. The build's warning is long gone when the program runs.
 
-use crate::sys::{OPTIONS, log};
+use crate::sys::{OPTIONS, files, log};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use typeart_layout::finding::{LEFT_OUT_EXTENSION, Plain};
 
@@ -10,7 +10,7 @@ pub fn note(file: &str) {
     let name =
         format!("{:x}.{LEFT_OUT_EXTENSION}", BuildHasherDefault::<DefaultHasher>::new().hash_one(file));
     let is_marked =
-        OPTIONS.collect.as_ref().is_some_and(|folder| std::fs::write(folder.join(name), &message).is_ok());
+        OPTIONS.collect.as_ref().is_some_and(|folder| files::replace(&folder.join(name), &message).is_ok());
     if OPTIONS.stats && !is_marked {
         log::warn(format_args!("{message}"));
     }

@@ -1,0 +1,1 @@
+void store(const double* data, int count) {}
