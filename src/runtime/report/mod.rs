@@ -18,7 +18,7 @@ pub use explain::{allocation, fault, fault_in, use_after_free};
 pub use file::ledger_paths;
 pub use job::{identity as job_identity, wait_for_other_ranks};
 pub use memo::Memo;
-pub use stack::{ObjectKey, Trace, file_of, key_of};
+pub use stack::{Trace, file_of, key_of};
 pub use stats::{count, miss_plain_calls};
 
 use crate::memory::Block;
@@ -227,7 +227,8 @@ pub fn emit(
         count.inspect(|count| _ = count.fetch_add(1, Relaxed));
         return;
     }
-    let _errno = KeepErrno::new();
+    // A handler that interrupted the allocator here could not wait for the reports, and so would miss their files.
+    let (_errno, _signals) = (KeepErrno::new(), SignalsHeld::new());
     emit_new(kind, severity, subject, here, describe());
 }
 

@@ -4,7 +4,8 @@
 //! yet to be loaded. Rebinding changes the slots that already hold its address. `dlsym` cannot say where a
 //! function is defined, since it returns the program's PLT entry if the program takes the address.
 
-use crate::sys::PAGE;
+use crate::sys::lock::with_loader_lock;
+use crate::sys::{PAGE, SignalsHeld};
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 use object::elf;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -35,8 +36,10 @@ fn each_object<F: FnMut(Object) -> bool>(mut visit: F) {
             (*visit.cast::<F>())(Object { base, path, segments, thread_locals }).into()
         }
     }
+    // A handler that has interrupted the taking of the loader's lock would wait for it.
+    let _signals = SignalsHeld::new();
     // SAFETY: the closure outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(callback::<F>), (&raw mut visit).cast()) };
+    with_loader_lock(|| unsafe { libc::dl_iterate_phdr(Some(callback::<F>), (&raw mut visit).cast()) });
 }
 
 pub fn is_in_program(address: usize) -> bool {
@@ -105,7 +108,7 @@ pub fn loads() -> u64 {
     }
     let mut count = 0u64;
     // SAFETY: the variable outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
+    with_loader_lock(|| unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) });
     count
 }
 

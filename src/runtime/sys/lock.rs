@@ -11,6 +11,7 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
 
 /// The order in which locks are taken. All locks of one level are held and released together.
 #[derive(Clone, Copy)]
@@ -27,6 +28,7 @@ pub enum Level {
     Kept,
     Symbols,
     Reports,
+    Loader,
     Allocator,
 }
 
@@ -191,10 +193,37 @@ impl<T> Drop for Guard<'_, T> {
     }
 }
 
+/// How many threads are inside [`with_loader_lock`].
+static IN_LOADER: AtomicUsize = AtomicUsize::new(0);
+
+/// For work that takes the lock on the loader's list of objects, which the child of a `fork` would find held for ever. No lock
+/// of ours is held meanwhile, since the program may call the runtime while it has the loader's.
+pub fn with_loader_lock<T>(work: impl FnOnce() -> T) -> T {
+    static GATE: Lock<()> = Lock::new(Level::Loader, ());
+    let gate = GATE.lock_if_safe();
+    IN_LOADER.fetch_add(1, Relaxed);
+    drop(gate);
+    let result = work();
+    // The child of a signal handler's `fork` has started to count anew.
+    let _ = IN_LOADER.fetch_update(Release, Relaxed, |count| count.checked_sub(1));
+    result
+}
+
+/// The wait has an end, since the loader's lock may be with the forking thread, or with one that stands at the gate.
+fn let_loader_empty() {
+    const LONGEST: Duration = Duration::from_secs(2);
+    let (_errno, start) = (KeepErrno::new(), Instant::now());
+    while IN_LOADER.load(Acquire) != 0 && start.elapsed() < LONGEST {
+        std::thread::sleep(Duration::from_micros(50));
+    }
+}
+
 /// Takes each level that it safely can, so that the child finds its data whole.
 pub extern "C" fn before_fork() {
     for (level, word) in WORDS.iter().enumerate() {
-        word.acquire(&WORDS[level + 1..], HELD_FOR_FORK);
+        if word.acquire(&WORDS[level + 1..], HELD_FOR_FORK) && level == Level::Loader as usize {
+            let_loader_empty();
+        }
     }
 }
 
@@ -208,6 +237,7 @@ pub extern "C" fn after_fork() {
 
 pub fn after_fork_in_child() {
     after_fork();
+    IN_LOADER.store(0, Relaxed);
     let is_orphaned = |word: &&Word| word.0.load(Relaxed) != 0 && !word.is_mine();
     WORDS.iter().filter(is_orphaned).for_each(|word| word.0.store(ORPHANED, Relaxed));
 }

@@ -6,9 +6,9 @@ use super::file::{File, Header};
 use super::order::{Pending, Queue};
 use super::windows::Windows;
 use crate::matcher::Layout;
-use crate::report::{self, ObjectKey, Trace};
+use crate::report::{self, Trace};
 use crate::sys::KeepErrno;
-use crate::sys::elf::Object;
+use crate::sys::elf::{self, Object};
 use crate::sys::lock::{Level, Lock};
 use foldhash::fast::FixedState;
 use std::collections::BTreeMap;
@@ -64,7 +64,8 @@ pub struct Book {
     /// Whether several threads may be in MPI at once.
     pub is_threaded: bool,
     blobs: BTreeMap<Vec<Slot>, Id>,
-    objects: BTreeMap<ObjectKey, Id>,
+    /// By their address, and how many objects had been loaded: another may later come to lie there.
+    objects: BTreeMap<(usize, u64), Id>,
     /// A communicator is known by its position here, which outlasts its handle.
     pub communicators: Vec<Communicator>,
     pub by_handle: Map<Handle, usize>,
@@ -155,9 +156,9 @@ pub fn id_of(trace: &Trace) -> Id {
         Header::get().filter(|it| it.word(header::FLAGS) & header::FULL == 0)?;
         let place = |address: usize| {
             let object = Object::holding(address)?;
-            let key = report::key_of(&object);
+            let key = (object.base(), elf::loads());
             let id = write(|book| book.objects.get(&key).copied()).or_else(|| {
-                let blob = Blob::Object(report::file_of(key.clone(), address));
+                let blob = Blob::Object(report::file_of(report::key_of(&object), address));
                 write(|book| book.blob(&blob).inspect(|&id| _ = book.objects.insert(key, id)))
             });
             Some((id?, address.wrapping_sub(object.base()) as u64))
