@@ -16,6 +16,7 @@
 use super::shortcut::Shortcuts;
 use super::site_id::SiteId;
 use super::table::{AtomicU32, AtomicU64, INDEX_BITS, Table, Zeroed, fetch_ahead};
+use crate::sys::unusual;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -210,11 +211,10 @@ impl Index {
         (start & !((1 << INDEX_BITS) - SMALL_GRANULE) == 0).then(|| self.small.get(self.position(start)))?
     }
 
-    /// As [`Self::insert_small`], but only where blocks are spaced.
+    /// As [`Self::insert_small`], but only where blocks are spaced, and only by a shortcut.
     #[inline(always)]
     pub fn insert_spaced(&self, entry: Entry) -> bool {
-        let in_table = || self.is_spaced().then(|| self.word_in_table(entry.start))?;
-        let word = (entry.size < SMALL_LIMIT).then(|| self.shortcuts.0.word(entry.start).or_else(in_table));
+        let word = (entry.size < SMALL_LIMIT).then(|| self.shortcuts.0.word(entry.start));
         word.flatten().inspect(|word| word.store(entry.word(), Release)).is_some()
     }
 
@@ -293,8 +293,9 @@ impl Index {
         let (bits, bit) = self.start_bit(start);
         let Some(word) = self.small_word(start) else { return false };
         let is_small = bits.load(Relaxed) >> bit & 1 == 0;
-        if is_small {
-            word.store(0, Release);
+        match is_small {
+            true => word.store(0, Release),
+            false => unusual(),
         }
         is_small
     }

@@ -4,6 +4,7 @@
 //! A place here serves the first leaf that asks for it, for ever. Other leaves are reached through the table.
 
 use super::table::{AtomicPtr, AtomicU32, AtomicUsize, LEVEL, Table};
+use crate::sys::unusual;
 use std::ptr::{from_ref, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -68,6 +69,3 @@ impl<const BYTES: usize> Shortcuts<BYTES> {
         Some(unsafe { self.leaves[place].load(Relaxed).as_ref().unwrap_unchecked() })
     }
 }
-
-#[cold]
-fn unusual() {}

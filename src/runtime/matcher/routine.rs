@@ -1,10 +1,10 @@
 //! Remembers the correct buffers whose verdict holds for any count and any element of their block.
 //!
 //! That is so for a row of scalars, in an array of scalars of that size or of bytes, behind a pointer to such scalars or
-//! none. Then only the sites and the datatype decide, and the next check needs no more than the bounds. A site may later
-//! become weak or bytes, which never turns a correct buffer into a faulty one.
+//! none. It is also so for a row of `MPI_BYTE` in anything. Then only the sites and the datatype decide, and the next check
+//! needs no more than the bounds. A site may later become weak or bytes, which never turns a correct buffer into a faulty one.
 
-use super::layout::{Run, Scalar};
+use super::layout::{Class, Run, Scalar};
 use super::witness;
 use crate::index::Entry;
 use crate::memory::Block;
@@ -60,14 +60,23 @@ impl Routine {
         // A presumed type is firm only in its first element, so a verdict there holds for all the others.
         let speaks_for_all =
             |shape| shape == Shape::Array || (shape == Shape::Presumed && address == record.start);
-        let site = Some(record.site.site())
-            .filter(|it| speaks_for_all(it.shape) && it.fills_block() && is_alike(it.ty))?;
+        let site = Some(record.site.site()).filter(|it| it.header == 0)?;
         let size = u8::try_from(run.stride).ok().filter(|it| it.is_power_of_two())?;
         let is_scalar =
             run.item.uniform && run.item.dense && (run.item.low, run.item.high) == (0, run.stride);
         let witness = witness::site_of(address, witness);
-        let holds =
-            is_scalar && Block::of(record).ty.is(site.ty) && witness.is_none_or(|it| is_alike(it.site().ty));
+        let holds = match run.item.first.1.class {
+            _ if !is_scalar => false,
+            Class::Byte => witness.is_none_or(|it| it.site().shape != Shape::Owning),
+            // A wrapper's margins may hold anything.
+            _ => {
+                speaks_for_all(site.shape)
+                    && site.margins.before.is_multiple_of(size.into())
+                    && is_alike(site.ty)
+                    && Block::of(record).ty.is(site.ty)
+                    && witness.is_none_or(|it| is_alike(it.site().ty))
+            }
+        };
         let routine = Self::new(record, witness, datatype);
         holds.then(|| routine.slot().store(routine.0 | u64::from(size), Relaxed))
     }

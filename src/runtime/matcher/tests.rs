@@ -69,6 +69,36 @@ fn bounds_hold_in_both_directions_and_at_any_count() {
 }
 
 #[test]
+fn a_routine_buffer_is_one_that_the_matcher_accepts() {
+    const BYTE: Scalar = Scalar { class: Class::Byte, size: 1, name: "byte" };
+    let (mut random, mut with_margins) = (fastrand::Rng::with_seed(1), 0);
+    let types = [TypeRef::BYTES, of(Builtin::Int32), of(Builtin::Float32), of(Builtin::Float64), particle()];
+    for _ in 0..3000 {
+        let [before, after] = [(); 2].map(|()| random.choice([0, 0, 4, 12, 16]).unwrap());
+        let site = site(Purpose::Heap, random.choice(types).unwrap(), |site| {
+            site.margins = Margins { before, after };
+            site.shape = random.choice([Shape::Array, Shape::Array, Shape::Presumed]).unwrap();
+        });
+        let (number, scalar) = (0..).zip([BYTE, CHAR, INT, FLOAT, DOUBLE]).nth(random.usize(..5)).unwrap();
+        for _ in 0..8 {
+            let start = block_of(site, 32 + 4 * random.usize(..60));
+            let (record, address) = (heap::find(start).unwrap(), start + 4 * random.usize(..8));
+            let row = many(0, random.i64(1..40), scalar);
+            if routine::Routine::new(record, None, number).end_of(record, address, row.count).is_some() {
+                with_margins += usize::from(before != 0);
+                assert_eq!(fault(address, row), None);
+            } else if fault(address, row.clone()).is_none()
+                && known_match(address, None, row.run(0), Rules::default()).is_some()
+            {
+                routine::Routine::note(address, record, None, number, row.run(0));
+            }
+            heap::forget(start, None);
+        }
+    }
+    assert!(with_margins > 500, "{with_margins}");
+}
+
+#[test]
 fn characters_count_as_bytes_only_over_whole_scalars() {
     let start = array(particle(), 2);
     assert_eq!(fault(start, many(0, 80, CHAR)), None);

@@ -123,7 +123,8 @@ impl Pointer {
         if self.is_element_of(&block) {
             return Allocation::Confirms;
         }
-        let layout = layout_of(self.ty).filter(|layout| layout.low != layout.high);
+        let layout = (!block.ty.is_raw_storage()).then(|| layout_of(self.ty)).flatten();
+        let layout = layout.filter(|layout| layout.low != layout.high);
         let Some(layout) = layout.filter(|_| Region::of(&block, rules).is_typed_at(offset)) else {
             return Allocation::Abstains;
         };

@@ -4,7 +4,7 @@
 //! gets those from a small reserve which it shares with all others. So only a few words are thread-locals. The rest is
 //! in [`Notes`], which lie in the mapping of the thread's shadow stack.
 
-use super::heap::Frees;
+use super::heap::{Frees, Precedents};
 use super::lent::Lent;
 use super::stack::{DETACHED, Stack};
 use crate::model::SiteId;
@@ -38,6 +38,7 @@ pub struct Notes {
     pub launch: Launch,
     pub announced: Announced,
     pub frees: Frees,
+    pub precedents: Precedents,
 }
 
 /// The checked call that the thread is about to make, until it arrives in its library.

@@ -8,6 +8,10 @@ mod index;
 #[expect(dead_code, reason = "the model looks up single words")]
 mod real_shortcut;
 
+mod sys {
+    pub fn unusual() {}
+}
+
 mod site_id {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct SiteId(pub u32);

@@ -5,10 +5,13 @@
 
 use super::clock::{clock, latest_since, recorded_since};
 use super::judge::{Age, Claim, Role, Ruling};
+use super::precedents::Question;
 use super::records::{self, SmallRecord, find, note_caller, routine_site};
 use crate::index::Entry;
+use crate::memory::stack::notes;
 use crate::memory::{Block, find_allocation, ranges, weaken};
 use crate::model::{Margins, Site, SiteId};
+use crate::sys::log;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use typeart_layout::Space;
 use typeart_layout::abi::{CLAIM_SIZES, EVIDENCE_SHIFT, Evidence};
@@ -36,11 +39,13 @@ fn is_plain(site: &Site) -> bool {
 }
 
 /// Gives `size` bytes at `address` the type of `site`. The record keeps its bounds, and what it says of its memory.
-pub fn type_part(entry: Entry, address: usize, size: usize, site: SiteId, caller: usize) {
+/// Returns its new site, or `None` if it has had to become bytes.
+pub fn type_part(entry: Entry, address: usize, size: usize, site: SiteId, caller: usize) -> Option<SiteId> {
     let (Ok(before), Ok(after)) =
         ((address - entry.start).try_into(), (entry.end() - address - size).try_into())
     else {
-        return records::untype(entry);
+        records::untype(entry);
+        return None;
     };
     let (old, margins) = (entry.site.site(), Margins { before, after });
     note_caller(site, caller);
@@ -48,10 +53,12 @@ pub fn type_part(entry: Entry, address: usize, size: usize, site: SiteId, caller
         (site.margins, site.space, site.has_ranges, site.is_abutted) =
             (margins, old.space, old.has_ranges, old.is_abutted);
     };
-    match if is_plain(old) && margins == Margins::NONE { Some(site) } else { site.variant(variant) } {
+    let typed = if is_plain(old) && margins == Margins::NONE { Some(site) } else { site.variant(variant) };
+    match typed {
         Some(site) => _ = records::retype(entry, site),
         None => records::untype(entry),
     }
+    typed
 }
 
 /// Makes a heap block bytes, or every instance of a variable.
@@ -63,7 +70,7 @@ pub fn untype_any(entry: Entry) {
 #[inline(always)]
 pub fn claim(address: usize, passed: u32, request: &Request, caller: usize) {
     if claim_exactly(address, passed, request).is_none() {
-        claim_any(address, passed, request, caller);
+        claim_again(address, passed, request, caller);
     }
 }
 
@@ -71,7 +78,7 @@ pub fn claim(address: usize, passed: u32, request: &Request, caller: usize) {
 pub fn claim_or_mute(address: usize, passed: u32, request: &Request, muted: &AtomicUsize, caller: usize) {
     #[inline(never)]
     extern "C" fn any(address: usize, passed: u32, request: &Request, muted: &AtomicUsize, caller: usize) {
-        let (site, role) = (SiteId::passed(passed), claim_any(address, passed, request, caller));
+        let (site, role) = (SiteId::passed(passed), claim_again(address, passed, request, caller));
         match role {
             Role::Accessor if site.tires(false) => muted.store(1, Relaxed),
             Role::Accessor | Role::Unclear => return,
@@ -100,6 +107,37 @@ pub(super) fn claim_exactly(address: usize, passed: u32, request: &Request) -> O
     (is_plain(old) && claim.fits_exactly(record.entry().size, old.ty)).then(|| record.retype(site))
 }
 
+/// The next most usual case: the result is in the last block that the call allocated, and the claim has a precedent.
+#[inline(always)]
+pub(super) fn claim_by_precedent(address: usize, passed: u32, request: &Request) -> Option<Role> {
+    /// Apart, since an entry that may come from a call is kept in memory.
+    #[inline(never)]
+    fn on_large(start: usize, address: usize, passed: u32, request: &Request) -> Option<Role> {
+        let entry = records::starting_at(start)?;
+        let (site, role) = precedent(entry, address, passed, request)?;
+        records::retype(entry, site);
+        Some(role)
+    }
+    let start = latest_since(request.since).filter(|_| !ranges::are_in_use())?;
+    let Some(record) = SmallRecord::at(start) else { return on_large(start, address, passed, request) };
+    let (site, role) = precedent(record.entry(), address, passed, request)?;
+    if site != record.entry().site {
+        record.retype(site);
+    }
+    Some(role)
+}
+
+#[inline(always)]
+fn precedent(entry: Entry, address: usize, passed: u32, request: &Request) -> Option<(SiteId, Role)> {
+    notes().filter(|_| entry.holds(address))?.precedents.get(Question::new(entry, address, passed, request))
+}
+
+#[inline(never)]
+extern "C" fn claim_again(address: usize, passed: u32, request: &Request, caller: usize) -> Role {
+    claim_by_precedent(address, passed, request)
+        .unwrap_or_else(|| claim_any(address, passed, request, caller))
+}
+
 #[inline(never)]
 pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Request, caller: usize) -> Role {
     let site = SiteId::passed(passed);
@@ -126,11 +164,21 @@ pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Reques
     let Some(entry) = find(address).or_else(empty).or_else(variable) else { return Role::Accessor };
     let (block, age) = (Block::of(entry), age(entry));
     let ruling = claim.judge(&block, age);
-    match ruling {
-        Ruling::Keep => {}
+    let outcome = match ruling {
+        Ruling::Keep => Some(entry.site),
         Ruling::Type { size } => type_part(entry, address, size, site, caller),
-        Ruling::Untype => untype_any(entry),
-        Ruling::Weaken => weaken(address),
+        Ruling::Untype => {
+            untype_any(entry);
+            None
+        }
+        Ruling::Weaken => {
+            weaken(address);
+            None
+        }
+    };
+    let sets_precedent = age == Age::New && block.is_on_heap() && !log::is_tracing();
+    if let Some((site, notes)) = outcome.filter(|_| sets_precedent).zip(notes()) {
+        notes.precedents.note(Question::new(entry, address, passed, request), site, ruling != Ruling::Keep);
     }
     claim.role(&block, age, ruling)
 }

@@ -16,8 +16,8 @@ const LARGE_FREES: usize = 1 << 5;
 
 /// They start as zeros.
 pub struct Frees {
-    /// By a small block's granule: its start, and the two sites that [`told`] chooses from. Each free pays for filling one.
-    small: [Cell<(usize, u32, u32)>; SMALL_FREES],
+    /// By a small block's granule: the [`mark`] of its start, and the site of its free. Each free pays for storing one.
+    small: [Cell<usize>; SMALL_FREES],
     /// The start, the size, and the sites of the block and of the free.
     large: [Cell<(usize, usize, u32, u32)>; LARGE_FREES],
     next_large: Cell<usize>,
@@ -41,10 +41,17 @@ pub fn told_free(site: SiteId) -> SiteId {
     notes().map_or(site, |_| SiteId::passed(told(site.get(), freeing_call_word())))
 }
 
+/// The bits of a start that its position in [`Frees::small`] does not give, above room for a site.
+#[inline(always)]
+fn mark(start: usize) -> usize {
+    (start / GRANULE / SMALL_FREES) << SiteId::BITS
+}
+
 #[inline(always)]
 pub fn note_small(start: usize, site: u32) {
     if let Some(notes) = notes() {
-        notes.frees.small[start / GRANULE % SMALL_FREES].set((start, site, freeing_call_word()));
+        notes.frees.small[start / GRANULE % SMALL_FREES]
+            .set(mark(start) | told(site, freeing_call_word()) as usize);
     }
 }
 
@@ -82,9 +89,9 @@ fn freed_on_host(address: usize) -> Option<Freed> {
     }
     let mut granules = (address.saturating_sub(SMALL_LIMIT) / GRANULE..=address / GRANULE).rev();
     let slot = |granule: usize| &small[granule % SMALL_FREES];
-    let granule = granules.find(|&it| slot(it).get().0 == it * GRANULE)?;
-    let (start, site, freeing_call) = slot(granule).get();
-    let site = SiteId::from_low_bits(told(site, freeing_call).into()).filter(|_| is_free(start, address));
+    let granule = granules.find(|&it| (slot(it).get() ^ mark(it * GRANULE)) >> SiteId::BITS == 0)?;
+    let site =
+        SiteId::from_low_bits(slot(granule).get() as u64).filter(|_| is_free(granule * GRANULE, address));
     if site.is_none() {
         slot(granule).take();
     }

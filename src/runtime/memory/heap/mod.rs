@@ -23,6 +23,7 @@ mod mapping;
 mod observers;
 mod owner;
 mod placement;
+mod precedents;
 mod records;
 mod resize;
 mod tail;
@@ -39,6 +40,7 @@ pub use mapping::{record_mapping, unmap};
 pub use observers::{Observer, announce_free, unwatch, watch, watch_all};
 pub use owner::adopt;
 pub use placement::{place, trim, trim_to_count};
+pub use precedents::Precedents;
 pub use records::{
     are_frees_all_heard, expect_spacing, find, find_in_tier, find_large, find_small, find_small_without_call,
     forget, forget_foreign, forget_quietly, forget_small, record, record_unclaimed, retag, retype,

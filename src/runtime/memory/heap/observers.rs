@@ -8,16 +8,18 @@ use super::records::trace;
 use crate::index::Entry;
 use crate::memory::{Block, ranges};
 use crate::model::SiteId;
+use crate::sys::unusual;
 use std::ptr::{from_ref, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 const COUNTERS: usize = 1 << 10;
 
 static WATCHES: [AtomicU32; COUNTERS] = [const { AtomicU32::new(0) }; _];
 /// Their sum, which spares a process that watches nothing the load from the filter.
 static TOTAL: AtomicU32 = AtomicU32::new(0);
-static WATCHES_ALL: AtomicBool = AtomicBool::new(false);
+/// 0 or 1. It is as wide as the counters, so that one test covers both.
+static WATCHES_ALL: AtomicU32 = AtomicU32::new(0);
 static OBSERVERS: AtomicPtr<Observer> = AtomicPtr::new(null_mut());
 
 pub struct Observer {
@@ -68,14 +70,18 @@ pub fn unwatch(start: usize) {
 
 /// Watches every block for the rest of the process's life.
 pub fn watch_all() {
-    if !WATCHES_ALL.load(Relaxed) {
-        WATCHES_ALL.store(true, Relaxed);
+    if WATCHES_ALL.load(Relaxed) == 0 {
+        WATCHES_ALL.store(1, Relaxed);
     }
 }
 
 #[inline(always)]
 pub fn is_watched(start: usize) -> bool {
-    WATCHES_ALL.load(Relaxed) || (TOTAL.load(Relaxed) != 0 && counter(start).load(Relaxed) != 0)
+    if TOTAL.load(Relaxed) | WATCHES_ALL.load(Relaxed) == 0 {
+        return false;
+    }
+    unusual();
+    WATCHES_ALL.load(Relaxed) | counter(start).load(Relaxed) != 0
 }
 
 /// Follows the removal of a block or a range from its index.

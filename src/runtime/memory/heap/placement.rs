@@ -37,7 +37,8 @@ fn place_any(address: usize, size: usize, site: SiteId, caller: usize) {
     if retypes && block.is_on_heap() {
         site.note_caller(caller);
         let site = site.variant(|site| site.is_weak = is_weak).unwrap_or(SiteId::UNTYPED);
-        return type_part(entry, address, size, site, caller);
+        type_part(entry, address, size, site, caller);
+        return;
     }
     let typed = |site: &mut Site| (site.ty, site.shape, site.is_weak) = (ty, Shape::Array, is_weak);
     let retype_variable = |site| stack::retype_own(entry, site) || globals::retype(entry, site);

@@ -1,4 +1,4 @@
-use super::claim::{claim_any, claim_exactly};
+use super::claim::{claim_any, claim_by_precedent, claim_exactly};
 use super::judge::{Age, Age::*, Claim, Role, Ruling, Ruling::Keep, Ruling::Untype, Ruling::Weaken};
 use super::records::note_caller;
 use super::*;
@@ -129,6 +129,28 @@ fn the_fast_claim_does_what_the_slow_one_does() {
         forget(start, None);
     }
     assert!(fast > 2000, "{fast}");
+}
+
+#[test]
+fn a_precedent_does_what_judging_would() {
+    let (mut random, mut followed) = (fastrand::Rng::with_seed(1), 0);
+    let olds = [BYTES, DOUBLE].map(|ty| site(Purpose::Heap, ty, |_| {}));
+    let news = [BYTES, particle()].map(|ty| site(Purpose::Wrapper, ty, |_| {}));
+    for _ in 0..30_000 {
+        let (old, size) = (random.choice(olds).unwrap(), random.choice([104, 160, 640]).unwrap());
+        let passed = passed(random.choice(news).unwrap(), random.choice([E::None, E::Total]).unwrap());
+        let sizes = [[80, 80, 520], [0, 0, 64], [0, 0, 2]].map(|sizes| random.choice(sizes).unwrap());
+        let start = fresh_address(0) + random.choice([16, 48]).unwrap();
+        let (address, request) = (start + random.choice([0, 16]).unwrap(), Request { since: clock(), sizes });
+        record(start, size, old.get(), 0);
+        let by_precedent = claim_by_precedent(address, passed, &request).map(|role| (role, find(start)));
+        record(start, size, old.get(), 0);
+        let role = claim_any(address, passed, &request, 1);
+        by_precedent.inspect(|&it| assert_eq!(it, (role, find(start)), "{request:?}"));
+        followed += usize::from(by_precedent.is_some());
+        forget(start, None);
+    }
+    assert!(followed > 5000, "{followed}");
 }
 
 #[test]
