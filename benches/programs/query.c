@@ -1,23 +1,14 @@
-/* Prints the nanoseconds for one query about a member of an element of a random block.
-   Arguments: queries, live blocks. */
+/* Queries about a member of an element of a random block. Arguments: queries, live blocks. */
 #include "random.h"
 
 #include <RuntimeInterface.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 struct cell {
   long index;
   float corners[4];
   double volume;
 };
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * 1e9 + time.tv_nsec;
-}
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
@@ -28,11 +19,9 @@ int main(int argc, char** argv) {
     blocks[i] = cells;
   }
   uint64_t random = 1;
-  const double start = now();
   for (long query = 0; query < queries; query++) {
     const long i = below(next_random(&random), live);
     typeart_type_info info;
     if (typeart_get_type(&blocks[i][i % 10].corners[1], &info) != TYPEART_OK || info.count != 3) return 1;
   }
-  printf("%.1f\n", (now() - start) / queries);
 }

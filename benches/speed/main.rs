@@ -1,20 +1,20 @@
 //! Prints the table of docs/performance.md; `scripts/bench` describes the arguments.
 //!
-//! The instrumented and the plain build run in turn. A figure is the median over those pairs, so that a machine
-//! whose speed drifts moves both alike.
+//! A figure compares two runs, which take turns. It is the median over those pairs, so that a machine whose speed drifts
+//! moves both alike.
 
+mod build;
+mod checks;
 #[path = "../../tests/support/lua_sources.rs"]
 mod lua_sources;
 mod work;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use build::{Build, Setting};
 use clap::Parser;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 use std::time::Instant;
-use std::{env, fs};
-use wait4::Wait4;
 use work::{Figure, Work};
 
 #[derive(Parser)]
@@ -27,6 +27,8 @@ struct Arguments {
     rounds: u16,
     #[arg(long)]
     usual_size: bool,
+    #[arg(long)]
+    no_instructions: bool,
     #[arg(long, requires = "run")]
     build: Option<String>,
     #[arg(long, requires = "build")]
@@ -37,58 +39,26 @@ struct Arguments {
     bench: bool,
 }
 
-static LUA: LazyLock<PathBuf> = LazyLock::new(lua_sources::folder);
+const TIMED_CALLS: u32 = 2_000_000;
+const COUNTED_CALLS: u32 = 200_000;
+const DOES_NOT_APPLY: &str = "n/a";
 
-/// One column of the table.
-struct Column<'a> {
-    title: &'a str,
-    wrappers: PathBuf,
-    plain: &'a str,
-    scale: u32,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Column {
+    Usual,
+    Instructions,
+    Larger,
+    Peer,
 }
 
-/// A folder in which one compiler has built the work.
-struct Build<'a> {
-    folder: tempfile::TempDir,
-    compiler: &'a str,
-    column: &'a Column<'a>,
-}
-
-struct Run {
-    seconds: f64,
-    peak: f64,
-    output: String,
-}
-
-impl<'a> Build<'a> {
-    fn new(work: &Work, compiler: &'a str, column: &'a Column) -> Result<Self> {
-        let build = Self { folder: tempfile::tempdir()?, compiler, column };
-        build.run(work.build)?;
-        Ok(build)
-    }
-
-    fn run(&self, script: &str) -> Result<Run> {
-        let [output, errors] = ["output", "errors"].map(|name| self.folder.path().join(name));
-        let others = env::var_os("PATH").context("PATH is not set")?;
-        let path = [self.column.wrappers.clone()].into_iter().chain(env::split_paths(&others));
-        let ended = Command::new("bash")
-            .args(["-ec", script])
-            .current_dir(&self.folder)
-            // Both track everything by default. With `TYPEART_STACK` set, TypeART would record each local twice.
-            .env_clear()
-            .env("PATH", env::join_paths(path)?)
-            .env("CC", self.compiler)
-            .env("CXX", self.compiler.replace("clang", "clang++"))
-            .env("SCALE", self.column.scale.to_string())
-            .env("PROGRAMS", concat!(env!("CARGO_MANIFEST_DIR"), "/benches/programs"))
-            .env("LUA", &*LUA)
-            .stdout(fs::File::create(&output)?)
-            .stderr(fs::File::create(&errors)?)
-            .spawn()?
-            .wait4()?;
-        ensure!(ended.status.success(), "{script}\n{}\n{}", ended.status, fs::read_to_string(errors)?);
-        let seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
-        Ok(Run { seconds, peak: ended.rusage.maxrss as f64, output: fs::read_to_string(output)? })
+impl Column {
+    fn title(self) -> &'static str {
+        match self {
+            Self::Usual => "Time, memory",
+            Self::Instructions => "Instructions",
+            Self::Larger => "Time, memory at ten times the size",
+            Self::Peer => "Time, memory with TypeART",
+        }
     }
 }
 
@@ -98,21 +68,36 @@ fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
-fn cell(work: &Work, column: &Column, rounds: u16) -> Result<String> {
-    let instrumented = Build::new(work, "typeart-clang", column)?;
-    if work.figure == Figure::Nanoseconds {
-        let time = |_| Ok(instrumented.run(work.run)?.output.trim().parse::<f64>()?);
-        return Ok(format!("{:.0} ns", median((0..rounds).map(time).collect::<Result<Vec<_>>>()?)));
+fn times(work: &Work, setting: &Setting, rounds: u16) -> Result<String> {
+    let instrumented = Build::instrumented(work, setting)?;
+    if work.figure == Figure::PerCall {
+        let calls = TIMED_CALLS * setting.scale;
+        let time = |_| Ok(instrumented.time(calls)?.seconds - instrumented.time(0)?.seconds);
+        let seconds = median((0..rounds).map(time).collect::<Result<Vec<_>>>()?);
+        return Ok(format!("{:.0} ns", seconds * 1e9 / f64::from(calls)));
     }
-    let plain = Build::new(work, column.plain, column)?;
-    let mut ratios = Vec::new();
+    let (plain, mut ratios) = (Build::plain(work, setting)?, Vec::new());
     for _ in 0..rounds {
-        let (with, without) = (instrumented.run(work.run)?, plain.run(work.run)?);
+        let (with, without) = (instrumented.time(0)?, plain.time(0)?);
         ensure!(with.output == without.output, "the two builds print different results");
         ratios.push([with.seconds / without.seconds, with.peak / without.peak]);
     }
     let [time, memory] = [0, 1].map(|index| median(ratios.iter().map(|ratio| ratio[index])));
     Ok(format!("{time:.2}, {memory:.2}"))
+}
+
+/// A count does not depend on what else runs, so the two are taken at once.
+fn instructions(work: &Work, setting: &Setting) -> Result<String> {
+    let other = if work.figure == Figure::PerCall { Build::instrumented } else { Build::plain };
+    let (with, without) = std::thread::scope(|scope| {
+        let without = scope.spawn(|| other(work, setting)?.count_instructions(0));
+        let with = Build::instrumented(work, setting)?.count_instructions(COUNTED_CALLS)?;
+        anyhow::Ok((with, without.join().expect("counting does not panic")?))
+    })?;
+    Ok(match work.figure {
+        Figure::Ratios => format!("{:.2}", with / without),
+        Figure::PerCall => format!("{:.0}", (with - without) / f64::from(COUNTED_CALLS)),
+    })
 }
 
 /// Everything that a wrapper does before Clang takes over, the start of its process included.
@@ -127,44 +112,53 @@ fn driver_milliseconds(wrappers: &Path) -> Result<f64> {
     Ok(median((0..201).map(time).collect::<Result<Vec<_>>>()?))
 }
 
+fn print_row(name: &str, cells: impl Iterator<Item = String>) {
+    println!("| {name} | {} |", Vec::from_iter(cells).join(" | "));
+}
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let typeart = Path::new(env!("CARGO_BIN_EXE_typeart"));
     ensure!(Command::new(typeart).arg("unpack").output()?.status.success(), "typeart cannot unpack itself");
-    let ours = typeart.with_file_name("");
-    let mut columns =
-        Vec::from([("typeart", 1), ("typeart, ten times the size", 10)].map(|(title, scale)| Column {
-            title,
-            wrappers: ours.clone(),
-            plain: "clang-22",
-            scale,
-        }));
-    columns.retain(|column| column.scale == 1 || !arguments.usual_size);
+    let ours = |scale| Setting { wrappers: typeart.with_file_name(""), plain: "clang-22", scale };
+    let mut columns = vec![(Column::Usual, ours(1))];
+    columns.extend((!arguments.no_instructions).then(|| (Column::Instructions, ours(1))));
+    columns.extend((!arguments.usual_size).then(|| (Column::Larger, ours(10))));
     if let Some(prefix) = &arguments.peer {
         let wrappers = std::path::absolute(prefix.join("bin"))?;
         ensure!(wrappers.join("typeart-clang").exists(), "{} has no bin/typeart-clang", prefix.display());
-        columns.push(Column { title: "TypeART", wrappers, plain: &arguments.peer_clang, scale: 1 });
+        columns.push((Column::Peer, Setting { wrappers, plain: &arguments.peer_clang, scale: 1 }));
     }
 
     let own = arguments.build.as_deref().zip(arguments.run.as_deref());
-    let own = Vec::from_iter(own.map(|(build, run)| Work { name: run, build, run, figure: Figure::Ratios }));
+    let own = own.map(|(build, run)| Work { name: run, build, run, figure: Figure::Ratios });
+    let all = own.as_ref().map_or_else(|| work::USUAL.iter().chain(checks::WORK).collect(), |own| vec![own]);
     let is_wanted =
         |name: &str| arguments.names.is_empty() || arguments.names.iter().any(|part| name.contains(part));
-    println!("| Time, memory | {} |", Vec::from_iter(columns.iter().map(|column| column.title)).join(" | "));
+    print_row("Work", columns.iter().map(|(column, _)| column.title().into()));
     println!("|---|{}", "---|".repeat(columns.len()));
     let mut failures = 0;
-    for work in if own.is_empty() { work::USUAL } else { &own }.iter().filter(|work| is_wanted(work.name)) {
-        let cells = columns.iter().map(|column| {
-            cell(work, column, arguments.rounds).unwrap_or_else(|error| {
-                eprintln!("{}, {}: {error:#}", work.name, column.title);
+    for work in all.into_iter().filter(|work| is_wanted(work.name)) {
+        let cells = columns.iter().map(|(column, setting)| {
+            let cell = match column {
+                Column::Peer if checks::WORK.iter().any(|it| it.name == work.name) => {
+                    Ok(DOES_NOT_APPLY.into())
+                }
+                Column::Instructions => instructions(work, setting),
+                _ => times(work, setting, arguments.rounds),
+            };
+            cell.unwrap_or_else(|error| {
+                eprintln!("{}, {}: {error:#}", work.name, column.title());
                 failures += 1;
                 "fails".into()
             })
         });
-        println!("| {} | {} |", work.name, Vec::from_iter(cells).join(" | "));
+        print_row(work.name, cells);
     }
-    if own.is_empty() && is_wanted("the driver's own time") {
-        println!("| the driver's own time | {:.1} ms |", driver_milliseconds(&ours)?);
+    if own.is_none() && is_wanted("the driver's own time") {
+        let time = format!("{:.1} ms", driver_milliseconds(&columns[0].1.wrappers)?);
+        let others = std::iter::repeat_n(DOES_NOT_APPLY.into(), columns.len() - 1);
+        print_row("the driver's own time", [time].into_iter().chain(others));
     }
     ensure!(failures == 0, "{failures} of the figures could not be taken");
     Ok(())

@@ -1,11 +1,11 @@
-//! What is measured. The commands are for bash, with `$CC`, `$CXX`, `$SCALE`, `$PROGRAMS` and `$LUA` set.
+//! What is measured. The commands are for bash, with `$CC`, `$CXX`, `$PLAIN`, `$SCALE`, `$PROGRAMS` and `$LUA` set.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Figure {
     /// Time and memory of the run, over those of the plain build's.
     Ratios,
-    /// The run prints a time itself, and has no plain twin.
-    Nanoseconds,
+    /// The cost of one call, from a run that makes `$CALLS` of them and one that makes none.
+    PerCall,
 }
 
 pub struct Work<'a> {
@@ -16,14 +16,15 @@ pub struct Work<'a> {
     pub figure: Figure,
 }
 
-const fn ratios(name: &'static str, build: &'static str, run: &'static str) -> Work<'static> {
+pub const fn ratios(name: &'static str, build: &'static str, run: &'static str) -> Work<'static> {
     Work { name, build, run, figure: Figure::Ratios }
 }
 
-const fn query(name: &'static str, run: &'static str) -> Work<'static> {
-    Work { name, build: r#"$CC -O2 "$PROGRAMS"/query.c -o a.out"#, run, figure: Figure::Nanoseconds }
+pub const fn per_call(name: &'static str, build: &'static str, run: &'static str) -> Work<'static> {
+    Work { name, build, run, figure: Figure::PerCall }
 }
 
+const QUERY: &str = r#"$CC -O2 "$PROGRAMS"/query.c -o a.out"#;
 const HEAP: &str = r#"$CC -O2 -pthread "$PROGRAMS"/heap.c -o a.out"#;
 
 /// Compiles a source from `programs/large`, whose arguments are `$source`.
@@ -67,9 +68,9 @@ pub const USUAL: &[Work] = &[
         r#"cp "$LUA"/* "$PROGRAMS"/../../tests/lua/* .; make -s CC="$CC" CFLAGS=-O2"#,
         r#"env TREES=$((4 * SCALE)) ./lua "$PROGRAMS"/trees.lua"#,
     ),
-    query("a query, 1,000 live blocks", "./a.out 3000000 $((1000 * SCALE))"),
-    query("a query, 100,000 live blocks", "./a.out 3000000 $((100000 * SCALE))"),
-    query("a query, 1M live blocks", "./a.out 3000000 $((1000000 * SCALE))"),
+    per_call("a query, 1,000 live blocks", QUERY, "./a.out $CALLS $((1000 * SCALE))"),
+    per_call("a query, 100,000 live blocks", QUERY, "./a.out $CALLS $((100000 * SCALE))"),
+    per_call("a query, 1M live blocks", QUERY, "./a.out $CALLS $((1000000 * SCALE))"),
     ratios(
         "compiling C++ at -O2",
         r#"for ((i = 0; i < SCALE; i++)); do
