@@ -33,7 +33,7 @@ pub struct Build<'a> {
     setting: &'a Setting<'a>,
 }
 
-/// `seconds` is the CPU time of all its processes, and `peak` the memory of the largest.
+/// `seconds` is the CPU time of all its processes, and `peak` the memory of the largest, which may be a launcher.
 pub struct Run {
     pub seconds: f64,
     pub peak: f64,
@@ -56,7 +56,7 @@ impl<'a> Build<'a> {
     }
 
     pub fn time(&self, calls: u32) -> Result<Run> {
-        let variables = [("CALLS", &*calls.to_string()), ("LAUNCH", "mpirun.openmpi -n 2")];
+        let variables = [("CALLS", &*calls.to_string()), ("PART", "1"), ("LAUNCH", "mpirun.openmpi -n 2")];
         self.execute(&["bash", "-ec", self.work.run], &variables)
     }
 
@@ -64,7 +64,7 @@ impl<'a> Build<'a> {
         let counts = self.folder.path().join("counts");
         fs::create_dir(&counts)?;
         let words = Vec::from_iter(COUNTER.split(' ').chain(["bash", "-ec", self.work.run]));
-        self.execute(&words, &[("CALLS", &calls.to_string())])?;
+        self.execute(&words, &[("CALLS", &calls.to_string()), ("PART", "10")])?;
         let count = |file: std::io::Result<fs::DirEntry>| {
             let text = fs::read_to_string(file?.path())?;
             let total = text.lines().rev().find_map(|line| line.strip_prefix("summary: "));
@@ -92,6 +92,8 @@ impl<'a> Build<'a> {
             .env("SCALE", self.setting.scale.to_string())
             .env("PROGRAMS", concat!(env!("CARGO_MANIFEST_DIR"), "/benches/programs"))
             .env("LUA", &*LUA)
+            // Its plugins would load the drivers of OpenCL, which take more memory than a rank.
+            .env("HWLOC_PLUGINS_PATH", "/dev/null")
             .envs(OPEN_MPI.map(|name| (name, "1")))
             .envs(variables.iter().copied())
             .stdout(fs::File::create(&output)?)

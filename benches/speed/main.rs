@@ -40,7 +40,7 @@ struct Arguments {
 }
 
 const TIMED_CALLS: u32 = 2_000_000;
-const COUNTED_CALLS: u32 = 200_000;
+const COUNTED_CALLS: u32 = 50_000;
 const DOES_NOT_APPLY: &str = "n/a";
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,4 +1,5 @@
 //! What is measured. The commands are for bash, with `$CC`, `$CXX`, `$PLAIN`, `$SCALE`, `$PROGRAMS` and `$LUA` set.
+//! Counting instructions is slow, so `$PART` is then 10 in place of 1, for work that is the same at every step.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Figure {
@@ -50,18 +51,18 @@ const DEEP_TYPES: &str = r#"
     done >>a.c"#;
 
 pub const USUAL: &[Work] = &[
-    ratios("malloc and free", HEAP, "./a.out $((30000000 * SCALE)) 1 1000"),
-    ratios("malloc and free, 2 threads", HEAP, "./a.out $((15000000 * SCALE)) 2 1000"),
+    ratios("malloc and free", HEAP, "./a.out $((30000000 * SCALE / PART)) 1 1000"),
+    ratios("malloc and free, 2 threads", HEAP, "./a.out $((15000000 * SCALE / PART)) 2 1000"),
     ratios("malloc and free, 1M live blocks", HEAP, "./a.out $((4000000 * SCALE)) 1 $((1000000 * SCALE))"),
     ratios(
         "short calls with escaping locals",
         r#"$CC -O2 "$PROGRAMS"/stack.c -o a.out"#,
-        "./a.out $((30000000 * SCALE))",
+        "./a.out $((30000000 * SCALE / PART))",
     ),
     ratios(
         "C++ containers",
         r#"$CXX -O2 "$PROGRAMS"/containers.cpp -o a.out"#,
-        "./a.out $((700000 * SCALE))",
+        "./a.out $((700000 * SCALE / PART))",
     ),
     ratios(
         "Lua, binary trees",
