@@ -25,6 +25,9 @@ requirements:
     - clangxx 22.*
     - clangdev 22.*
     - sysroot_linux-64 2.28.*
+    # The oldest that this Clang may run with.
+    - libstdcxx-devel_linux-64 14.*
+    - libgcc-devel_linux-64 14.*
   run:
     - __glibc >=2.28
     - clangxx 22.*

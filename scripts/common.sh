@@ -74,8 +74,12 @@ from_conda() {
 
 # A version of Clang with its headers, that builds for RHEL 8: against glibc 2.28 and the C++ library of GCC 8.
 conda_clang() {
-  from_conda "$toolchains/clang-$1" "clangxx=$1" "clangdev=$1" sysroot_linux-64=2.28 \
-    libstdcxx-devel_linux-64=8.5 libgcc-devel_linux-64=8.5
+  local prefix=$toolchains/clang-$1
+  from_conda "$prefix" "clangxx=$1" "clangdev=$1" sysroot_linux-64=2.28 \
+    libstdcxx-devel_linux-64=8.5 libgcc-devel_linux-64=8.5 || return
+  # Where the packages of GCC 8 look for the shared libraries.
+  mkdir -p "$prefix/x86_64-conda-linux-gnu/lib"
+  ln -sf ../../lib/{libgcc_s.so,libgcc_s.so.1,libstdc++.so} "$prefix/x86_64-conda-linux-gnu/lib"
 }
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
