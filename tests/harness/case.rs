@@ -1,4 +1,4 @@
-//! Reads a case's directives. docs/testing.md describes them.
+//! Reads a case's directives. tests/README.md describes them.
 
 use crate::marks::{Mark, comment_start};
 use crate::support::platform::Platform;

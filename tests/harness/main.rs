@@ -1,4 +1,4 @@
-//! Runs each file in the folders of tests/cases as its directives say. docs/testing.md describes them.
+//! Runs each file in the folders of tests/cases as its directives say. tests/README.md describes them.
 
 mod bundle;
 mod case;
