@@ -116,8 +116,9 @@ fn doctor_says_what_each_clang_builds() {
 fn condas_clang_links_the_runtime_and_the_sites_mpi() {
     let folder = project();
     let conda = format!("conda={}; export TYPEART_COMPILER=$conda/bin/clang", toolchain("CONDA_CLANG_PATH"));
-    let old = "--sysroot=$conda/x86_64-conda-linux-gnu/sysroot";
-    for flags in ["", old, "-static", &format!("{old} -static")] {
+    folder
+        .run(&format!("{conda}; typeart-clang -E maker.c >ours; $TYPEART_COMPILER -E maker.c | cmp - ours"));
+    for flags in ["", "-static", "--sysroot=/"] {
         assert_eq!(folder.run(&format!("{conda}; typeart-clang {flags} asker.c maker.c; ./a.out")), ANSWER);
     }
     folder.builds_typed(&format!("{conda}; typeart-clang++ -include iostream asker.cpp maker.cpp -o app"));

@@ -5,7 +5,7 @@ mod flags;
 pub use flags::{compile_flags, include_flags, link_flags, run_path};
 
 use crate::driver::command_line::{CommandLine, Linkage, Target};
-use crate::driver::compiler::{Compiler, Wanted};
+use crate::driver::compiler::{Compiler, Wanted, conda};
 use crate::driver::declarations;
 use crate::driver::gpu::{self, rocm::Rocm};
 use crate::driver::install::Install;
@@ -54,6 +54,8 @@ pub(super) fn plan(language: Language, mut line: CommandLine, options: &Options)
         line.words.retain(|word| !word.as_encoded_bytes().starts_with(PARALLEL_JOBS.as_bytes()));
         line = CommandLine::read(line.words, |_| None)?;
     }
+    let site = without_unused_warnings(conda::link_flags(&clang.program, language, &line));
+    line.arguments.splice(..0, site);
     if !options.wrapper || !line.has_work() {
         return Ok(Plan::exec(job(clang, language, line.arguments)));
     }
@@ -74,9 +76,6 @@ pub(super) fn plan(language: Language, mut line: CommandLine, options: &Options)
 fn job(clang: Compiler, language: Language, mut arguments: Vec<OsString>) -> Job {
     let is_frontend_call =
         arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(b"-cc1"));
-    if !is_frontend_call {
-        arguments.splice(..0, without_unused_warnings(clang.system_flags()));
-    }
     if Language::of_program(&clang.program) != language && !is_frontend_call {
         let mode = if language == Language::C { "--driver-mode=gcc" } else { "--driver-mode=g++" };
         arguments.insert(0, mode.into());
@@ -156,12 +155,6 @@ fn instrumented_job(
         let (search, libraries) = runtime_flags(install, &line, setup.run_path);
         before.extend(search);
         after.extend(libraries);
-        // Conda's C++ library is newer than the system's, and its older Clangs give a program no path to it.
-        if language == Language::Cxx && line.linkage() == Some(Linkage::Dynamic) {
-            after.extend(
-                setup.clang.conda_prefix().iter().flat_map(|prefix| run_path(prefix.join("lib").into())),
-            );
-        }
     }
 
     let arguments = if after.is_empty() { line.arguments } else { line.without_double_dash() };

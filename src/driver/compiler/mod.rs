@@ -1,15 +1,14 @@
 //! Finding a Clang or a Flang that can load the plugins.
 
+pub mod conda;
 mod fit;
 
 use crate::driver::kind::Language;
 use crate::driver::search;
-use crate::driver::word::joined;
 use anyhow::{Context, Result, anyhow};
 use std::env;
-use std::ffi::OsString;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use typeart_layout::llvm::{FLANG_AND_MLIR, SUPPORTED, package_prefixes};
 use typeart_options::Options;
 
@@ -122,20 +121,5 @@ impl Wanted {
             }
         }
         Err(anyhow!("cannot find a {title} that fits{}: {}", first.unwrap_or_default(), self.fix()))
-    }
-}
-
-impl Compiler {
-    pub fn conda_prefix(&self) -> Option<PathBuf> {
-        let prefix = self.program.canonicalize().ok()?.ancestors().nth(2)?.to_owned();
-        prefix.join("x86_64-conda-linux-gnu/sysroot").is_dir().then_some(prefix)
-    }
-
-    /// Conda's compilers see only their own, older C library, against which no library of the site links, its MPI
-    /// included. These flags give them the system's, if it has one, and leave them their C++ library. They go first,
-    /// so that the user's own `--sysroot` wins.
-    pub fn system_flags(&self) -> Vec<OsString> {
-        let prefix = self.conda_prefix().filter(|_| Path::new("/usr/include/stdio.h").exists());
-        prefix.iter().flat_map(|prefix| ["--sysroot=/".into(), joined("--gcc-toolchain=", prefix)]).collect()
     }
 }

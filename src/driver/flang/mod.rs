@@ -7,7 +7,7 @@ mod sources;
 
 use crate::driver::clang;
 use crate::driver::command_line::CommandLine;
-use crate::driver::compiler::Wanted;
+use crate::driver::compiler::{Wanted, conda};
 use crate::driver::install::Install;
 use crate::driver::job::Job;
 use crate::driver::kind::Language;
@@ -64,7 +64,7 @@ pub(super) fn plan(mut line: CommandLine, options: &Options) -> Result<Plan> {
         line = CommandLine::read(words.clone(), |_| None)?;
     }
     let (mut before, mut after, mut warnings) = (Vec::<OsString>::new(), Vec::new(), Vec::new());
-    before.extend(line.linkage().iter().flat_map(|_| compiler.system_flags()));
+    before.extend(conda::link_flags(&flang, Language::Fortran, &line));
     // gfortran lets a link have the flags of a compile.
     before.extend((!line.has_source && line.has_work()).then(|| "-Qunused-arguments".into()));
     if line.generates_code() && !dropped_checks.is_empty() {

@@ -224,8 +224,8 @@ impl<'a> Planner<'a> {
 
     /// Clang, set up for the toolkit and the first `most` architectures of nvcc's dry run.
     fn clang_job(&self, dry_run: &[String], most: usize, install: &Install, clang: &Compiler) -> Job {
-        let mut job = Job::new(clang.program.clone(), clang.system_flags());
-        job.arguments.extend(["-x", "cuda", "-Wno-unknown-cuda-version"].map(Into::into));
+        let flags = ["-x", "cuda", "-Wno-unknown-cuda-version"];
+        let mut job = Job::new(clang.program.clone(), flags.map(Into::into).into());
         if let Some(toolkit) =
             dry_run.iter().find_map(|line| Path::new(line.strip_prefix("_HERE_=")?).parent())
         {
