@@ -55,14 +55,14 @@ pub(super) fn plan(language: Language, mut line: CommandLine, options: &Options)
         line = CommandLine::read(line.words, |_| None)?;
     }
     let site = without_unused_warnings(conda::link_flags(&clang.program, language, &line));
-    line.arguments.splice(..0, site);
     if !options.wrapper || !line.has_work() {
-        return Ok(Plan::exec(job(clang, language, line.arguments)));
+        return Ok(Plan::exec(job(clang, language, [site, line.arguments].concat())));
     }
     let version = clang.version;
     let setup = Setup { clang, install: Install::find()?, run_path: inherited_run_path() };
     let offload = line.offload.map(|vendor| (vendor, line.clone()));
     let (mut job, warnings) = instrumented_job(setup, language, line, options);
+    job.arguments.splice(..0, site);
     if let Some((vendor, line)) = &offload {
         let toolkit = gpu::toolkit_flags(*vendor, line, &mut job, version);
         job.arguments.splice(..0, without_unused_warnings(toolkit));

@@ -16,7 +16,8 @@ const SYSTEM_FOLDERS: [&str; 2] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64"];
 /// These go before the user's. There are none for another compiler, or with a sysroot of the user's.
 pub fn link_flags(compiler: &Path, language: Language, line: &CommandLine) -> Vec<OsString> {
     let prefix = || Some(compiler.canonicalize().ok()?.ancestors().nth(2)?.to_owned());
-    let is_wanted = line.linkage() == Some(Linkage::Dynamic) && line.value_of("--sysroot").is_none();
+    let is_wanted =
+        line.has_work() && line.linkage() == Some(Linkage::Dynamic) && line.value_of("--sysroot").is_none();
     let Some(prefix) = is_wanted.then(prefix).flatten().filter(|it| it.join(SYSROOT).is_dir()) else {
         return Vec::new();
     };
