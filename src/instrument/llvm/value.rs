@@ -241,13 +241,13 @@ impl Value {
         llvm!(shim::typeart_tail_call_if(condition.raw(), self.raw()));
     }
 
-    /// Tells `__builtin_object_size` that the call returns a block of as many bytes as this argument says.
+    /// Tells `__builtin_object_size` that the callee returns a block of as many bytes as this argument says.
     pub fn set_size_argument(self, argument: u32) {
         const NO_FACTOR: u64 = u32::MAX as u64;
         let arguments = u64::from(argument) << 32 | NO_FACTOR;
         let attribute =
             llvm!(LLVMCreateEnumAttribute(self.context(), attribute_kind("allocsize"), arguments));
-        llvm!(LLVMAddCallSiteAttribute(self.raw(), LLVMAttributeFunctionIndex, attribute));
+        llvm!(LLVMAddAttributeAtIndex(self.called_value().raw(), LLVMAttributeFunctionIndex, attribute));
     }
 
     pub fn argument_has(self, argument: usize, attribute: &str) -> bool {
