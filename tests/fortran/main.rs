@@ -38,7 +38,7 @@ fn queries_and_plain_builds_get_nothing_added() {
     }
     assert!(!folder.run("TYPEART_WRAPPER=off typeart-flang -c a.F90; nm a.o").contains("typeart"));
     let other = folder.run("exits 1 typeart-flang --typeart-flang=clang-22 a.F90 2>&1");
-    assert!(other.contains("is not Flang 22: install it (apt install flang-22)"), "{other}");
+    assert!(other.contains("is not Flang: load or install Flang 22 (apt install flang-22"), "{other}");
     assert!(folder.run("typeart doctor").contains("typeart-flang builds a program that knows its types"));
 }
 

@@ -250,7 +250,7 @@ impl Builder {
 
     /// `llvm.assume(true) ["separate_storage"(a, b)]`.
     pub fn assume_separate(&self, a: Value, b: Value) {
-        self.assume(&[("separate_storage", &[a, b])]);
+        self.assume("separate_storage", &[a, b]);
     }
 
     pub fn finish(&self, result: Option<Value>) {

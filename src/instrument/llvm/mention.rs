@@ -4,56 +4,59 @@ use super::builder::Builder;
 use super::handle::{Value, array, text};
 use llvm_sys::LLVMTypeKind::LLVMArrayTypeKind;
 use llvm_sys::core::*;
+use std::iter::successors;
 
 /// The bundle of an `llvm.assume` must have an attribute's name. No pass draws a conclusion from this one.
 const BUNDLE: &str = "inreg";
 
 impl Builder {
-    /// An `llvm.assume` that says nothing about the pointer, and follows it with its offset. The optimiser drops that
-    /// bundle if the pointer becomes a constant offset into a global. The second, which loses any offset, then stays.
-    pub fn mention(&self, pointer: Value) -> Value {
-        self.assume(&[(BUNDLE, &[pointer]), ("separate_storage", &[pointer, pointer.ty().zero()])])
+    /// Two calls of `llvm.assume` that say nothing about the pointer. The first follows it with its offset, and the optimiser
+    /// drops it if the pointer becomes a constant offset into a global. The second, which loses any offset, then stays.
+    pub fn mention(&self, pointer: Value) -> [Value; 2] {
+        [self.assume(BUNDLE, &[pointer]), self.assume("separate_storage", &[pointer, pointer.ty().zero()])]
     }
 
-    /// `llvm.assume(true) [name(operands)...]`.
-    pub(super) fn assume(&self, bundles: &[(&str, &[Value])]) -> Value {
+    /// `llvm.assume(true) [name(operands)]`. It has one bundle: in dropping one of several, LLVM 22 reads freed memory.
+    pub(super) fn assume(&self, name: &str, operands: &[Value]) -> Value {
         let ty = self.module.void().function(&[self.module.int(1)]);
         let (assume, mut truth) =
             (self.module.declare_function("llvm.assume", ty), self.module.int(1).constant(1).raw());
-        let create = |&(name, operands): &(&str, &[Value])| {
-            llvm!(LLVMCreateOperandBundle(
-                name.as_ptr().cast(),
-                name.len(),
-                array(operands),
-                operands.len() as u32
-            ))
-        };
-        let mut bundles: Vec<_> = bundles.iter().map(create).collect();
-        let (start, count) = (bundles.as_mut_ptr(), bundles.len() as u32);
+        let count = operands.len() as u32;
+        let mut bundle =
+            llvm!(LLVMCreateOperandBundle(name.as_ptr().cast(), name.len(), array(operands), count));
         let call = llvm!(LLVMBuildCallWithOperandBundles(
             self.raw,
             ty.0,
             assume.raw(),
             &mut truth,
             1,
-            start,
-            count,
+            &mut bundle,
+            1,
             c"".as_ptr()
         ));
-        bundles.into_iter().for_each(|bundle| llvm!(LLVMDisposeOperandBundle(bundle)));
+        llvm!(LLVMDisposeOperandBundle(bundle));
         Value::must(call)
     }
 }
 
 /// Calls and invokes.
 impl Value {
-    /// The pointer of a [`Builder::mention`], or the start of the global array that it leads into. `None` if the
-    /// optimiser has dropped it. If it `may_lose_offset`, the start of any other memory will do too.
-    pub fn mentioned(self, may_lose_offset: bool) -> Option<Self> {
+    /// The pointer of a [`Builder::mention`], from its first call. Where that is gone, the second gives the start of the global
+    /// array that it leads into, or if it `may_lose_offset` the start of any memory. Both have the same note under `key`.
+    pub fn mentioned(self, key: &str, may_lose_offset: bool) -> Option<Self> {
         let is_array = |global: Self| global.value_type().kind() == LLVMArrayTypeKind;
+        let is_first = |call: Self| {
+            call.calls("llvm.assume") && call.operands().count() == 3 && call.note(key) == self.note(key)
+        };
+        let is_alone =
+            || !successors(self.previous(), |it| it.previous()).find(|it| it.is_call()).is_some_and(is_first);
         let pointer = match self.calls("llvm.assume").then(|| self.operands().collect::<Vec<_>>())?[..] {
-            [_, pointer, _] | [_, pointer, _, _, _] => pointer,
-            [_, whole, _, _] if may_lose_offset || (whole.is_global_variable() && is_array(whole)) => whole,
+            [_, pointer, _] => pointer,
+            [_, whole, _, _]
+                if (may_lose_offset || (whole.is_global_variable() && is_array(whole))) && is_alone() =>
+            {
+                whole
+            }
             _ => return None,
         };
         (llvm!(LLVMIsUndef(pointer.raw())) == 0).then_some(pointer)

@@ -94,7 +94,7 @@ impl Witnesses {
         let views: HashMap<_, _> = views
             .filter_map(|&call| {
                 let is_cast = self.0[witness_of(call)?].shape == Shape::Presumed;
-                Some((call, call.mentioned(is_cast).filter(|&it| goes_further(it))?))
+                Some((call, call.mentioned(NOTE, is_cast).filter(|&it| goes_further(it))?))
             })
             .collect();
 

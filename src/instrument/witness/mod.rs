@@ -165,7 +165,7 @@ fn takes_address(call: Value) -> bool {
 }
 
 fn tag_view(builder: &Builder, pointer: Value, witness: usize) {
-    builder.mention(pointer).set_note(NOTE, &witness.to_string());
+    builder.mention(pointer).iter().for_each(|call| call.set_note(NOTE, &witness.to_string()));
 }
 
 /// Removes the stand-ins that are left. The other forms change no behaviour.
