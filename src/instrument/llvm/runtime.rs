@@ -27,8 +27,8 @@ impl Module {
     /// A new function that only calls the runtime, to be a constructor or a destructor.
     pub fn function_calling(self, name: &str, entry: EntryPoint, arguments: &[Value]) -> Value {
         let function = self.define_function(name, self.void().function(&[]));
-        // Spread over the program's code, they would bring all its pages into memory.
-        function.set_section(".text.startup");
+        // Among the program's code they would shift it, and bring all its pages into memory.
+        function.set_section(".typeart.init");
         let builder = Builder::starting(function);
         builder.call_runtime(entry, arguments);
         builder.finish(None);
