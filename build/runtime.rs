@@ -14,8 +14,12 @@ const OLDEST_SYSROOT: u32 = 17;
 /// The runtime as one object in which only our symbols are global, so that Rust's library and its
 /// copies of libm's functions never meet the program's.
 fn object(stage: &Stage) -> Result<PathBuf> {
-    // A report unwinds through the runtime's own frames.
-    let archive = stage.cargo("typeart-runtime", "runtime", &["-Cforce-unwind-tables=yes"])?;
+    // A report unwinds through the runtime's own frames. This mangling names the types in a generic function, for rare.ld.
+    let archive = stage.cargo(
+        "typeart-runtime",
+        "runtime",
+        &["-Cforce-unwind-tables=yes", "-Csymbol-mangling-version=v0"],
+    )?;
     let prefixes = [EXPORTED_PREFIXES, &["__wrap_"]].concat();
     let symbols =
         run(stage.llvm.tool("llvm-nm").args(["--defined-only", "--extern-only", "-j"]).arg(&archive))?;
@@ -67,13 +71,17 @@ fn link_shared(stage: &Stage, object: &Path, library: &Path) -> Result<()> {
     let script = stage.work.join("exports.map");
     let (prefixes, interposed) = (EXPORTED_PREFIXES.join("*; "), WRAPPED.join("; "));
     fs::write(&script, format!("{{ global: {prefixes}*; {interposed}; local: *; }};\n"))?;
+    let sections = stage.work.join("rare.ld");
+    fs::write(&sections, include_str!("rare.ld"))?;
     run(stage
         .llvm
         .tool("clang")
+        .arg("-T")
+        .arg(&sections)
         .args(["-shared", "-static-libgcc", "-Wl,-soname,libtypeartRuntime.so", "-Wl,--gc-sections"])
         .arg("-Wl,-z,nodelete,-z,now,-z,defs,--as-needed")
-        // The linker puts all other code between these two functions.
-        .arg("-Wl,--defsym=runtime_code_start=_init,--defsym=runtime_code_end=_fini")
+        // The linker puts all other code after this function.
+        .arg("-Wl,--defsym=runtime_code_start=_init")
         .args(WRAPPED.iter().map(|name| format!("-Wl,--defsym={name}=__typeart_export_{name}")))
         .args(["-Xlinker", "--version-script", "-Xlinker"])
         .args([&script, object])

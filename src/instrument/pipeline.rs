@@ -205,7 +205,8 @@ fn read_host(module: Module, markers: &Markers, host: &mut Host, progress: &mut 
             .into_iter()
             .flatten(),
     );
-    heap::tag(&functions, markers, options, &handled, &declared, unit, tags);
+    let claimed = heap::tag(&functions, markers, options, &handled, &declared, unit, tags);
+    witnesses.drop_views(&claimed, unit);
     if is_fortran {
         progress.enter("tag-fortran");
         fortran.tag(module, &described, options, globals, unit, tags);
@@ -247,13 +248,13 @@ fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) 
         heap::instrument(module, &found, owners, unit);
     }
     let escapes = Escapes::new(options, unit.types.is_fortran);
-    let mut private = stack::Private::new();
+    let mut private = stack::Private::default();
     if options.stack {
         progress.enter("emit-stack");
         private = stack::instrument(module, &found, &escapes, unit);
     }
     progress.enter("list-globals");
-    globals.list(module, &escapes, unit);
+    private.extend(globals.list(module, &escapes, unit));
     fortran.list(module, unit);
     progress.enter("erase-tags");
     tag::erase(module);

@@ -33,6 +33,8 @@ pub const STACK_SIZE_SHIFT: u32 = 24;
 pub const OPENS_FRAME: u64 = 1 << 23;
 /// The most entries that a function reserves on entry, its mark included.
 pub const MAX_FRAME_ENTRIES: usize = 4096;
+/// How many locals `entry::FRAME_OPEN` and `entry::FRAME_EXTEND` take.
+pub const LOCALS_PER_CALL: usize = 4;
 
 /// Where a shadow stack has the 32-bit id of the `Purpose::Owner` site whose call is under way and may free, or 0.
 pub const FREEING_CALL_OFFSET: u64 = 48;

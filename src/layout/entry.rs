@@ -64,6 +64,8 @@ macro_rules! run_time_entry_points {
 
             /// Follows an allocation.
             RECORD = record(start: Pointer, size: Word, site: Int), caller;
+            /// Takes the place of `malloc(size)` and its [`RECORD`].
+            ALLOCATE = allocate(size: Word, site: Int, malloc: Pointer) -> Pointer, caller;
             RECORD_STRING = record_string(text: Pointer, site: Int), caller;
             RECORD_MAPPING = record_mapping(start: Pointer, size: Word, site: Int), caller;
             /// Follows a call of a function that the option `allocator` names.
@@ -103,6 +105,8 @@ macro_rules! run_time_entry_points {
             /// As [`CLAIM`]. The runtime sets the word at `muted` to 1 once the claim has long had no effect, and code
             /// then makes it only if the clock has moved.
             CLAIM_OR_MUTE = claim_or_mute(address: Pointer, site: Int, call: Pointer, muted: Pointer), caller;
+            /// As [`CLAIM_OR_MUTE`], for code that makes no test of its own and passes the clock and the sizes by value.
+            CLAIM_SIZED = claim_sized(address: Pointer, site: Int, since: Word, a: Word, b: Word, c: Word), caller;
             /// Asks whether a function may give up its tail call to make claims after it. `frame` is the address of the
             /// function's return address, and up to `arguments` bytes above that hold its arguments. The result is 0
             /// for no, and otherwise goes to [`TAIL_LEAVE`] after the call.
@@ -122,17 +126,27 @@ macro_rules! run_time_entry_points {
 
             /// The program has a pointer of the site's type to this address, and it now goes out of sight. `id` is where
             /// the unit keeps the id of that `Purpose::View` site. The runtime clears it once the site has long told it
-            /// nothing, and code makes the call only while it is not 0.
+            /// nothing, and code need not make the call while it is 0.
             VIEW = view(address: Pointer, id: Pointer);
             /// The same for a pointer that is passed to a function. It is a witness in the checks that follow, up to
-            /// [`LENT`].
+            /// [`END_LOAN`] or [`LENT`], one of which must follow even if the id has been cleared since.
             LEND = lend(address: Pointer, id: Pointer);
-            /// The function has returned. This must follow every [`LEND`] that was made, even if the id has been cleared
-            /// since. A null address stands for all, as after an exception.
+            /// The function has returned. Ends the latest loan through this `id`, if there is one.
+            END_LOAN = end_loan(id: Pointer);
+            /// Ends the loans of an address. Null stands for all, as after an exception.
             LENT = lent(address: Pointer);
 
             /// The shadow stack seems to lack room for `count` entries. Returns a stack, and the first entry to use.
             STACK_ROOM = stack_room(count: Word) -> TwoPointers;
+            /// Reserves `count` entries and returns the first. The addresses up to the first null fill them, with the sites
+            /// whose ids follow one another at `ids`. If that is null, `a` is the frame's mark.
+            FRAME_OPEN = frame_open(count: Int, ids: Pointer, a: Pointer, b: Pointer, c: Pointer, d: Pointer) -> Pointer;
+            /// Fills more entries in the same way, from this one on.
+            FRAME_EXTEND = frame_extend(entry: Pointer, ids: Pointer, a: Pointer, b: Pointer, c: Pointer, d: Pointer);
+            /// Gives an entry other than the first to a local, whether or not it has been cleared.
+            FRAME_FILL = frame_fill(entry: Pointer, id: Pointer, address: Pointer);
+            /// Clears the entries of a [`FRAME_OPEN`], and gives them back.
+            FRAME_CLOSE = frame_close(first: Pointer, count: Int);
             /// Adds a variable-length array or the result of `alloca` to the innermost frame.
             STACK_PUSH = stack_push(stack: Pointer, start: Pointer, size: Word, site: Int);
             /// Pops what was pushed from `first` on and lies below `bound` on the real stack.

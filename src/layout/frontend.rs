@@ -60,6 +60,9 @@ names! {
         KERNEL_CHECK = "__typeart_kernel_check";
         KERNEL_ID = "__typeart_kernel_id";
 
+        /// In any letter case.
+        FREE_SUFFIX = "free";
+
         MPI_PREFIX = "MPI_";
         MPI_WAIT = "MPI_Wait";
         MPI_DATATYPE = "MPI_Datatype";

@@ -25,12 +25,67 @@ fn count(code: &str, text: &str) -> usize {
     code.lines().filter(|line| line.starts_with("  ") && line.contains(text)).count()
 }
 
+fn code_of(source: &str) -> String {
+    Folder::with(&[("a.c", source)]).run("typeart-clang -O2 -S -emit-llvm a.c -o -")
+}
+
 #[test]
-fn a_scoped_local_costs_three_stores_and_no_branch() {
+fn a_scoped_local_costs_one_call_and_no_branch() {
     let code = code("scopes 1000", "typeart-clang -O2");
-    assert!((2900..3100).contains(&count(&code, "store ")), "{}", count(&code, "store "));
-    assert!(count(&code, r#"asm "", "=r,0""#) >= 1000);
-    assert!(count(&code, "br i1") < 50, "{}", count(&code, "br i1"));
+    assert_eq!(count(&code, "@__typeart_frame_fill"), 1000);
+    assert!(count(&code, "store ") + count(&code, "br i1") < 50, "{}", count(&code, "store "));
+}
+
+#[test]
+fn a_dense_function_gets_two_more_calls_and_no_branch() {
+    let code = code("sites 1500", "typeart-clang -O2");
+    assert_eq!((count(&code, "call ptr @__typeart_allocate"), count(&code, "br i1")), (600, 0));
+    assert_eq!(count(&code, "@__typeart_frame_"), 300);
+    assert_eq!(count(&code, "@__typeart_lend"), 0);
+}
+
+#[test]
+fn the_blocks_of_a_dense_unit_have_their_types() {
+    let keep = r#"#include <RuntimeInterface.h>
+        #include <stdio.h>
+        void f7(long);
+        void keep(void* a, void* b, void* c, void* d, void* e) {
+          typeart_type_info info;
+          for (void** it = (void*[]){a, b, c, d, e, 0}; *it; it++)
+            if (typeart_get_type(*it, &info) == TYPEART_OK) printf("%zu %s, ", info.count, typeart_get_type_name(info.type_id));
+        }
+        int main(void) { f7(3); }"#;
+    let script = "$ROOT/benches/programs/large sites 1500 >a.c; typeart-clang -O1 a.c keep.c; ./a.out";
+    let types = Folder::with(&[("keep.c", keep)]).run(script);
+    assert_eq!(types, "1 s7, 1 s7, 2 int, 3 s7, 3 int, 1 s7, 1 s7, 1 int, 6 int, 3 long int, ");
+}
+
+#[test]
+fn a_usual_unit_calls_malloc_itself() {
+    assert_eq!(count(&code("sites 500", "typeart-clang -O2"), "ptr @malloc("), 200);
+}
+
+#[test]
+fn a_wrappers_block_costs_one_call_in_a_long_function_and_a_test_in_a_short_loop() {
+    let code = code("wrappers 100", "typeart-clang -O2");
+    let [claims, views] = ["@__typeart_claim_sized", "@__typeart_view"].map(|call| count(&code, call));
+    assert_eq!((claims, views, count(&code, "br i1")), (100, 0, 0));
+    let code = code_of(
+        "void* get(long), work(void);
+        void f(double** p, long n) { work(), work(), work(), work(); while (n--) p[n] = get(n * sizeof **p); }",
+    );
+    assert_eq!((count(&code, "@__typeart_claim_sized"), count(&code, "@__typeart_claim_or_mute")), (0, 1));
+}
+
+#[test]
+fn a_search_makes_no_claim_and_a_free_no_loan() {
+    let code = code_of(
+        "void *bsearch(const void*, const void*, unsigned long, unsigned long, int (*)(const void*, const void*));
+        void pool_Free(void*, int);
+        void* kept;
+        void f(void* key, void* all, long n, long size, int* p) { kept = bsearch(key, all, n, size, 0); pool_Free(p, 0); f(0, 0, 0, 0, 0); }",
+    );
+    assert_eq!(count(&code, "@__typeart_claim") + count(&code, "@__typeart_lend"), 0);
 }
 
 #[test]
@@ -42,19 +97,21 @@ fn scoped_locals_share_entries_so_that_a_frame_has_room_for_all() {
 #[test]
 fn the_exit_of_a_large_frame_is_one_call() {
     let code = code("locals 500", "typeart-clang -O0");
-    assert_eq!((count(&code, "store volatile i64 0"), count(&code, "@__typeart_stack_pop")), (0, 1));
+    assert_eq!((count(&code, "store volatile i64 0"), count(&code, "@__typeart_frame_close")), (0, 1));
+    assert_eq!(count(&code, "@__typeart_frame_extend"), 124);
 }
 
 #[test]
 fn unoptimised_frames_need_no_slow_instruction_selection() {
-    assert_eq!(count(&code("sites 10", "typeart-clang -O0"), "insertelement"), 0);
+    let code = code("locals 2", "typeart-clang -O0");
+    assert_eq!((count(&code, "@__typeart_stack_room"), count(&code, "insertelement")), (1, 0));
 }
 
 #[test]
 fn the_loans_of_a_call_share_their_tests() {
     let source =
         "void keep(void*, void*, void*); int* a; float* b; long* c; int f(void) { keep(a, b, c); return 0; }";
-    let code = Folder::with(&[("a.c", source)]).run("typeart-clang -O2 -S -emit-llvm a.c -o -");
+    let code = code_of(source);
     assert_eq!((count(&code, "@__typeart_lend"), count(&code, "br i1")), (3, 2));
 }
 

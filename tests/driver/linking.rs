@@ -1,5 +1,6 @@
 //! Every way to link.
 
+use crate::support::Folder;
 use crate::{ANSWER, project};
 
 #[test]
@@ -93,4 +94,26 @@ fn what_the_runtime_cannot_serve_is_built_plain_with_one_line() {
     let late = folder.output("typeart-clang -c bare.c; typeart-clang -nostdlib -static bare.o");
     let message = String::from_utf8_lossy(&late.stderr);
     assert!(message.lines().next().unwrap().contains("TYPEART_WRAPPER=OFF"), "{message}");
+}
+
+#[test]
+fn a_clean_run_maps_none_of_the_runtimes_rare_code() {
+    let source = r#"#include <mpi.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(void) {
+          char command[64];
+          double* values = calloc(100, sizeof *values);
+          MPI_Init(0, 0);
+          MPI_Allreduce(MPI_IN_PLACE, values, 100, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+          MPI_Finalize();
+          snprintf(command, sizeof command, "cat /proc/%d/smaps >maps", getpid());
+          return system(command);
+        }"#;
+    let script = "OMPI_CC=typeart-clang mpicc.openmpi a.c; typeart run -- ./a.out 2>log
+        awk '/^[0-9a-f]+-/ { is_code = /r-xp.*typeartRuntime/ } is_code && /^(Size|Rss):/ { print $2 }' maps";
+    let sizes: Vec<u32> =
+        Folder::with(&[("a.c", source)]).run(script).lines().map(|it| it.parse().unwrap()).collect();
+    assert!(matches!(sizes[..], [usual, _, rare, 0] if rare > usual / 2), "{sizes:?}");
 }

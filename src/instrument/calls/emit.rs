@@ -3,7 +3,7 @@
 use super::plan::{Check, Library, Notice, Operand, Plan, Route, Side};
 use crate::llvm::{Builder, Module, Value};
 use crate::source::unit::Unit;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::rc::Rc;
 use typeart_layout::abi::frame;
 use typeart_layout::api::Linked;
@@ -83,7 +83,7 @@ fn emit_library(library: Library, checks: &[&Check], unit: &mut Unit) {
     let others = checks.iter().flat_map(|check| &check.words).map(|(index, _)| index + 1);
     let longest = arguments.chain(others).fold(0, usize::max);
     let (mut tables, mut frames, frame_type) =
-        (HashMap::new(), HashMap::new(), module.int(64).array(longest));
+        (HashMap::default(), HashMap::default(), module.int(64).array(longest));
     for check in checks {
         let table =
             *tables.entry(check.declared.as_ref().map(Rc::as_ptr)).or_insert_with(|| match &check.declared {

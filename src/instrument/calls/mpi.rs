@@ -12,7 +12,7 @@ use crate::memory::fortran;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
 use crate::witness::Witness;
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 use typeart_layout::Purpose;
 use typeart_layout::abi::frame;
 use typeart_layout::call::Api;
@@ -63,7 +63,7 @@ fn requests_of(call: Value) -> Option<usize> {
 /// Whether the program only stores constants to this local, compares it, and passes it to MPI as requests.
 /// Then it cannot copy a request out of it, and every call that completes one is instrumented.
 fn is_private(local: Value, markers: &Markers) -> bool {
-    let (mut seen, mut pending) = (HashSet::new(), vec![local]);
+    let (mut seen, mut pending) = (HashSet::default(), vec![local]);
     while let Some(pointer) = pending.pop() {
         for user in pointer.users().filter(|&user| seen.insert(user)) {
             let is_harmless = match user.opcode() {
@@ -156,7 +156,7 @@ pub(super) fn source_words(
 }
 
 pub fn plan(Planner { module, markers, witnesses, unit, plan, .. }: &mut Planner) {
-    let (is_fortran, mut private) = (fortran::is_fortran(*module), HashMap::new());
+    let (is_fortran, mut private) = (fortran::is_fortran(*module), HashMap::default());
     let mut sources = fortran::section::Sources::default();
     for call in calls_with_prefix(*module, if is_fortran { "mpi_" } else { "MPI_" }) {
         let can_leave = |callee: &Callee| !callee.function.needs_leave() || !call.must_be_tail_call();

@@ -6,7 +6,7 @@ use crate::source::declared::DeclaredCall;
 use crate::source::marker::Markers;
 use crate::source::unit::Unit;
 use crate::witness::{Arguments, Lent};
-use std::collections::HashSet;
+use foldhash::HashSet;
 use std::rc::Rc;
 use typeart_layout::api::Linked;
 use typeart_layout::call::Api;

@@ -2,7 +2,8 @@
 
 use crate::llvm::Value;
 use crate::source::naming;
-use std::collections::{BTreeSet, HashSet};
+use foldhash::HashSet;
+use std::collections::BTreeSet;
 
 /// Names that no user may take. The last two are what Clang makes of pipes and of `enqueue_kernel`.
 const RESERVED: &str = "__spirv_ __translate_sampler_ __to_ __read_pipe __write_pipe __reserve_ __commit_ \
@@ -60,7 +61,8 @@ pub struct Reached {
 
 impl From<Value> for Reached {
     fn from(kernel: Value) -> Self {
-        let (mut reached, mut seen, mut pending) = (Self::default(), HashSet::from([kernel]), vec![kernel]);
+        let (mut reached, mut seen, mut pending) =
+            (Self::default(), HashSet::from_iter([kernel]), vec![kernel]);
         while let Some(function) = pending.pop() {
             let operands = function.instructions().flat_map(Value::operands);
             for global in operands.filter(|&operand| operand.is_global() && seen.insert(operand)) {

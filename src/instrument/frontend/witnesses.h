@@ -63,12 +63,18 @@ private:
            llvm::is_contained(names::C_LIBRARY_HEADERS, llvm::sys::path::filename(sources.getFilename(place)));
   }
 
+  // Such as `void pool_free(pool*, void*)`, which has no room for a count and a datatype.
+  static bool onlyFrees(const FunctionDecl* function) {
+    return function->getIdentifier() && function->getName().ends_with_insensitive(names::FREE_SUFFIX) &&
+           function->getReturnType()->isVoidType() && function->getNumParams() <= 2 && !function->isVariadic();
+  }
+
   // Whether the function is known to pass no pointer on to a check.
   bool takesNoLoans(const FunctionDecl* function) const {
     const auto needsExpression = [](const ParmVarDecl* it) { return it->hasAttr<PassObjectSizeAttr>(); };
     return function->getBuiltinID() || function->isReplaceableGlobalAllocationFunction() ||
            function->hasAttr<CUDAGlobalAttr>() || isInCxxLibrary(function) || isInCLibrary(function) ||
-           llvm::any_of(function->parameters(), needsExpression);
+           onlyFrees(function) || llvm::any_of(function->parameters(), needsExpression);
   }
 
   static bool isBytes(QualType type) { return type->isVoidType() || type->isCharType() || type->isStdByteType(); }

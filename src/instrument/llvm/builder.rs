@@ -139,24 +139,6 @@ impl Builder {
         Value::must(llvm!(LLVMBuildFreeze(self.raw, value.raw(), UNNAMED)))
     }
 
-    /// The same pointer, by way of an empty `asm` that the code generator cannot see through.
-    pub fn opaque(&self, pointer: Value) -> Value {
-        let (ty, operands) = (pointer.ty().function(&[pointer.ty()]).0, "=r,0");
-        let dialect = llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
-        let copy = llvm!(LLVMGetInlineAsm(
-            ty,
-            c"".as_ptr(),
-            0,
-            operands.as_ptr().cast(),
-            operands.len(),
-            0,
-            0,
-            dialect,
-            0
-        ));
-        Value::must(llvm!(LLVMBuildCall2(self.raw, ty, copy, &mut pointer.raw(), 1, UNNAMED)))
-    }
-
     /// Two words as a vector, which one instruction can store.
     pub fn pair(&self, words: [Value; 2]) -> Value {
         let mut pair = llvm!(LLVMGetPoison(LLVMVectorType(self.module.int(64).0, 2)));

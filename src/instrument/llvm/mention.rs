@@ -75,6 +75,12 @@ impl Value {
         llvm!(LLVMAddCallSiteAttribute(self.raw(), argument as u32 + 1, note));
     }
 
+    pub fn has_argument_note(self, key: &str) -> bool {
+        let (start, length) = (key.as_ptr().cast(), key.len() as u32);
+        let note = |index| llvm!(LLVMGetCallSiteStringAttribute(self.raw(), index, start, length));
+        (1..=llvm!(LLVMGetNumArgOperands(self.raw()))).any(|index| !note(index).is_null())
+    }
+
     pub fn take_argument_note(self, argument: usize, key: &str) -> Option<String> {
         let (index, start, mut length) = (argument as u32 + 1, key.as_ptr().cast(), 0);
         let note = llvm!(LLVMGetCallSiteStringAttribute(self.raw(), index, start, key.len() as u32));

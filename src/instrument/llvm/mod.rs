@@ -35,6 +35,7 @@ pub(crate) use export_passes;
 
 mod annotation;
 mod builder;
+mod busy;
 mod copy;
 mod debug;
 mod facts;
@@ -51,6 +52,7 @@ mod templates;
 mod value;
 
 pub use builder::Builder;
+pub use busy::Busy;
 pub use debug::{Emission, Variable};
 pub use facts::{Facts, dwarf};
 pub use handle::{Block, Module, Node, Type, Value};

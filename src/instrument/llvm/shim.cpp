@@ -2,9 +2,11 @@
 #include "device_runtimes.h"
 #include "version.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -320,6 +322,13 @@ Instruction* typeart_point_after_allocas(Function* function) {
 Instruction* typeart_branch_unlikely(Value* condition, Instruction* before) {
   return SplitBlockAndInsertIfThen(condition, before, false,
                                    MDBuilder(before->getContext()).createUnlikelyBranchWeights());
+}
+
+// For each block in turn: the first block of the innermost loop around it, or null.
+void typeart_loop_headers(Function* function, BasicBlock** headers) {
+  const LoopInfo loops{DominatorTree(*function)};
+  for (const BasicBlock& block : *function)
+    *headers++ = loops.getLoopFor(&block) ? loops.getLoopFor(&block)->getHeader() : nullptr;
 }
 
 bool typeart_has_effects(const Instruction* instruction) { return instruction->mayHaveSideEffects(); }

@@ -32,6 +32,7 @@ unsafe extern "C" {
     pub fn typeart_point_after(instruction: Value) -> Value;
     pub fn typeart_point_after_allocas(function: Value) -> Value;
     pub fn typeart_branch_unlikely(condition: Value, before: Value) -> Value;
+    pub fn typeart_loop_headers(function: Value, headers: *mut llvm_sys::prelude::LLVMBasicBlockRef);
     pub fn typeart_has_effects(instruction: Value) -> bool;
     pub fn typeart_tail_call_if(condition: Value, call: Value);
     pub fn typeart_unwind_through_resume(function: Value, personality: Value);

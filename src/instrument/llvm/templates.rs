@@ -6,8 +6,8 @@
 
 use super::facts::{Facts, Text, dwarf};
 use super::handle::Node;
+use foldhash::HashMap;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::iter::successors;
 
 const MAX_ARGUMENT_BYTES: usize = 2048;

@@ -5,7 +5,7 @@
 //! enters the module's own functions and passes through local pointer variables, so fewer addresses escape.
 
 use crate::llvm::{Linkage, Opcode, Value};
-use std::collections::HashSet;
+use foldhash::HashSet;
 use typeart_layout::entry;
 use typeart_options::Options;
 use wildmatch::WildMatch;
@@ -47,7 +47,7 @@ impl Escapes {
     }
 
     fn escapes_beyond(&self, variable: Value, mut allowed: usize) -> bool {
-        let (mut seen, mut pending) = (HashSet::from([variable]), vec![variable]);
+        let (mut seen, mut pending) = (HashSet::from_iter([variable]), vec![variable]);
         while let Some(pointer) = pending.pop() {
             for user in pointer.users() {
                 match self.copies_made_by(user, pointer) {

@@ -6,8 +6,8 @@ use crate::memory::variable::describe_variable;
 use crate::source::marker::{Fact, Markers};
 use crate::source::tag::Local;
 use crate::source::unit::Unit;
-use std::collections::{HashMap, HashSet};
-use typeart_layout::{Purpose, Site};
+use foldhash::{HashMap, HashSet};
+use typeart_layout::{Kind, Purpose, Shape, Site, TypeRef};
 
 /// The variables as they were before the optimiser. They are kept by symbol, since it may erase or shrink
 /// them.
@@ -77,19 +77,24 @@ impl Candidates {
             // The table must not refer to what the linker may discard, or keep what would fail to link.
             let is_discardable = global.has_section()
                 || (global.is_local() && global.is_in_comdat())
-                || (self.has_data_sections && keeps_code(global, &mut HashSet::new()));
+                || (self.has_data_sections && keeps_code(global, &mut HashSet::default()));
             let is_listable = is_here && !is_discardable && size != 0 && Some(size) == local.size;
             (is_listable && (!global.is_local() || escapes.escapes(global))).then_some((global, local, size))
         })
     }
 
-    /// Adds the variables that the optimiser has left to the unit's table.
-    pub fn list(&self, module: Module, escapes: &Escapes, unit: &mut Unit) {
+    /// Adds the variables that the optimiser has left to the unit's table. Returns those that are one struct.
+    pub fn list(&self, module: Module, escapes: &Escapes, unit: &mut Unit) -> Vec<(Value, TypeRef)> {
+        let mut structs = Vec::new();
         for (global, local, size) in self.tracked(module, escapes).filter(|it| it.0.ty().is_pointer()) {
             let purpose = if global.is_thread_local() { Purpose::ThreadLocal } else { Purpose::Global };
             let site = describe_variable(local, purpose, size, unit);
             unit.add_variable(if global.is_thread_local() { locator(module, global) } else { global }, &site);
+            let is_struct =
+                unit.types.get(site.ty).is_some_and(|ty| ty.kind == Kind::Struct && ty.size == size);
+            structs.extend((is_struct && site.shape == Shape::Array).then_some((global, site.ty)));
         }
+        structs
     }
 
     /// For the device stage: the sites of those of `variables` that are to be tracked.

@@ -5,7 +5,7 @@
 //! frontend/markers.h makes them. "The value" below is a marker's first argument.
 
 use crate::llvm::{Emission, Module, Node, Value};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::{Shape, frontend as names};
 
 /// Where a pointer loses its type.

@@ -5,7 +5,7 @@
 //! dead allocation. The optimiser strips offsets from the pointer, and may put another object in its place.
 
 use crate::llvm::{Builder, Module, Node, Value};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::Site;
 
 const PREFIX: &str = "__typeart_tag.";
@@ -51,7 +51,7 @@ impl Tags {
 
     /// Finds the tags that are left.
     pub fn find(self, module: Module) -> Found {
-        let mut found = Found { tags: self, placed: Vec::new(), by_pointer: HashMap::new() };
+        let mut found = Found { tags: self, placed: Vec::new(), by_pointer: HashMap::default() };
         for (global, tag) in declarations(module) {
             for assume in global.users().filter(|user| user.calls("llvm.assume")) {
                 let operands: Vec<_> = assume.operands().collect();

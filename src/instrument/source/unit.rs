@@ -5,7 +5,8 @@ use crate::source::describe::{Types, underlying};
 use crate::source::files::Files;
 use crate::source::marker::Markers;
 use crate::source::naming;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
 use typeart_layout::entry::{self, UnitHeader, UnitVariable};
 use typeart_layout::{self as layout, Purpose, Record, SECTION, Shape, Site, SiteKey, Text, TypeRef};
 
@@ -44,13 +45,13 @@ impl Unit {
             record: layout::Unit { source: files.source.clone(), ..Default::default() },
             untyped: Vec::new(),
             allocators: BTreeMap::new(),
-            spellings: HashMap::new(),
-            bounds: HashMap::new(),
+            spellings: HashMap::default(),
+            bounds: HashMap::default(),
             module,
             files,
-            local_files: HashSet::new(),
-            texts: HashMap::new(),
-            sites: HashMap::new(),
+            local_files: HashSet::default(),
+            texts: HashMap::default(),
+            sites: HashMap::default(),
             exported: Vec::new(),
             variables: Vec::new(),
         }
@@ -166,7 +167,7 @@ impl Unit {
     /// The record, with remarks after the sites that code refers to.
     pub fn finished_record(&self) -> layout::Unit {
         let mut record = self.record.clone();
-        let mut spelled = HashSet::new();
+        let mut spelled = HashSet::default();
         for site in &self.record.sites {
             if let Some(spelling) = self.spellings.get(&site.key()).filter(|_| spelled.insert(site.key())) {
                 record.remark(Purpose::Spelling, site, spelling);

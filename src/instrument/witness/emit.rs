@@ -1,42 +1,27 @@
 //! Turns views and loans into code, after the optimiser. The runtime clears the id of a site that tells it nothing,
-//! so in the end most cost a load and a branch.
+//! so in the end most cost a load and a branch. In a busy place the runtime makes that test.
 
 use super::{BEGIN_LOAN, END_LOAN, NOTE, Witnesses, tail};
-use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
+use crate::llvm::{Builder, Busy, Module, Opcode, Predicate, Value};
 use crate::memory::escape::Escapes;
 use crate::memory::stack::Private;
 use crate::source::unit::Unit;
-use std::collections::{HashMap, HashSet};
-use typeart_layout::entry::{self, EntryPoint};
+use foldhash::{HashMap, HashSet};
+use std::cell::LazyCell;
+use typeart_layout::entry;
 use typeart_layout::{Purpose, Shape, Site, TypeRef};
 
 /// After a call of one of these, control may have left functions without returning from them.
 const LANDINGS: &[&str] = &["__cxa_begin_catch", "setjmp", "_setjmp", "__sigsetjmp"];
 
-fn number(note: &str) -> Option<usize> {
+pub fn number(note: &str) -> Option<usize> {
     note.parse().ok()
 }
 
-/// A builder for code that runs ahead of `point` if the id is not 0.
-fn if_heard(id: Value, point: Value) -> Builder {
+/// A builder for code that runs ahead of `point`, unless there is an id to test and that is 0.
+fn if_heard(id: Option<Value>, point: Value) -> Builder {
+    let Some(id) = id else { return Builder::before(point) };
     Builder::unlikely(Builder::before(point).compare(Predicate::LLVMIntNE, id, id.ty().zero()), point)
-}
-
-/// Calls `VIEW` or `LEND` ahead of `point`. Returns the id on which that depends.
-fn announce(
-    entry: EntryPoint,
-    point: Value,
-    pointer: Value,
-    id: Option<Value>,
-    site: &Site,
-    unit: &mut Unit,
-) -> Value {
-    let id = id.unwrap_or_else(|| unit.id(&Builder::before(point), site));
-    if entry.symbol == entry::LEND.symbol || !unit.types.is_raw_storage(site.ty) {
-        let builder = if_heard(id, point);
-        builder.call_runtime(entry, &[pointer, unit.id_address(&builder, site)]);
-    }
-    id
 }
 
 /// The optimiser folds a constant offset into the addresses that are computed from it.
@@ -50,7 +35,7 @@ fn without_constant_offset(mut pointer: Value) -> Value {
 /// The pointers, and those that they are computed from.
 fn with_sources(mut pending: Vec<Value>) -> HashSet<Value> {
     use Opcode::*;
-    let mut all = HashSet::new();
+    let mut all = HashSet::default();
     while let Some(pointer) = pending.pop() {
         if all.insert(pointer)
             && matches!(pointer.opcode(), Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze))
@@ -85,7 +70,8 @@ impl Witnesses {
             too_late.iter().filter(|it| it.calls(END_LOAN)).filter_map(|&end| witness_of(end)).collect();
 
         // This is settled first, since the code for one view lets its pointer escape.
-        let (escapes, mut known) = (Escapes::new(&Default::default(), unit.types.is_fortran), HashMap::new());
+        let (escapes, mut known) =
+            (Escapes::new(&Default::default(), unit.types.is_fortran), HashMap::default());
         let mut goes_further = |pointer| {
             let pointer = without_constant_offset(pointer);
             pointer.is_constant() || *known.entry(pointer).or_insert_with(|| escapes.escapes(pointer))
@@ -103,33 +89,46 @@ impl Witnesses {
         let shown = with_sources(views.values().copied().chain(lent).collect());
         let declared = |pointer| private.get(&pointer).copied().filter(|_| !shown.contains(&pointer));
 
+        let busy = LazyCell::new(|| Busy::of(function));
+        let is_witness = |call: &Value| witness_of(*call).is_some() || call.has_argument_note(NOTE);
+        let calls: Vec<_> = calls.into_iter().filter(is_witness).map(|call| (call, !busy.at(call))).collect();
+
         // Splitting a block moves all that follows, so the last split comes first.
-        for call in calls.into_iter().rev() {
+        for (call, tests_inline) in calls.into_iter().rev() {
             let Some(witness) = witness_of(call) else {
-                self.emit_loans(call, tail_calls.contains_key(&call), declared, unit);
+                self.emit_loans(call, tail_calls.contains_key(&call), tests_inline, declared, unit);
                 continue;
             };
-            let mut tell = |entry, pointer, id| {
-                announce(entry, call, pointer, id, &self.0[witness].site(Purpose::View, unit), unit);
+            let (entry, pointer) = match (views.get(&call), endless.contains(&witness)) {
+                (Some(&pointer), _) => (Some(entry::VIEW), Some(pointer)),
+                (_, true) if call.calls(BEGIN_LOAN) => (Some(entry::VIEW), Some(call.operand(0))),
+                (_, false) if call.calls(BEGIN_LOAN) => (Some(entry::LEND), Some(call.operand(0))),
+                (_, false) if call.calls(END_LOAN) => (Some(entry::END_LOAN), None),
+                _ => (None, None),
             };
-            if let Some(&pointer) = views.get(&call) {
-                tell(entry::VIEW, pointer, None);
-            } else if call.calls(BEGIN_LOAN) {
-                let entry = if endless.contains(&witness) { entry::VIEW } else { entry::LEND };
-                tell(entry, call.operand(0), Some(call.operand(1)));
-            } else if call.calls(END_LOAN) && !endless.contains(&witness) {
-                if_heard(call.operand(1), call).call_runtime(entry::LENT, &[call.operand(0)]);
+            let site = entry.map(|entry| (entry, self.0[witness].site(Purpose::View, unit)));
+            let tells =
+                |(entry, site): &(_, Site)| *entry != entry::VIEW || !unit.types.is_raw_storage(site.ty);
+            if let Some((entry, site)) = site.filter(tells) {
+                let id = || match views.contains_key(&call) {
+                    true => unit.id(&Builder::before(call), &site),
+                    false => call.operand(1),
+                };
+                let builder = if_heard(tests_inline.then(id), call);
+                let id = unit.id_address(&builder, &site);
+                builder.call_runtime(entry, &Vec::from_iter(pointer.into_iter().chain([id])));
             }
             call.erase();
         }
     }
 
     /// For the arguments that have a note. One test before the call, and one after it, serve them all. `declared` gives
-    /// the type of a local that nothing but this call sees.
+    /// the type of a variable that needs no loan.
     fn emit_loans(
         &self,
         call: Value,
         is_tail_call: bool,
+        tests_inline: bool,
         declared: impl Fn(Value) -> Option<TypeRef>,
         unit: &mut Unit,
     ) {
@@ -138,14 +137,18 @@ impl Witnesses {
             let Some(witness) = call.take_argument_note(index, NOTE).as_deref().and_then(number) else {
                 continue;
             };
-            let site = self.0[witness].site(Purpose::View, unit);
+            let (witness, ty) = (&self.0[witness], self.0[witness].ty(unit));
             // In `double v[3]; share(v);` the pointer says just what the local's entry does.
-            let is_known = site.shape == Shape::Array && declared(pointer) == Some(site.ty);
-            let is_raw = unit.types.is_raw_storage(site.ty);
-            loans.extend((if is_raw { !is_tail_call } else { !is_known }).then_some((pointer, site)));
+            let is_known = witness.shape == Shape::Array && declared(pointer) == Some(ty);
+            let is_needed = if unit.types.is_raw_storage(ty) { !is_tail_call } else { !is_known };
+            loans.extend(is_needed.then(|| (pointer, witness.site(Purpose::View, unit))));
         }
-        let ids = loans.iter().map(|(_, site)| unit.id(&Builder::before(call), site));
-        let Some(any) = ids.reduce(|a, b| Builder::before(call).or(a, b)) else { return };
+        if loans.is_empty() {
+            return;
+        }
+        let ids =
+            loans.iter().filter(|_| tests_inline).map(|(_, site)| unit.id(&Builder::before(call), site));
+        let any = ids.reduce(|a, b| Builder::before(call).or(a, b));
         // The runtime passes over a site whose id is 0.
         let (before, entry) = (if_heard(any, call), if is_tail_call { entry::VIEW } else { entry::LEND });
         for (pointer, site) in &loans {
@@ -153,7 +156,9 @@ impl Witnesses {
         }
         if !is_tail_call {
             let after = if_heard(any, Builder::point_after(call));
-            loans.iter().for_each(|(pointer, _)| _ = after.call_runtime(entry::LENT, &[*pointer]));
+            for (_, site) in &loans {
+                after.call_runtime(entry::END_LOAN, &[unit.id_address(&after, site)]);
+            }
         }
     }
 }

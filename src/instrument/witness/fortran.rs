@@ -9,8 +9,8 @@ use super::{Arguments, Pointee, Witness, Witnesses};
 use crate::llvm::{Builder, Module, Node, Opcode, Value};
 use crate::memory::fortran::{Described, builtin_in, mpi_procedure, template_of};
 use crate::source::unit::Unit;
+use foldhash::HashMap;
 use std::cell::LazyCell;
-use std::collections::HashMap;
 use typeart_layout::mpi::Binding;
 use typeart_layout::{Shape, TypeRef};
 
@@ -87,7 +87,7 @@ fn witness_of(
 
 impl Witnesses {
     pub fn read_fortran(&mut self, module: Module, described: &Described, unit: &mut Unit) -> Arguments {
-        let mut arguments = Arguments::new();
+        let mut arguments = Arguments::default();
         for function in module.definitions() {
             let variables: LazyCell<HashMap<_, _>, _> =
                 LazyCell::new(|| function.local_variables().iter().map(|it| (it.address, it.node)).collect());

@@ -16,7 +16,8 @@
 //! | a loan to a function here that passes it on to one | stand-ins around the call | the call may be inlined |
 //! | a loan to any other function here | a view, or nothing | no check can follow (`reach`) |
 //!
-//! A loan of a whole local that nothing else sees gets no code, since the local's entry has the same type.
+//! A loan of a whole local that nothing else sees gets no code, since the local's entry has the same type. Nor does that
+//! of a whole global struct, which no program uses as a work array.
 
 mod emit;
 mod fortran;
@@ -24,17 +25,18 @@ mod reach;
 mod tail;
 
 use crate::llvm::{Builder, Module, Node, Value};
+use crate::memory::heap::Claimed;
 use crate::source::marker::{self, Fact, Markers, Sight};
 use crate::source::unit::Unit;
+use foldhash::{HashMap, HashSet};
 use reach::{Reach, Reaches};
-use std::collections::{HashMap, HashSet};
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef, mpi};
 
 /// The attribute, of a call or of an argument, that has a witness's number.
 const NOTE: &str = "typeart-witness";
 /// The stand-ins. Each takes the pointer, and the site's id as it was before the call.
-const BEGIN_LOAN: &str = "__typeart_begin_loan";
-const END_LOAN: &str = "__typeart_end_loan";
+const BEGIN_LOAN: &str = "__typeart_pending_begin_loan";
+const END_LOAN: &str = "__typeart_pending_end_loan";
 
 enum Pointee {
     Described(Option<Node>),
@@ -50,11 +52,15 @@ pub struct Witness {
 }
 
 impl Witness {
-    pub fn site(&self, purpose: Purpose, unit: &mut Unit) -> Site {
-        let ty = match self.ty {
+    fn ty(&self, unit: &mut Unit) -> TypeRef {
+        match self.ty {
             Pointee::Described(node) => unit.types.layout(node).element,
             Pointee::Builtin(builtin) => TypeRef::Builtin(builtin),
-        };
+        }
+    }
+
+    pub fn site(&self, purpose: Purpose, unit: &mut Unit) -> Site {
+        let ty = self.ty(unit);
         let site = Site { ty, shape: self.shape, ..unit.site(purpose, self.location, &self.name) };
         unit.spelled(site)
     }
@@ -80,7 +86,7 @@ pub struct Witnesses(Vec<Witness>);
 impl Witnesses {
     /// Erases the markers of witnesses, so that no other stage has to see through them.
     pub fn read(&mut self, markers: &Markers) -> (Arguments, Vec<Loan>) {
-        let (mut arguments, mut loans) = (Arguments::new(), Vec::new());
+        let (mut arguments, mut loans) = (Arguments::default(), Vec::new());
         for (function, marker) in markers.all() {
             let Fact::Witness { sight, shape } = &marker.fact else { continue };
             for marked in function.direct_calls().collect::<Vec<_>>() {
@@ -125,6 +131,21 @@ impl Witnesses {
     /// Says that the program has a pointer of the witness's type here.
     fn view(&mut self, builder: &Builder, pointer: Value, witness: Witness) {
         tag_view(builder, pointer, self.add(witness));
+    }
+
+    /// In `p = (int*)xmalloc(n * sizeof(int))` the claim says all that the view would.
+    pub fn drop_views(&self, claimed: &Claimed, unit: &mut Unit) {
+        // In the order of the witnesses, since describing a type adds to the unit.
+        let views = claimed.iter().flat_map(|(call, &ty)| call.users().map(move |user| (user, ty)));
+        let views = views.filter(|(user, _)| user.calls("llvm.assume"));
+        let mut views: Vec<_> =
+            views.filter_map(|(view, ty)| Some((emit::number(&view.note(NOTE)?)?, view, ty))).collect();
+        views.sort_by_key(|&(witness, ..)| witness);
+        for (witness, view, ty) in views {
+            if self.0[witness].shape == Shape::Presumed && self.0[witness].ty(unit) == ty {
+                view.erase();
+            }
+        }
     }
 
     /// `checked` has the calls that the call stage sees to.

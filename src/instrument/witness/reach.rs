@@ -4,7 +4,7 @@ use crate::llvm::{Linkage, Opcode, Value};
 use crate::memory::escape::is_plain_variable;
 use crate::memory::heap;
 use crate::source::marker::Markers;
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -40,7 +40,7 @@ fn receiver(call: Value, argument: usize) -> Result<Value, Reach> {
 
 impl<'a> Reaches<'a> {
     pub fn new(markers: &'a Markers) -> Self {
-        Self { markers, by_parameter: HashMap::new() }
+        Self { markers, by_parameter: HashMap::default() }
     }
 
     pub fn of_argument(&mut self, call: Value, argument: usize) -> Reach {
@@ -57,7 +57,7 @@ impl<'a> Reaches<'a> {
 
 fn follow(parameter: Value, markers: &Markers) -> Reach {
     use Opcode::*;
-    let (mut reach, mut seen, mut pending) = (Reach::Nowhere, HashSet::new(), vec![parameter]);
+    let (mut reach, mut seen, mut pending) = (Reach::Nowhere, HashSet::default(), vec![parameter]);
     while let Some(pointer) = pending.pop().filter(|_| reach != Reach::Outside) {
         if !seen.insert(pointer) {
             continue;

@@ -18,7 +18,7 @@ use crate::memory::heap::{
     self, Held, Request, adopt, clock, own_block, place, record, record_mapping, retag, set_bounds,
     tail_enter, tail_leave, trim, trim_to_count, unmap,
 };
-use crate::memory::lent::end as lent;
+use crate::memory::lent::{end as lent, end_latest as end_loan};
 use crate::memory::memref::{forget as forget_memref, record as record_memref};
 use crate::memory::ranges::{forget_pooled, record_pooled};
 use crate::memory::stack::{
@@ -27,8 +27,9 @@ use crate::memory::stack::{
 use crate::memory::{device, leave_stack as stack_switch};
 use crate::model::SiteId;
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use typeart_layout::Space;
+use typeart_layout::abi::LOCALS_PER_CALL;
 use typeart_layout::call::Api;
 
 typeart_layout::run_time_entry_points!(export);
@@ -42,6 +43,14 @@ unsafe fn record_string(text: usize, site: u32, caller: usize) {
         // SAFETY: this is the result of `strdup` or `strndup`.
         record(text, unsafe { CStr::from_ptr(text as *const _) }.count_bytes() + 1, site, caller);
     }
+}
+
+#[inline(always)]
+unsafe fn allocate(size: usize, site: u32, malloc: usize, caller: usize) -> usize {
+    // SAFETY: this is the function that the code calls as `malloc`.
+    let start = unsafe { std::mem::transmute::<usize, extern "C" fn(usize) -> usize>(malloc) }(size);
+    record(start, size, site, caller);
+    start
 }
 
 fn forget(start: usize, site: u32) {
@@ -80,21 +89,71 @@ unsafe fn claim_or_mute(address: usize, site: u32, request: usize, muted: usize,
     heap::claim_or_mute(address, site, request, muted, caller);
 }
 
+#[inline(always)]
+fn claim_sized(address: usize, site: u32, since: usize, a: usize, b: usize, c: usize, caller: usize) {
+    heap::claim_unless_tired(address, site, &Request { since, sizes: [a, b, c] }, caller);
+}
+
 unsafe fn claim_through(slot: usize, site: u32, request: usize, caller: usize) {
     // SAFETY: as above, and the program has passed the slot as the address of a pointer.
     unsafe { heap::claim_through(slot, site, &*(request as *const Request), caller) };
 }
 
+/// # Safety
+/// The address must be that of an element of a unit's array of ids.
+#[inline(always)]
+unsafe fn id_at<'a>(address: usize) -> &'a AtomicU32 {
+    // SAFETY: the caller's promise.
+    unsafe { AtomicU32::from_ptr(address as *mut u32) }
+}
+
 #[inline(always)]
 unsafe fn view(address: usize, id: usize) {
-    // SAFETY: here and below, this is an element of the unit's array of ids.
-    witness::view(address, unsafe { AtomicU32::from_ptr(id as *mut u32) });
+    // SAFETY: here and below, the pass has passed the place of an id.
+    witness::view(address, unsafe { id_at(id) });
 }
 
 #[inline(always)]
 unsafe fn lend(address: usize, id: usize) {
     // SAFETY: as above.
-    witness::lend(address, unsafe { AtomicU32::from_ptr(id as *mut u32) });
+    witness::lend(address, unsafe { id_at(id) });
+}
+
+#[inline(always)]
+unsafe fn fill_entries(first: usize, ids: usize, locals: [usize; LOCALS_PER_CALL], opens_frame: bool) {
+    for (index, address) in locals.into_iter().take_while(|&address| address != 0).enumerate() {
+        // SAFETY: as above for each address, and the function has reserved an entry for each.
+        unsafe {
+            let id = if ids == 0 { 0 } else { id_at(ids + index * size_of::<u32>()).load(Relaxed) };
+            (*(first as *const stack::Local).add(index)).fill(address, id, opens_frame && index == 0);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn frame_open(count: u32, ids: usize, a: usize, b: usize, c: usize, d: usize) -> usize {
+    let first = stack::reserve(count as usize) as usize;
+    // SAFETY: as above.
+    unsafe { fill_entries(first, ids, [a, b, c, d], true) };
+    first
+}
+
+#[inline(always)]
+unsafe fn frame_extend(entry: usize, ids: usize, a: usize, b: usize, c: usize, d: usize) {
+    // SAFETY: as above.
+    unsafe { fill_entries(entry, ids, [a, b, c, d], false) }
+}
+
+#[inline(always)]
+unsafe fn frame_fill(entry: usize, id: usize, address: usize) {
+    // SAFETY: as above, and the entry is one that the function has reserved.
+    unsafe { (*(entry as *const stack::Local)).refill(address, id_at(id).load(Relaxed)) }
+}
+
+#[inline(always)]
+unsafe fn frame_close(first: usize, count: u32) {
+    // SAFETY: these are the entries of `frame_open`.
+    stack::close_frame(unsafe { std::slice::from_raw_parts(first as *const stack::Local, count as usize) });
 }
 
 fn stack_room(count: usize) -> TwoWords {

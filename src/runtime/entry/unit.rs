@@ -15,17 +15,14 @@ type Header = UnitHeader<usize>;
 
 /// # Safety
 /// Here and below: the header must be one that the compiler emitted.
-unsafe fn variables<'a>(
-    header: &Header,
-    sites: &'a [(SiteId, usize)],
-) -> impl Iterator<Item = Entry> + use<'a> {
+unsafe fn variables<'a>(header: &Header, sites: &'a [SiteId]) -> impl Iterator<Item = Entry> + use<'a> {
     // SAFETY: the header gives the length of its array.
     let variables = unsafe {
         slice::from_raw_parts(header.variables as *const UnitVariable<usize>, header.variable_count)
     };
     variables.iter().filter_map(|variable| {
-        let &(site, size) = sites.get(variable.site)?;
-        Some(Entry { start: variable.address, size, site })
+        let &site = sites.get(variable.site)?;
+        Some(Entry { start: variable.address, size: site.site().origin.bytes, site })
     })
 }
 
@@ -65,10 +62,10 @@ pub unsafe fn register(header: &Header) {
         Ok(sites) => sites,
         Err(error) => return log::warn(format_args!("part of this program is not tracked: {error}")),
     };
-    for (slot, (id, _)) in ids.iter().zip(sites) {
+    for (slot, id) in ids.iter().zip(sites) {
         slot.store(id.get(), Ordering::Release);
     }
-    let releases = sites.iter().filter_map(|&(site, _)| defined_release(site));
+    let releases = sites.iter().filter_map(|&site| defined_release(site));
     releases.filter(|_| elf::is_in_program(header.record)).for_each(allocator::reveal);
     // SAFETY: the caller's promise.
     for variable in unsafe { variables(header, sites) }.filter(|variable| variable.site != SiteId::UNTYPED) {

@@ -10,6 +10,8 @@
 //! block's head with a later block's end. Both blocks reach the end of that granule, so even such a pair covers
 //! no address that neither held, and never hides the block that the reader is looking for.
 //!
+//! Beside each slot of a tier is a word that is not zero while the slot is in use, so that a lookup scans words there too.
+//!
 //! Small blocks have a word for each 16 bytes, or for each 32 where the allocator is known to keep them that far
 //! apart. The words compete with the program for the cache, so half as many cost about half as much.
 
@@ -26,8 +28,8 @@ const ODD: u32 = 1 << SiteId::BITS;
 const SIZE_SHIFT: u32 = SiteId::BITS + 1;
 pub const SMALL_LIMIT: usize = 1 << (u32::BITS - SIZE_SHIFT);
 const _: () = assert!(SMALL_LIMIT == SMALL_GRANULE * Table::<AtomicU32>::WINDOW);
-/// Tier `t` has granules of `1 << SHIFTS[t]` bytes, and blocks smaller than `1 << SHIFTS[t + 1]`.
-const SHIFTS: [u32; 11] = [0, 3, 6, 9, 14, 19, 24, 29, 34, 40, INDEX_BITS];
+/// Tier `t` has granules of `1 << SHIFTS[t]` bytes, and blocks smaller than `1 << SHIFTS[t + 1]`: a window of granules at most.
+const SHIFTS: [u32; 12] = [0, 3, 6, 9, 14, 19, 24, 29, 34, 39, 42, INDEX_BITS];
 const TIERS: usize = SHIFTS.len() - 1;
 /// Few in tests, so that starts share bits and the index fits on the model checker's stack.
 const START_BITS: usize = if cfg!(test) { 32 } else { 1 << 15 };
@@ -143,6 +145,8 @@ pub struct Index {
     starts: [AtomicU32; START_BITS / 32],
     small: Table<AtomicU32>,
     tiers: [Table<Slot>; TIERS],
+    /// Each is set before its slot is filled, and cleared after it.
+    in_use: [Table<AtomicU32>; TIERS],
 }
 
 impl Index {
@@ -154,6 +158,7 @@ impl Index {
             starts: [const { AtomicU32::new(0) }; _],
             small: Table::new(),
             tiers: [const { Table::new() }; TIERS],
+            in_use: [const { Table::new() }; TIERS],
         }
     }
 
@@ -261,6 +266,8 @@ impl Index {
         let Some(tier) = tier_of(size) else { return };
         let shift = SHIFTS[tier];
         let Some(slot) = self.tiers[tier].get_or_map(start >> shift) else { return };
+        let Some(in_use) = self.in_use[tier].get_or_map(start >> shift) else { return };
+        in_use.store(1, Release);
         for (bits, bit) in [(&self.used, tier), self.start_bit(start)] {
             if bits.load(Relaxed) >> bit & 1 == 0 {
                 bits.fetch_or(1 << bit, Release);
@@ -312,9 +319,15 @@ impl Index {
             let granule = start >> SHIFTS[tier];
             let slot = self.tiers[tier].get(granule)?;
             let entry = slot.read(granule, SHIFTS[tier]).filter(|entry| entry.start == start)?;
-            slot.head.store(0, Release);
+            self.vacate(tier, granule, slot);
             Some(entry)
         })
+    }
+
+    #[inline(always)]
+    fn vacate(&self, tier: usize, granule: usize, slot: &Slot) {
+        slot.head.store(0, Release);
+        self.in_use[tier].get(granule).inspect(|word| word.store(0, Release));
     }
 
     /// Gives a block another site, unless its slot has changed since it was found. The caller need not own the block:
@@ -389,11 +402,12 @@ impl Index {
     #[inline(always)]
     fn find_in(&self, address: usize, tiers: impl Iterator<Item = usize>) -> Option<Entry> {
         for tier in tiers {
-            let shift = SHIFTS[tier];
-            let first = address.saturating_sub((1 << SHIFTS[tier + 1]) - 1) >> shift;
-            let nearest = self.tiers[tier].scan_down(first, address >> shift, |granule, slot| {
-                slot.read(granule, shift).filter(|entry| entry.start <= address)
-            });
+            let (shift, own) = (SHIFTS[tier], address >> SHIFTS[tier]);
+            let read = |granule| self.tiers[tier].get(granule)?.read(granule, shift);
+            let nearest = match read(own) {
+                Some(entry) if entry.start <= address => Some(entry),
+                _ => own.checked_sub(1).and_then(|last| read(self.in_use[tier].last_in_window(last, 0)?.0)),
+            };
             if let Some(entry) = nearest
                 && entry.holds(address)
             {
@@ -423,7 +437,7 @@ impl Index {
             self.tiers[tier].scan_down(start >> shift, (end - 1) >> shift, |granule, slot| {
                 let entry =
                     slot.read(granule, shift).filter(|it| (start..end).contains(&it.start) && choose(it))?;
-                slot.head.store(0, Release);
+                self.vacate(tier, granule, slot);
                 removed(entry);
                 None::<()>
             });

@@ -202,9 +202,19 @@ impl Pointer {
 }
 
 /// Takes note of a pointer that goes out of sight. `id` is where its unit keeps the id of its site.
-#[inline]
-pub fn view(address: usize, id: &AtomicU32) -> Option<SiteId> {
-    let site = SiteId::from_low_bits(id.load(Relaxed).into())?;
+#[inline(always)]
+pub fn view(address: usize, id: &AtomicU32) {
+    SiteId::from_low_bits(id.load(Relaxed).into()).inspect(|&site| hear(address, site, id, false));
+}
+
+/// The same for a pointer that is passed to a function.
+#[inline(always)]
+pub fn lend(address: usize, id: &AtomicU32) {
+    SiteId::from_low_bits(id.load(Relaxed).into()).inspect(|&site| hear(address, site, id, true));
+}
+
+#[inline(never)]
+fn hear(address: usize, site: SiteId, id: &AtomicU32, is_loan: bool) {
     // A function that was lent a work array may keep another type in it.
     let supersedes = lent::site_of(address).is_some_and(|earlier| !earlier.site().ty.is(site.site().ty));
     if supersedes && !site.site().ty.is_raw_storage() {
@@ -223,12 +233,7 @@ pub fn view(address: usize, id: &AtomicU32) -> Option<SiteId> {
     viewed::note(address, site);
     if site.tires(contradicts || supersedes) {
         id.store(0, Relaxed);
-        return None;
+    } else if is_loan {
+        lent::begin(address, site, id.as_ptr().addr());
     }
-    Some(site)
-}
-
-/// The same for a pointer that is passed to a function.
-pub fn lend(address: usize, id: &AtomicU32) {
-    view(address, id).inspect(|&site| lent::begin(address, site));
 }

@@ -5,6 +5,7 @@ use super::heap;
 use super::stack::{attached_notes, notes};
 use crate::model::SiteId;
 use std::cell::Cell;
+use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 /// A wrapper with more buffers than this keeps the witnesses of its last ones.
 const LOANS: usize = 8;
@@ -15,34 +16,61 @@ pub struct Lent {
     sites: [Cell<Option<SiteId>>; LOANS],
     /// The heap's clock when each began.
     times: [Cell<usize>; LOANS],
+    /// Where each one's unit keeps the id of its site.
+    lenders: [Cell<usize>; LOANS],
+    /// False only if all entries are empty.
+    may_have_any: Cell<bool>,
 }
 
-pub fn begin(address: usize, site: SiteId) {
-    let Some(Lent { addresses, sites, times }) = attached_notes().map(|notes| &notes.lent) else { return };
+pub fn begin(address: usize, site: SiteId, lender: usize) {
+    let Some(Lent { addresses, sites, times, lenders, may_have_any }) =
+        attached_notes().map(|notes| &notes.lent)
+    else {
+        return;
+    };
     let free = sites.iter().position(|site| site.get().is_none()).unwrap_or(LOANS - 1);
     for index in (0..=free).rev() {
         // A signal handler must never find an address with another's site.
         sites[index].set(None);
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        compiler_fence(SeqCst);
         let earlier = index.checked_sub(1);
-        addresses[index].set(earlier.map_or(address, |earlier| addresses[earlier].get()));
-        times[index].set(earlier.map_or_else(heap::clock, |earlier| times[earlier].get()));
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        for (column, new) in [(addresses, address), (times, heap::clock()), (lenders, lender)] {
+            column[index].set(earlier.map_or(new, |earlier| column[earlier].get()));
+        }
+        compiler_fence(SeqCst);
         sites[index].set(earlier.map_or(Some(site), |earlier| sites[earlier].get()));
     }
+    compiler_fence(SeqCst);
+    may_have_any.set(true);
+}
+
+#[inline(always)]
+fn open_loans() -> Option<&'static Lent> {
+    notes().map(|notes| &notes.lent).filter(|lent| lent.may_have_any.get())
 }
 
 /// Ends the loans of this address, or all if it is null.
 pub fn end(address: usize) {
-    let Some(Lent { addresses, sites, .. }) = notes().map(|notes| &notes.lent) else { return };
-    for (lent, site) in addresses.iter().zip(sites) {
-        if address == 0 || lent.get() == address {
-            site.set(None);
-        }
-    }
+    let Some(lent) = open_loans() else { return };
+    lent.clear((0..LOANS).filter(|&index| address == 0 || lent.addresses[index].get() == address));
+}
+
+/// Ends the latest loan that a site has made.
+#[inline(always)]
+pub fn end_latest(lender: usize) {
+    let Some(lent) = open_loans() else { return };
+    lent.clear(
+        (0..LOANS).find(|&index| lent.lenders[index].get() == lender && lent.sites[index].get().is_some()),
+    );
 }
 
 impl Lent {
+    #[inline(always)]
+    fn clear(&self, indices: impl IntoIterator<Item = usize>) {
+        indices.into_iter().for_each(|index| self.sites[index].set(None));
+        self.may_have_any.set(self.sites.iter().any(|site| site.get().is_some()));
+    }
+
     /// The site of an entry for this address, unless the function has since reallocated that or got a new block there.
     #[inline(always)]
     fn site_at(&self, index: usize, address: usize) -> Option<SiteId> {
@@ -55,13 +83,13 @@ impl Lent {
 /// The site of the latest loan of this address.
 #[inline(always)]
 pub fn site_of(address: usize) -> Option<SiteId> {
-    let lent = &notes()?.lent;
+    let lent = open_loans()?;
     (0..LOANS).find_map(|index| lent.site_at(index, address))
 }
 
 /// The same for a check of the buffer at `address`. Every site with a loan has now led to a check, and is never muted.
 #[inline(always)]
 pub fn witness(address: usize) -> Option<SiteId> {
-    let sites = notes()?.lent.sites.iter().filter_map(Cell::get);
+    let sites = open_loans()?.sites.iter().filter_map(Cell::get);
     sites.inspect(|site| site.keep_hearing()).last().and_then(|_| site_of(address))
 }

@@ -44,6 +44,21 @@ impl Local {
         (start != 0 && self.address.load(Relaxed) == start).then_some(entry)
     }
 
+    /// Of an empty entry. `id` is as instrumented code has it.
+    #[inline(always)]
+    pub fn fill(&self, address: usize, id: u32, opens_frame: bool) {
+        let flags = if opens_frame { OPENS_FRAME } else { 0 };
+        let size = SiteId::from_low_bits(id.into()).map_or(0, |site| site.site().origin.bytes);
+        self.size_and_site.store(size << STACK_SIZE_SHIFT | flags as usize | id as usize, Release);
+        self.address.store(address, Release);
+    }
+
+    #[inline(always)]
+    pub fn refill(&self, address: usize, id: u32) {
+        self.address.store(0, Release);
+        self.fill(address, id, false);
+    }
+
     fn frame(&self) -> Option<usize> {
         let address = self.address.load(Relaxed);
         (address != 0 && self.size_and_site.load(Relaxed) as u64 & OPENS_FRAME != 0).then_some(address)
@@ -122,6 +137,11 @@ impl Stack {
         let Some(bytes) = top.addr().checked_sub(bottom) else { return &[] };
         // SAFETY: a top that is not null lies between the bottom and the limit of this stack's mapping.
         unsafe { std::slice::from_raw_parts(top.with_addr(bottom), bytes / size_of::<Local>()) }
+    }
+
+    #[inline(always)]
+    fn has_entry(&self, local: *const Local) -> bool {
+        (ptr::from_ref(self).addr()..self.limit.load(Relaxed).addr()).contains(&local.addr())
     }
 
     fn spans(&self, address: usize) -> bool {
@@ -329,6 +349,7 @@ pub fn attached_notes() -> Option<&'static Notes> {
 }
 
 /// A stack with room for `count` entries, and the first of them.
+#[inline]
 pub fn room(count: usize) -> (&'static Stack, *const Local) {
     let stack = own_attached();
     let first = stack.top.load(Relaxed);
@@ -337,6 +358,23 @@ pub fn room(count: usize) -> (&'static Stack, *const Local) {
     }
     log::out_of_room();
     (&SINK.0, SINK.1.as_ptr())
+}
+
+/// Raises the top by `count` entries, which are empty, and returns the first.
+#[inline(always)]
+pub fn reserve(count: usize) -> *const Local {
+    let (stack, first) = room(count);
+    stack.top.store(first.wrapping_add(count).cast_mut(), Release);
+    first
+}
+
+/// Undoes a [`reserve`].
+#[inline(always)]
+pub fn close_frame(entries: &[Local]) {
+    entries.iter().rev().for_each(|local| local.address.store(0, Release));
+    // A coroutine may have gone on in another thread.
+    let owner = std::iter::once(own()).chain(stacks()).find(|stack| stack.has_entry(entries.as_ptr()));
+    owner.inspect(|stack| stack.top.store(entries.as_ptr().cast_mut(), Release));
 }
 
 /// Returns the height to [`close`] with. A `position` other than 0 is the caller's stack pointer, and opens a frame.

@@ -28,6 +28,8 @@ pub struct Origin {
     pub column: u32,
     /// The variable that holds or receives the memory, or the function that is called.
     pub name: &'static str,
+    /// The size of a variable, or 0 if the source does not fix it.
+    pub bytes: usize,
     /// The id of the type that the site has here, and how the source spells that, if it differs from its name.
     pub spelling: Option<(i32, &'static str)>,
     /// Those of its unit. Empty unless that is Fortran.
@@ -44,6 +46,7 @@ impl Origin {
             line: 0,
             column: 0,
             name: "",
+            bytes: 0,
             spelling: None,
             fortran: &[],
         }
@@ -326,6 +329,12 @@ impl SiteId {
                     && next >= PATIENCE
             }
         }
+    }
+
+    /// Whether [`Self::tires`] has last said so.
+    #[inline(always)]
+    pub fn is_tired(self) -> bool {
+        self.slot().is_none_or(|slot| (PATIENCE..ALWAYS_HEARD).contains(&slot.idle.load(Relaxed)))
     }
 
     /// From now on the site never [`Self::tires`].

@@ -9,13 +9,14 @@ use foldhash::fast::FixedState;
 use std::collections::{BTreeMap, HashMap};
 use std::slice;
 use typeart_layout::{DecodeError, Purpose, Record, Shape};
+use xxhash_rust::xxh3::xxh3_128;
 
 pub struct Units {
     pub types: Registry,
     /// The functions that the option `allocator` named, and whether any unit calls each.
     pub allocators: BTreeMap<&'static str, bool>,
-    /// The sites of each record, so that loading a library again takes no more room.
-    sites: BTreeMap<Vec<u8>, Vec<(SiteId, usize)>>,
+    /// The sites of each record by its hash, so that loading a library again takes no more room.
+    sites: BTreeMap<u128, Vec<SiteId>>,
 }
 
 const NO_UNITS: Units = Units { types: Registry::new(), allocators: BTreeMap::new(), sites: BTreeMap::new() };
@@ -39,8 +40,8 @@ pub unsafe fn record_at<'a>(start: usize) -> Result<&'a [u8], DecodeError> {
 }
 
 impl Units {
-    /// Gives each site an id, which comes with its size. Remarks come last, and get none.
-    pub fn add_sites(&mut self, unit: typeart_layout::Unit) -> Vec<(SiteId, usize)> {
+    /// Gives each site an id. Remarks come last, and get none.
+    pub fn add_sites(&mut self, unit: typeart_layout::Unit) -> Vec<SiteId> {
         let texts: &'static [String] = unit.texts.leak();
         let remarks = |purpose| unit.sites.iter().filter(move |site| site.purpose == purpose);
         let directories: BTreeMap<_, _> =
@@ -63,28 +64,30 @@ impl Units {
             let directory = directories.get(&site.file.0).map_or("", |name| &texts[name.0 as usize]);
             let &typeart_layout::Site { purpose, line, column, .. } = site;
             let spelling = spellings.get(&site.key()).map(|&text| (self.types.get(site.ty).id, text));
-            let origin = Origin { purpose, file, directory, function, line, column, name, spelling, fortran };
+            let bytes = site.bytes.unwrap_or(0) as usize;
+            let origin =
+                Origin { purpose, file, directory, function, line, column, name, bytes, spelling, fortran };
             let plain = Site::new(Box::leak(Box::new(origin)), self.types.get(site.ty));
             let (signless, is_weak) = (site.shape == Shape::Signless, site.shape == Shape::Sized);
             let shape = if signless || is_weak { Shape::Array } else { site.shape };
-            let id = Site { shape, signless, is_weak, header: site.header, ..plain }.add();
-            (id.unwrap_or(SiteId::UNTYPED), site.bytes.unwrap_or(0) as usize)
+            Site { shape, signless, is_weak, header: site.header, ..plain }.add().unwrap_or(SiteId::UNTYPED)
         };
         unit.sites.iter().take_while(|site| !site.purpose.is_remark()).map(add).collect()
     }
 
     /// The sites of a unit that has been loaded, by its encoded record.
-    pub fn sites_of(&self, record: &[u8]) -> Option<&[(SiteId, usize)]> {
-        self.sites.get(record).map(Vec::as_slice)
+    pub fn sites_of(&self, record: &[u8]) -> Option<&[SiteId]> {
+        self.sites.get(&xxh3_128(record)).map(Vec::as_slice)
     }
 
-    /// Takes in a unit's encoded record and those of its types. Returns each site's id and size.
+    /// Takes in a unit's encoded record and those of its types. Returns each site's id.
     pub fn load<'a>(
         &mut self,
         bytes: &[u8],
         types: impl Iterator<Item = Result<&'a [u8], DecodeError>>,
-    ) -> Result<&[(SiteId, usize)], DecodeError> {
-        if !self.sites.contains_key(bytes) {
+    ) -> Result<&[SiteId], DecodeError> {
+        let hash = xxh3_128(bytes);
+        if !self.sites.contains_key(&hash) {
             for record in types {
                 if let (Record::Type(ty), _) = Record::decode(record?)? {
                     self.types.add(ty);
@@ -95,8 +98,8 @@ impl Units {
             };
             log::trace(format_args!("unit {} with {} sites", unit.source.escape_debug(), unit.sites.len()));
             let sites = self.add_sites(unit);
-            self.sites.insert(bytes.to_vec(), sites);
+            self.sites.insert(hash, sites);
         }
-        Ok(&self.sites[bytes])
+        Ok(&self.sites[&hash])
     }
 }

@@ -1,7 +1,7 @@
 //! Which calls of a module are those of CUDA and HIP.
 
 use crate::llvm::{Module, Value};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::path::Path;
 use typeart_layout::gpu::{Action, Function, KOKKOS_INVOKERS, default_stream, written_name};
 

@@ -10,7 +10,7 @@ use super::registration::Registration;
 use crate::calls::plan::{Notice, Operand, Side};
 use crate::llvm::{Module, Opcode, Value};
 use crate::source::marker::Markers;
-use std::collections::HashSet;
+use foldhash::HashSet;
 use std::iter::successors;
 use typeart_layout::entry;
 use typeart_layout::gpu::Action;
@@ -115,7 +115,7 @@ impl Starts<'_> {
     /// The starts that a launch is passed, by value or, as `cudaLaunchKernel` takes them, by address.
     fn of(&self, launch: Value) -> Vec<Operand> {
         let judge = |value: Value| {
-            let (value, seen) = (self.markers.look_through(value), &mut HashSet::new());
+            let (value, seen) = (self.markers.look_through(value), &mut HashSet::default());
             match value.is_alloca() || value.is_global_variable() {
                 true => self.holds_start(value, seen).then_some(Operand::PointerAt(value)),
                 false => {

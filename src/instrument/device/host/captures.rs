@@ -4,7 +4,7 @@ use crate::device::kernel::is_closure;
 use crate::llvm::{Node, dwarf};
 use crate::source::describe::underlying;
 use crate::source::marker::{Fact, Markers};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::MAX_NESTING;
 use typeart_layout::device::{Parameter, Property};
 use typeart_layout::gpu::CAPTURES;

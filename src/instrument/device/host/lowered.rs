@@ -8,7 +8,7 @@
 //! ```
 
 use crate::source::naming;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::device::Variable;
 use typeart_layout::{Builtin, Space, TypeRef};
 

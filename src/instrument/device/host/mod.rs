@@ -19,7 +19,7 @@ use crate::source::marker::Markers;
 use crate::source::naming;
 use crate::source::unit::Unit;
 use captures::Captures;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::device::{Device, Kernel};
 use typeart_layout::entry;
 use typeart_layout::track::Tracking;
@@ -112,7 +112,7 @@ pub fn register(module: Module, markers: &Markers, unit: &mut Unit) {
     if kernels.is_empty() {
         return;
     }
-    let mut described = HashMap::<_, Vec<_>>::new();
+    let mut described = HashMap::<_, Vec<_>>::default();
     for kernel in devices.iter().flat_map(|device| &device.kernels) {
         described.entry(&kernel.symbol).or_default().push(kernel);
     }

@@ -2,7 +2,7 @@
 
 use crate::device::limits::parse_numbers;
 use crate::device::nvptx;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::device::Kernel;
 
 /// Each directive, with the attribute that LLVM has for it.

@@ -3,7 +3,7 @@
 use crate::device::target::Target;
 use crate::llvm::{Builder, Module, Type, Value};
 use crate::source::unit::Unit;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::track::{self, Tracking, Twin, TypeTable};
 use typeart_layout::{Shape, Site, Space, TypeRef};
 
@@ -33,7 +33,7 @@ impl<'a> Code<'a> {
             module,
             generic,
             table: TypeTable::of_module(),
-            numbers: HashMap::new(),
+            numbers: HashMap::default(),
             assertions: Vec::new(),
         }
     }

@@ -3,7 +3,7 @@
 use crate::llvm::{Linkage, Value};
 use crate::memory::heap;
 use crate::source::marker::is_marker;
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 use typeart_layout::frontend::{KERNEL_CHECK, KERNEL_FIND, KERNEL_ID};
 
 /// A function of `typeart_device.h`.
@@ -58,7 +58,7 @@ pub fn reach(roots: &[Value]) -> Vec<Value> {
 
 /// Those of `functions` from which such an instruction is reached.
 pub fn leading_to(functions: &[Value], is_wanted: impl Fn(Value) -> bool) -> HashSet<Value> {
-    let mut callers = HashMap::<_, Vec<_>>::new();
+    let mut callers = HashMap::<_, Vec<_>>::default();
     for &function in functions {
         function
             .instructions()
@@ -67,7 +67,7 @@ pub fn leading_to(functions: &[Value], is_wanted: impl Fn(Value) -> bool) -> Has
     }
     let mut pending: Vec<_> =
         functions.iter().copied().filter(|it| it.instructions().any(&is_wanted)).collect();
-    let mut found = HashSet::new();
+    let mut found = HashSet::default();
     while let Some(function) = pending.pop() {
         if found.insert(function) {
             pending.extend(callers.remove(&function).unwrap_or_default());
@@ -99,7 +99,7 @@ pub fn heaviest_chain(
 /// Whether any of `reached` is part of a recursion. It is a function followed by all that it calls.
 pub fn recurses(reached: &[Value]) -> bool {
     let weightless = reached.iter().map(|&function| (function, 0)).collect();
-    heaviest_chain(reached[0], &weightless, 1, &mut HashMap::new()) != 0
+    heaviest_chain(reached[0], &weightless, 1, &mut HashMap::default()) != 0
 }
 
 /// The variables that these functions name, or reach through the initialisers of others.
@@ -107,7 +107,7 @@ pub fn variables(functions: &[Value]) -> Vec<Value> {
     let mut pending: Vec<_> =
         functions.iter().flat_map(|it| it.instructions()).flat_map(Value::operands).collect();
     pending.reverse();
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let (mut found, mut seen) = (Vec::new(), HashSet::default());
     while let Some(value) = pending.pop() {
         if !value.is_constant() || !seen.insert(value) {
         } else if value.is_global_variable() {

@@ -8,7 +8,7 @@ use crate::memory::{heap, stack};
 use crate::source::describe::underlying;
 use crate::source::marker::Markers;
 use crate::source::tag::{self, Tags};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::track::INFO_HEADER;
 use typeart_layout::{Purpose, Site, Space};
 use typeart_options::Options;

@@ -6,7 +6,7 @@ use crate::llvm::{Builder, Linkage, Node, Value};
 use crate::memory::heap;
 use crate::source::marker::Fact;
 use crate::source::naming::demangle;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use typeart_layout::device::Kernel;
 use typeart_layout::track::*;
 use typeart_layout::{Purpose, Site, Space, TypeRef};
@@ -98,7 +98,7 @@ impl Stage<'_> {
     /// `function` is the kernel `entry` or its twin.
     fn open_table(&mut self, entry: Value, function: Value, launch: Value, opening: &Opening) {
         self.pushes.insert(entry, 0);
-        let callees = graph::heaviest_chain(entry, &self.pushes, MAX_VARIABLES, &mut HashMap::new());
+        let callees = graph::heaviest_chain(entry, &self.pushes, MAX_VARIABLES, &mut HashMap::default());
         let (module, start) = (function.module(), starting_point(function));
         let first = starting_point(function);
         // The table's size is known only after the rewrite, so a placeholder stands for it until then.

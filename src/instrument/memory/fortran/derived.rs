@@ -2,8 +2,8 @@
 
 use crate::llvm::{Builder, Module, Node, Value, dwarf};
 use crate::source::unit::Unit;
+use foldhash::{HashMap, HashSet};
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
 use typeart_layout::entry;
 use typeart_layout::{Purpose, Site, TypeRef};
 
@@ -39,8 +39,8 @@ impl Described {
 fn described_types(module: Module) -> HashMap<String, Vec<Node>> {
     let globals = module.globals().flat_map(Value::variables_within).map(|(variable, _)| variable);
     let locals = module.definitions().into_iter().flat_map(Value::local_variables).map(|it| it.node);
-    let (mut pending, mut seen): (Vec<_>, _) = (globals.chain(locals).collect(), HashSet::new());
-    let mut types = HashMap::<_, Vec<_>>::new();
+    let (mut pending, mut seen): (Vec<_>, _) = (globals.chain(locals).collect(), HashSet::default());
+    let mut types = HashMap::<_, Vec<_>>::default();
     while let Some(node) = pending.pop() {
         if seen.insert(node) {
             let facts = node.facts();
@@ -59,7 +59,7 @@ impl DerivedTypes {
     pub fn find(module: Module, described: &HashMap<String, Vec<Node>>, unit: &mut Unit) -> Self {
         let named = |global: Value| Some((global.name().split_once("EXdtX")?.1.to_owned(), global.name()));
         let constants: Vec<_> = module.globals().filter_map(named).collect();
-        let mut uses = HashMap::<_, u32>::new();
+        let mut uses = HashMap::<_, u32>::default();
         constants.iter().for_each(|(name, _)| *uses.entry(name).or_default() += 1);
         let found = constants.iter().filter(|(name, _)| uses[name] == 1).filter_map(|(name, symbol)| {
             let mut types = described.get(name)?.iter().map(|&node| unit.types.layout(Some(node)).element);

@@ -2,7 +2,7 @@
 
 use crate::llvm::{Facts, Node, Opcode, Value, dwarf};
 use crate::source::describe::fortran::has_constant_shape;
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 /// How many loads, copies and offsets are followed.
 const MAX_STEPS: usize = 32;

@@ -6,7 +6,7 @@ use super::{builtin_in, template_of};
 use crate::llvm::{Builder, Node, Opcode, Predicate, Value, dwarf};
 use crate::memory::heap::note;
 use crate::source::unit::Unit;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::iter::successors;
 use typeart_layout::entry;
 use typeart_layout::mpi::{Binding, FortranName};

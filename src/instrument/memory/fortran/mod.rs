@@ -17,7 +17,7 @@ use crate::memory::stack;
 use crate::source::tag::{Local, Tag, Tags};
 use crate::source::unit::Unit;
 use derived::{DerivedTypes, kept};
-use std::collections::HashSet;
+use foldhash::HashSet;
 use typeart_layout::abi::ZERO_LOCALS;
 use typeart_layout::mpi::{FortranName, THUNK_SUFFIX};
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
@@ -153,7 +153,7 @@ fn is_malloc(value: Value) -> bool {
 
 /// gfortran's `-finit-local-zero`, which Flang lacks. Default values and descriptors are stored afterwards.
 fn zero_locals(function: Value) {
-    let (module, mut seen, uses) = (function.module(), HashSet::new(), stack::FirstUses::default());
+    let (module, mut seen, uses) = (function.module(), HashSet::default(), stack::FirstUses::default());
     let storage = function.local_variables().into_iter().map(|variable| storage_of(variable.address));
     for memory in storage.filter(|&it| (it.is_alloca() || is_malloc(it)) && seen.insert(it)) {
         let (count, is_fixed) = (memory.operand(0), memory.is_alloca() && memory.operand(0).is_constant());
@@ -166,7 +166,7 @@ fn zero_locals(function: Value) {
 }
 
 fn tag_locals(function: Value, options: &Options, unit: &mut Unit, tags: &mut Tags) {
-    let (module, mut seen, uses) = (function.module(), HashSet::new(), stack::FirstUses::default());
+    let (module, mut seen, uses) = (function.module(), HashSet::default(), stack::FirstUses::default());
     for variable in function.local_variables() {
         let alloca = storage_of(variable.address);
         if !alloca.is_alloca()

@@ -8,7 +8,7 @@ use super::storage_of;
 use crate::llvm::{Builder, Facts, Node, Opcode, Value, dwarf};
 use crate::source::describe::fortran::has_constant_shape;
 use crate::source::unit::Unit;
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::path::{Path, PathBuf};
 
 /// In bytes from the start of a descriptor.

@@ -9,7 +9,7 @@ use crate::llvm::{Builder, Module, Opcode, Type, Value, dwarf};
 use crate::memory::stack;
 use crate::source::tag::{Tag, Tags};
 use crate::source::unit::Unit;
-use std::collections::HashSet;
+use foldhash::HashSet;
 use typeart_layout::{Builtin, Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
@@ -116,7 +116,7 @@ pub fn tag(
     tags: &mut Tags,
 ) -> HashSet<Value> {
     let mut typer = Typer { described, unit };
-    let mut blocks = HashSet::new();
+    let mut blocks = HashSet::default();
     for function in module.definitions() {
         let variables: HashSet<_> =
             function.local_variables().iter().map(|it| storage_of(it.address)).collect();

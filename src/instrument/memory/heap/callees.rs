@@ -3,10 +3,12 @@
 use super::returned::{results, sources};
 use crate::llvm::{Opcode, Value};
 use crate::source::marker::Markers;
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 /// Through how many functions that pass its result on an accessor is still known as one.
 const ACCESSOR_LAYERS: usize = 3;
+/// The C library's functions that find an element.
+const SEARCHES: &[&str] = &["bsearch", "lfind", "lsearch"];
 
 #[derive(Default)]
 pub struct Callees {
@@ -45,7 +47,7 @@ impl Callees {
     fn accessors(functions: &[Value], markers: &Markers) -> HashSet<Value> {
         let results: Vec<_> =
             functions.iter().map(|&function| (function, results(function, markers))).collect();
-        (0..=ACCESSOR_LAYERS).fold(HashSet::new(), |known, _| {
+        (0..=ACCESSOR_LAYERS).fold(HashSet::default(), |known, _| {
             let is_found = |result: &Value| {
                 is_element(*result, markers) || result.callee().is_some_and(|callee| known.contains(&callee))
             };
@@ -56,7 +58,7 @@ impl Callees {
     }
 
     fn allocating(functions: &[Value]) -> HashSet<Value> {
-        let (mut callers, mut pending) = (HashMap::<Value, Vec<Value>>::new(), Vec::new());
+        let (mut callers, mut pending) = (HashMap::<Value, Vec<Value>>::default(), Vec::new());
         for &function in functions {
             for call in function.instructions().filter(|instruction| instruction.is_call()) {
                 match call.callee() {
@@ -68,7 +70,7 @@ impl Callees {
                 }
             }
         }
-        let mut allocating = HashSet::new();
+        let mut allocating = HashSet::default();
         while let Some(function) = pending.pop() {
             if allocating.insert(function) {
                 pending.extend(callers.remove(&function).unwrap_or_default());
@@ -85,7 +87,8 @@ impl Callees {
 
     /// Whether the callee returns an element of an array on every path, whether or not it first grows the array.
     pub fn is_accessor(&self, call: Value) -> bool {
-        call.callee().is_some_and(|callee| self.accessors.contains(&callee))
+        call.callee()
+            .is_some_and(|callee| self.accessors.contains(&callee) || SEARCHES.contains(&&*callee.name()))
     }
 
     pub fn may_allocate(&self, call: Value) -> bool {

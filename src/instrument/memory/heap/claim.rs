@@ -108,11 +108,12 @@ impl Stage<'_> {
         since.callee().inspect(|function| function.only_takes_notes());
         let builder = Builder::after(if let Outcome::Value(value) = outcome { value } else { call });
         let module = builder.module;
+        let claim = if evidence == Evidence::None { Pending::Claim } else { Pending::SizedClaim };
         let evidence = module.int(32).constant((evidence as u64) << EVIDENCE_SHIFT);
         let site = builder.or(self.unit.id(&builder, site), evidence);
         let (pending, pointer) = match outcome {
-            Outcome::Value(value) => (Pending::Claim, value),
-            Outcome::Variable(slot) => (Pending::Claim, builder.freeze(builder.load(module.pointer(), slot))),
+            Outcome::Value(value) => (claim, value),
+            Outcome::Variable(slot) => (claim, builder.freeze(builder.load(module.pointer(), slot))),
             Outcome::Through(slot) => (Pending::ClaimThrough, slot),
         };
         let sizes = sizes.iter().map(|&size| builder.word(size)).chain(std::iter::repeat(module.word(0)));
@@ -227,6 +228,9 @@ impl Stage<'_> {
             true => self.unit.site(Purpose::Wrapper, call.location(), ""),
             false => self.site(Purpose::Wrapper, call, name, self.verdict(pointee, size.as_ref())),
         };
+        if matches!(outcome, Outcome::Value(_)) && evidence != Evidence::None {
+            self.claimed.insert(call, site.ty);
+        }
         self.emit_claim(call, outcome, &site, evidence, &arguments);
     }
 

@@ -16,7 +16,7 @@ use crate::llvm::{Block, Node, Opcode, Value, dwarf};
 use crate::source::describe::{Types, underlying};
 use crate::source::lvalue;
 use crate::source::marker::{Fact, Markers};
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 use typeart_layout::TypeRef;
 
 /// How many instructions one walk looks at. It keeps the time for a huge function linear.
@@ -188,7 +188,7 @@ impl<'a> Flow<'a> {
         walk: &mut Walk,
         types: &mut Types,
     ) {
-        let (mut loads, mut visited) = (Vec::new(), HashSet::new());
+        let (mut loads, mut visited) = (Vec::new(), HashSet::default());
         let mut pending: Vec<(Block, Option<Value>)> = vec![(definition.block(), definition.next())];
         // At -O0 nothing ends a variable's life, so the walk ends when it has found every load.
         let mut missing: HashSet<_> =
@@ -236,7 +236,7 @@ fn can_bypass(start: Block, walk: &Walk) -> bool {
     let converting: HashSet<_> =
         walk.conversions.iter().map(|conversion| conversion.marker.block()).collect();
     let reach = |from: Vec<Block>| {
-        let (mut reached, mut pending) = (HashSet::new(), from);
+        let (mut reached, mut pending) = (HashSet::default(), from);
         while let Some(block) = pending.pop() {
             if !converting.contains(&block) && reached.len() < BUDGET && reached.insert(block) {
                 pending.extend(block.successors());

@@ -43,6 +43,7 @@ pub use gpu::site_of_gpu_block;
 pub use owner::{Owners, erase_beacons};
 pub use pending::erase_pending;
 pub use record::{instrument, note};
+pub use stage::Claimed;
 
 use crate::llvm::Value;
 use crate::source::declared::DeclaredCall;
@@ -53,10 +54,10 @@ use crate::source::unit::Unit;
 use allocators::Row;
 use callees::Callees;
 use flow::{Flow, Pointee};
+use foldhash::{HashMap, HashSet};
 use pool::Pool;
 use rules::decide_for_handle;
 use stage::{Stage, size_of};
-use std::collections::{HashMap, HashSet};
 use typeart_layout::frontend::ID_OF;
 use typeart_layout::{Shape, TypeRef};
 use typeart_options::Options;
@@ -70,12 +71,12 @@ pub fn tag(
     declared: &[DeclaredCall],
     unit: &mut Unit,
     tags: &mut Tags,
-) {
+) -> Claimed {
     own::announce(functions);
     let callees = Callees::new(functions, markers);
     let named = options.allocator.iter().flat_map(|it| [Some(&it.alloc), it.free.as_ref()]).flatten();
     unit.allocators.extend(named.map(|name| (name.clone(), false)));
-    let mut pools = HashMap::new();
+    let (mut pools, mut claimed) = (HashMap::default(), Claimed::default());
     let declared: HashMap<_, _> = declared
         .iter()
         .filter_map(|it| Some((it.call, (it, it.function.declaration.allocation.as_ref()?))))
@@ -116,7 +117,9 @@ pub fn tag(
             stage.own_allocator(function);
             stage.library_function(function);
         }
+        claimed.extend(stage.claimed);
     }
+    claimed
 }
 
 /// Whether this is a direct call of a function that is known to allocate or to free.

@@ -17,9 +17,9 @@ use crate::llvm::{Block, Builder, Module, Node, Opcode, Predicate, Value};
 use crate::source::marker::Markers;
 use crate::source::naming;
 use crate::source::unit::Unit;
+use foldhash::{HashMap, HashSet};
 use std::cell::LazyCell;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use typeart_layout::abi::FREEING_CALL_OFFSET;
 use typeart_layout::{CONTAINER_NAMESPACES, Purpose, Site, entry, is_in_container};
 
@@ -154,7 +154,7 @@ impl Owners {
         let functions: HashSet<_> = beacons(module).into_iter().map(Value::function).collect();
         for function in module.functions().filter(|it| functions.contains(it)) {
             let mut pending: Vec<_> = function.blocks().take(1).map(|entry| (entry, None)).collect();
-            let mut entered = HashMap::new();
+            let mut entered = HashMap::default();
             while let Some((block, owner)) = pending.pop() {
                 let owner = match entered.entry(block) {
                     Entry::Vacant(first) => *first.insert(owner),

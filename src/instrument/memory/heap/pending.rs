@@ -6,8 +6,8 @@
 
 use super::record::note;
 use super::tail;
-use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
-use std::collections::HashMap;
+use crate::llvm::{Builder, Busy, Module, Opcode, Predicate, Value};
+use foldhash::{HashMap, HashSet};
 use typeart_layout::abi::{CLAIM_SIZES, CLOCK_OFFSET};
 use typeart_layout::entry;
 
@@ -16,6 +16,8 @@ use typeart_layout::entry;
 pub enum Pending {
     /// Then the clock before the call, and the call's sizes.
     Claim,
+    /// The same, where a `sizeof` among those makes it likely that the call allocates.
+    SizedClaim,
     /// The same, for a pointer to where the block's address may be.
     ClaimThrough,
     /// The pointer is about to be returned as the site's type.
@@ -25,11 +27,12 @@ pub enum Pending {
 }
 
 impl Pending {
-    const ALL: [Self; 4] = [Self::Claim, Self::ClaimThrough, Self::Recycled, Self::Record];
+    const ALL: [Self; 5] = [Self::Claim, Self::SizedClaim, Self::ClaimThrough, Self::Recycled, Self::Record];
 
     fn symbol(self) -> &'static str {
         match self {
             Self::Claim => "__typeart_pending_claim",
+            Self::SizedClaim => "__typeart_pending_sized_claim",
             Self::ClaimThrough => "__typeart_pending_claim_through",
             Self::Recycled => "__typeart_pending_recycled",
             Self::Record => "__typeart_pending_record",
@@ -70,6 +73,8 @@ fn sink_id(id: Value, call: Value) {
 
 #[derive(Default)]
 struct Lowering {
+    /// The sized claims that need no test of their own, unless a tail call depends on that.
+    busy: HashSet<Value>,
     /// For each claim, the word that the runtime sets to 1 to mute it.
     flags: HashMap<Value, Value>,
     /// For each function, the local in which its claims pass the clock and the sizes.
@@ -92,7 +97,9 @@ impl Lowering {
     /// Whether the pending code is worth a tail call, as far as can be told before that call.
     fn is_due(&mut self, builder: &Builder, pending: Value, call: Value) -> Value {
         match Pending::of(pending) {
-            Some(Pending::Claim) => self.is_heard(builder, pending, builder.module.word(0)),
+            Some(Pending::Claim | Pending::SizedClaim) => {
+                self.is_heard(builder, pending, builder.module.word(0))
+            }
             Some(Pending::Record)
                 if pending.operand(3) == call.called_value() && pending.operand(4).is_constant() =>
             {
@@ -115,7 +122,12 @@ impl Lowering {
         let (builder, pointer, site) = (Builder::before(call), call.operand(0), call.operand(1));
         let blocks = || builder.subtract(read_clock(&builder), call.operand(2));
         match pending {
-            Pending::Claim => {
+            Pending::SizedClaim if self.busy.contains(&call) && !self.flags.contains_key(&call) => {
+                let claim = builder.call_runtime(entry::CLAIM_SIZED, &Vec::from_iter(call.arguments()));
+                call.erase();
+                sink_id(site, claim);
+            }
+            Pending::Claim | Pending::SizedClaim => {
                 let builder = Builder::unlikely(self.is_heard(&builder, call, blocks()), call);
                 let arguments = [pointer, site, self.request(&builder, call), self.flag(call)];
                 let claim = builder.call_runtime(entry::CLAIM_OR_MUTE, &arguments);
@@ -143,7 +155,8 @@ impl Lowering {
 
 /// Writes out the pending code that the optimiser has left.
 pub fn lower(module: Module) {
-    let mut lowering = Lowering::default();
+    let busy = Busy::among(calls_of(module, Pending::SizedClaim.symbol()).into_iter());
+    let mut lowering = Lowering { busy, ..Default::default() };
     let all = Pending::ALL.map(|pending| (pending, calls_of(module, pending.symbol())));
     for (call, following) in tail::displaced(all.iter().flat_map(|(_, calls)| calls)) {
         let builder = Builder::before(call);

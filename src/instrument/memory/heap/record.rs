@@ -3,9 +3,10 @@
 use super::allocators::{Action, Row};
 use super::owner::Owners;
 use super::pending;
-use crate::llvm::{Builder, Module, Opcode, Predicate, Value};
+use crate::llvm::{Builder, Busy, Module, Opcode, Predicate, Value};
 use crate::source::tag::{Found, Tag};
 use crate::source::unit::Unit;
+use foldhash::HashSet;
 use typeart_layout::entry::{self, EntryPoint};
 use typeart_layout::{Builtin, Purpose, Site, TypeRef};
 
@@ -75,13 +76,14 @@ fn release(call: Value, site: &Site, unit: &mut Unit) {
     call.erase();
 }
 
-/// The same for `realloc`.
-fn resize(call: Value, site: &Site, unit: &mut Unit) {
+/// The same for `malloc` and `realloc`, whose last argument is the size.
+fn replace(call: Value, entry: EntryPoint, site: &Site, unit: &mut Unit) {
     let builder = Builder::before(call);
-    let realloc = call.callee().expect("a row is a direct call");
-    let arguments = [call.operand(0), builder.word(call.operand(1)), unit.id(&builder, site), realloc];
-    let result = builder.call_runtime(entry::RESIZE, &arguments);
-    result.set_size_argument(1);
+    let mut arguments: Vec<_> = call.arguments().collect();
+    let size = arguments.len() - 1;
+    arguments.extend([unit.id(&builder, site), call.callee().expect("a row is a direct call")]);
+    let result = builder.call_runtime(entry, &arguments);
+    result.set_size_argument(size as u32);
     call.replace_uses_with(result);
     call.erase();
 }
@@ -101,12 +103,22 @@ fn is_own_tag(call: Value, tag: Value) -> bool {
     tag.block() == call.block() || (Some(tag.block()) == next && tag.block().has_one_predecessor())
 }
 
+/// One call in place of two spares the code generator, but hides the caller from profilers of the heap. So that is only
+/// for a unit with very many, as a generator writes them.
+fn mallocs_to_replace(module: Module) -> HashSet<Value> {
+    const MANY: usize = 512;
+    let calls = module.function("malloc").into_iter().flat_map(Value::direct_calls);
+    let calls: Vec<_> = calls.filter(|call| call.arguments().count() == 1).collect();
+    Busy::among(calls.iter().copied().filter(|_| calls.len() > MANY))
+}
+
 /// Instruments the calls that the optimiser has left. Where it merged those of several sites, the block is
 /// recorded as bytes, and gets its type where the paths part.
 pub fn instrument(module: Module, found: &Found, owners: &Owners, unit: &mut Unit) {
     owners.emit(unit);
-    // Tags are looked up by the `Value` of their pointer, so a `realloc`, which has one, is replaced only at the end.
-    let mut resizes = Vec::new();
+    // Tags are looked up by the `Value` of their pointer, so a call that has one is replaced only at the end.
+    let mut replaced = Vec::new();
+    let busy = mallocs_to_replace(module);
     for instruction in module.definitions().into_iter().flat_map(Value::instructions).collect::<Vec<_>>() {
         let row = Row::of(instruction).filter(|row| row.is_late(instruction));
         let is_merge = matches!(instruction.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMSelect));
@@ -135,9 +147,17 @@ pub fn instrument(module: Module, found: &Found, owners: &Owners, unit: &mut Uni
                 }
                 Action::Resize if is_plain && row.size == [1] && tags.is_empty() => {
                     unit.position(&site);
-                    resizes.push((instruction, site));
+                    replaced.push((instruction, entry::RESIZE, site));
                 }
-                _ => emit(instruction, row, &site, unit),
+                Action::Allocate if is_plain && busy.contains(&instruction) && tags.is_empty() => {
+                    unit.position(&site);
+                    replaced.push((instruction, entry::ALLOCATE, site));
+                }
+                _ => {
+                    // The jump through the PLT that this saves pays for one of the record's.
+                    instruction.callee().inspect(|allocator| allocator.add("nonlazybind"));
+                    emit(instruction, row, &site, unit)
+                }
             }
         }
         for (tag, site) in tags {
@@ -145,8 +165,8 @@ pub fn instrument(module: Module, found: &Found, owners: &Owners, unit: &mut Uni
             note(&builder, entry::RETAG, &[instruction, unit.id(&builder, &site)]);
         }
     }
-    for (call, site) in resizes {
-        resize(call, &site, unit);
+    for (call, entry, site) in replaced {
+        replace(call, entry, &site, unit);
     }
     pending::lower(module);
     super::own::show_delete(module);

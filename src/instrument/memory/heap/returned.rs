@@ -14,7 +14,7 @@ use super::stage::Stage;
 use crate::llvm::{Block, Builder, Node, Opcode, Value};
 use crate::source::describe::underlying;
 use crate::source::marker::Markers;
-use std::collections::HashSet;
+use foldhash::HashSet;
 use typeart_layout::{Purpose, Shape};
 
 /// What is stored at an address.
@@ -46,7 +46,7 @@ pub struct Sources {
 
 /// Follows pointers back through conditionals, and through all stores to the locals that they are loaded from.
 pub fn sources(mut pending: Vec<Value>, markers: &Markers) -> Sources {
-    let (mut origins, mut passed) = (Vec::new(), HashSet::new());
+    let (mut origins, mut passed) = (Vec::new(), HashSet::default());
     while let Some(value) = pending.pop().map(|value| markers.look_through(value)) {
         if !value.ty().is_pointer() || value.is_constant() || !passed.insert(value) {
             continue;

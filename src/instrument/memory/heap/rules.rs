@@ -13,7 +13,7 @@
 
 use super::size::{Extra, Size, Term};
 use crate::source::describe::Types;
-use std::collections::HashSet;
+use foldhash::HashSet;
 use typeart_layout::{Builtin, Kind, Role, Shape, TypeRef};
 
 /// The type, or why the block is bytes.
@@ -35,7 +35,7 @@ impl Types {
         use Builtin::*;
         let mut pending = vec![outer];
         // Nested unions can lead to one type along exponentially many paths.
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         while let Some(ty) = pending.pop() {
             let is_real_part =
                 |(complex, real)| (TypeRef::Builtin(complex), TypeRef::Builtin(real)) == (ty, inner);

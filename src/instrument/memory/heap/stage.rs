@@ -10,9 +10,12 @@ use crate::source::marker::{Fact, Markers};
 use crate::source::naming::demangle;
 use crate::source::tag::Tags;
 use crate::source::unit::Unit;
+use foldhash::{HashMap, HashSet};
 use std::cell::OnceCell;
-use std::collections::HashSet;
-use typeart_layout::{Purpose, Shape, Site};
+use typeart_layout::{Purpose, Shape, Site, TypeRef};
+
+/// The calls whose result is claimed with a `sizeof`, each with the type. Its block will not firmly have another there.
+pub type Claimed = HashMap<Value, TypeRef>;
 
 pub struct Stage<'a> {
     pub markers: &'a Markers,
@@ -24,6 +27,7 @@ pub struct Stage<'a> {
     pub counts: Vec<Value>,
     /// The calls that may give a block a type.
     pub typing_calls: HashSet<Value>,
+    pub claimed: Claimed,
     /// The blocks that the function returns an address inside of, as in `return (void*)(header + 1)`.
     pub headers: OnceCell<HashSet<Value>>,
     /// Where the pointers that the function returns come from.
@@ -72,7 +76,8 @@ impl<'a> Stage<'a> {
             tags,
             callees,
             counts: Vec::new(),
-            typing_calls: HashSet::new(),
+            typing_calls: HashSet::default(),
+            claimed: Claimed::default(),
             headers: OnceCell::new(),
             results: OnceCell::new(),
         }

@@ -14,7 +14,7 @@
 
 use super::pending::Pending;
 use crate::llvm::{Builder, Predicate, Value};
-use std::collections::HashSet;
+use foldhash::HashSet;
 use typeart_layout::entry;
 
 /// The pending code after a call, if nothing else of consequence happens before the function returns the call's result.
@@ -32,7 +32,7 @@ pub fn is_before_return(call: Value) -> bool {
 
 /// The calls that would be in tail position but for some of this pending code, each with what follows it.
 pub fn displaced<'a>(pending: impl Iterator<Item = &'a Value>) -> Vec<(Value, Vec<Value>)> {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let functions = pending.map(|call| call.function()).filter(|&function| seen.insert(function));
     let calls = functions.flat_map(Value::instructions).filter(|call| {
         call.is_tail_call()

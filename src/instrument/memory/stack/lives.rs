@@ -4,8 +4,9 @@
 //! that control can pass while the local lives. Two locals whose spans do not overlap never live at once.
 
 use crate::llvm::{Block, Opcode, Value};
+use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::BinaryHeap;
 
 /// A local that lives in more blocks than this is taken to live everywhere, which keeps the time linear.
 const MAX_BLOCKS: usize = 64;
@@ -59,7 +60,7 @@ impl Lives {
         let place = |mark: Value| (mark.block(), self.marks[&mark]);
         let mut pending: Vec<_> = starts(local).into_iter().map(place).collect();
         // The last of each block.
-        let mut ending = HashMap::new();
+        let mut ending = HashMap::default();
         // An end clears the entry even on a path where the local has not lived, so each belongs to the span.
         let mut passed = Vec::new();
         for (block, at) in ends(local).map(place) {
@@ -69,7 +70,7 @@ impl Lives {
         if pending.is_empty() {
             return EVERYWHERE;
         }
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         while let Some((block, from)) = pending.pop() {
             // A block without marks, such as the pad that all exceptions leave through, fills and clears no entry.
             let (first, last) = self.blocks[&block];

@@ -11,8 +11,8 @@ use crate::source::describe::underlying;
 use crate::source::marker::{Fact, Markers};
 use crate::source::tag::{Found, Local, Tag, Tags};
 use crate::source::unit::Unit;
+use foldhash::{HashMap, HashSet};
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
 use typeart_layout::{Purpose, Shape, Site, TypeRef};
 use typeart_options::Options;
 
@@ -41,7 +41,7 @@ fn passed_in_memory(variable: &Variable) -> Option<Value> {
 /// The first step: tags each variable and temporary whose address is used.
 pub fn tag(functions: &[Value], markers: &Markers, options: &Options, tags: &mut Tags) {
     for &function in functions {
-        let (mut seen, uses) = (HashSet::new(), FirstUses::default());
+        let (mut seen, uses) = (HashSet::default(), FirstUses::default());
         for variable in function.local_variables() {
             if !seen.insert((variable.address, variable.node)) || is_filtered(&variable, options) {
                 continue;
@@ -136,7 +136,7 @@ pub type Private = HashMap<Value, TypeRef>;
 
 /// The second step: gives a frame to each function that still has an escaping local.
 pub fn instrument(module: Module, found: &Found, escapes: &Escapes, unit: &mut Unit) -> Private {
-    let mut private = Private::new();
+    let mut private = Private::default();
     for function in module.definitions() {
         // The locals of a coroutine that is split only at link time may yet move to the heap.
         let is_off_limits = ["naked", "presplitcoroutine", "disable_sanitizer_instrumentation"]

@@ -9,7 +9,7 @@ pub mod fortran;
 use crate::llvm::{Facts, Node, dwarf};
 use crate::source::marker::{Fact, Markers};
 use crate::source::{naming, spelling};
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 use typeart_layout::frontend::STD_STORAGE_CLASSES;
 use typeart_layout::{Bits, Builtin, Kind, MAX_NESTING, Member, Role, Type, TypeHash, TypeRef};
@@ -153,13 +153,13 @@ impl Types {
             Some((underlying(marker.first_type())?, bases.collect()))
         });
         Self {
-            layouts: HashMap::new(),
-            described: HashMap::new(),
+            layouts: HashMap::default(),
+            described: HashMap::default(),
             virtual_bases: virtual_bases.collect(),
-            written: HashMap::new(),
+            written: HashMap::default(),
             depth: 0,
             is_fortran: false,
-            components: HashMap::new(),
+            components: HashMap::default(),
         }
     }
 
@@ -176,7 +176,7 @@ impl Types {
                 all.push(described);
             }
         }
-        let (mut seen, mut all) = (HashSet::new(), Vec::new());
+        let (mut seen, mut all) = (HashSet::default(), Vec::new());
         roots.into_iter().for_each(|root| visit(self, root, &mut seen, &mut all));
         all
     }

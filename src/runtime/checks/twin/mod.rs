@@ -41,7 +41,7 @@ impl Twin {
     pub fn all(tracking: Tracking) -> BTreeMap<String, Self> {
         HAS_TWINS.store(true, Relaxed);
         let mut units = units::lock();
-        let sites = units.add_sites(tracking.unit.clone()).into_iter().map(|(site, _)| site).collect();
+        let sites = units.add_sites(tracking.unit.clone());
         let types = tracking.types.iter().map(|&(ty, number)| (units.types.get(ty), number)).collect();
         let (fingerprint, module) = (tracking.fingerprint(), Arc::new(Module { tracking, sites, types }));
         let twin = |(index, twin): (usize, &track::Twin)| {

@@ -70,7 +70,7 @@ pub fn untype_any(entry: Entry) {
 #[inline(always)]
 pub fn claim(address: usize, passed: u32, request: &Request, caller: usize) {
     if claim_exactly(address, passed, request).is_none() {
-        claim_again(address, passed, request, caller);
+        claim_and_count(address, passed, request, caller);
     }
 }
 
@@ -78,19 +78,38 @@ pub fn claim(address: usize, passed: u32, request: &Request, caller: usize) {
 pub fn claim_or_mute(address: usize, passed: u32, request: &Request, muted: &AtomicUsize, caller: usize) {
     #[inline(never)]
     extern "C" fn any(address: usize, passed: u32, request: &Request, muted: &AtomicUsize, caller: usize) {
-        let (site, role) = (SiteId::passed(passed), claim_again(address, passed, request, caller));
-        match role {
-            Role::Accessor if site.tires(false) => muted.store(1, Relaxed),
-            Role::Accessor | Role::Unclear => return,
-            Role::Wrapper => _ = site.tires(true),
-            Role::Pool => site.keep_hearing(),
-        }
-        if role != Role::Accessor && muted.load(Relaxed) != 0 {
-            muted.store(0, Relaxed);
-        }
+        let is_muted = claim_and_count(address, passed, request, caller).map(usize::from);
+        is_muted.filter(|&it| it != muted.load(Relaxed)).inspect(|&it| muted.store(it, Relaxed));
     }
     if muted.load(Relaxed) != 0 || claim_exactly(address, passed, request).is_none() {
         any(address, passed, request, muted, caller);
+    }
+}
+
+/// As [`claim_or_mute`], with the test that instrumented code would make before that.
+#[inline(always)]
+pub fn claim_unless_tired(address: usize, passed: u32, request: &Request, caller: usize) {
+    let is_done = match SiteId::passed(passed).is_tired() {
+        true => clock() == request.since,
+        false => claim_exactly(address, passed, request).is_some(),
+    };
+    if !is_done {
+        claim_and_count(address, passed, request, caller);
+    }
+}
+
+/// Returns whether the site is muted from now on, if this claim settles that.
+#[inline(never)]
+fn claim_and_count(address: usize, passed: u32, request: &Request, caller: usize) -> Option<bool> {
+    let site = SiteId::passed(passed);
+    match claim_again(address, passed, request, caller) {
+        Role::Accessor => site.tires(false).then_some(true),
+        Role::Unclear => None,
+        Role::Wrapper => Some(site.tires(true)),
+        Role::Pool => {
+            site.keep_hearing();
+            Some(false)
+        }
     }
 }
 
@@ -132,8 +151,8 @@ fn precedent(entry: Entry, address: usize, passed: u32, request: &Request) -> Op
     notes().filter(|_| entry.holds(address))?.precedents.get(Question::new(entry, address, passed, request))
 }
 
-#[inline(never)]
-extern "C" fn claim_again(address: usize, passed: u32, request: &Request, caller: usize) -> Role {
+#[inline(always)]
+fn claim_again(address: usize, passed: u32, request: &Request, caller: usize) -> Role {
     claim_by_precedent(address, passed, request)
         .unwrap_or_else(|| claim_any(address, passed, request, caller))
 }

@@ -107,6 +107,15 @@ impl Claim {
             && block.ty.is_record()
             && block.size == block.ty.size
             && !self.ty.begins_with(block.ty);
+        // `(double*)get(3 * sizeof(double))`, where the pool's cells are structs.
+        if is_constructed
+            && self.evidence != Evidence::None
+            && !self.ty.is_record()
+            && !self.ty.is_raw_storage()
+            && !agrees(block, self.address, self.ty)
+        {
+            return Ruling::Weaken;
+        }
         // With no `sizeof`, any two numbers may come near the size. That is no reason to change a count.
         let adds_no_type =
             self.ty.is_bytes() || (is_at_start && block.ty.is(self.ty) && !block.site.is_weak());

@@ -33,7 +33,7 @@ mod unseen;
 mod view;
 
 pub use arena::own_block;
-pub use claim::{Request, claim, claim_or_mute, claim_through};
+pub use claim::{Request, claim, claim_or_mute, claim_through, claim_unless_tired};
 pub use clock::{clock, latest_since, note_recent, recorded_since};
 pub use freed::{Freed, Frees, freed_at, note_small as note_small_free, told_free};
 pub use mapping::{record_mapping, unmap};

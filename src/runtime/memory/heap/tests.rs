@@ -13,6 +13,7 @@ use typeart_layout::{Builtin, Purpose, Space, TypeRef};
 const BYTES: TypeRef = TypeRef::BYTES;
 const CHAR: TypeRef = TypeRef::Builtin(Builtin::Char);
 const INT: TypeRef = TypeRef::Builtin(Builtin::Int32);
+const FLOAT: TypeRef = TypeRef::Builtin(Builtin::Float32);
 const DOUBLE: TypeRef = TypeRef::Builtin(Builtin::Float64);
 
 const fn typed(size: usize) -> Ruling {
@@ -44,6 +45,7 @@ fn rulings() {
         ("grow(p, old * sizeof(T), bytes)", New, BYTES, 160, 0, DOUBLE, E::Resize, [80, 160, 0], typed(160)),
         ("all that follows a header", New, BYTES, 96, 16, DOUBLE, E::Rest, [0, 0, 0], typed(80)),
         ("a constructor whose arguments multiply", New, particle, 40, 0, INT, E::None, [5, 8, 0], Keep),
+        ("a cell of a pool, asked for by sizeof", New, particle, 40, 0, FLOAT, E::Total, [40, 0, 0], Weaken),
         ("a new arena of characters", New, CHAR, 65536, 0, INT, E::Total, [400, 0, 0], Keep),
         ("a new arena of doubles", New, DOUBLE, 65536, 0, INT, E::Total, [400, 0, 0], Untype),
         ("a cached block, same type", Old, DOUBLE, 800, 0, DOUBLE, E::Total, [400, 0, 0], Keep),

@@ -142,22 +142,26 @@ pub unsafe fn jump_target(buffer: *const usize) -> usize {
     }
 }
 
-/// The register of the argument that follows these.
-macro_rules! next_register {
+/// The code that passes the return address to `{}` as the argument after these.
+macro_rules! pass_caller {
     ($a:ident $b:ident) => {
-        "rdx"
+        "mov rdx, [rsp]; jmp {}"
     };
     ($a:ident $b:ident $c:ident) => {
-        "rcx"
+        "mov rcx, [rsp]; jmp {}"
     };
     ($a:ident $b:ident $c:ident $d:ident) => {
-        "r8"
+        "mov r8, [rsp]; jmp {}"
     };
     ($a:ident $b:ident $c:ident $d:ident $e:ident) => {
-        "r9"
+        "mov r9, [rsp]; jmp {}"
+    };
+    ($a:ident $b:ident $c:ident $d:ident $e:ident $f:ident) => {
+        ".cfi_startproc; push qword ptr [rsp]; .cfi_def_cfa_offset 16; call {}
+        pop rcx; .cfi_def_cfa_offset 8; ret; .cfi_endproc"
     };
 }
-pub(crate) use next_register;
+pub(crate) use pass_caller;
 
 /// Exports `$symbol`, which calls `$target` with its own arguments and then its return address.
 macro_rules! export_with_caller {
@@ -168,11 +172,7 @@ macro_rules! export_with_caller {
             #[unsafe(export_name = $symbol)]
             #[unsafe(naked)]
             extern "C" fn export($($argument: $ty),*) $(-> $result)? {
-                std::arch::naked_asm!(
-                    concat!("mov ", $crate::sys::arch::next_register!($($argument)*), ", [rsp]"),
-                    "jmp {}",
-                    sym $target
-                )
+                std::arch::naked_asm!($crate::sys::arch::pass_caller!($($argument)*), sym $target)
             }
         };
     };
