@@ -35,6 +35,22 @@ macro_rules! export {
             }
         };
     };
+    // The hottest one saves the jump that passes the return address, unless it turns out to need that.
+    (@row record($($parameter:ident: $ty:ty),*), $caller:ident) => {
+        const _: () = {
+            extern "C" fn with_caller($($parameter: $ty,)* $caller: usize) {
+                record($($parameter,)* $caller);
+            }
+            #[unsafe(naked)]
+            extern "C" fn pass_caller($($parameter: $ty),*) {
+                std::arch::naked_asm!($crate::sys::arch::pass_caller!($($parameter)*), sym with_caller)
+            }
+            #[unsafe(export_name = "__typeart_record")]
+            extern "C" fn export($($parameter: $ty),*) {
+                $crate::memory::heap::record_usual_or($($parameter,)* || pass_caller($($parameter),*));
+            }
+        };
+    };
     (@row $name:ident($($parameter:ident: $ty:ty),*) $(-> $result:ty)?, $caller:ident) => {
         const _: () = {
             #[allow(unused_unsafe, reason = "only some rows take addresses to read")]

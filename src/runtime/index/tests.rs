@@ -15,7 +15,7 @@ fn magnitude() -> impl Strategy<Value = usize> {
 fn index(is_spaced: bool) -> (Box<Index>, usize) {
     let index = Box::new(Index::new());
     if is_spaced {
-        index.expect_spacing(true);
+        index.small.expect_spacing(true);
     }
     (index, if is_spaced { 32 } else { 1 })
 }
@@ -76,11 +76,25 @@ fn a_block_that_is_gone_gets_no_other_site() {
 }
 
 #[test]
+fn blocks_keep_their_entries_on_the_way_from_shared_words_to_their_own() {
+    let (index, _) = index(true);
+    let site = |number| SiteId::from_low_bits(number).unwrap();
+    let mut blocks = [0x1000, 0x1070, 0x10e0].map(|start| Entry { start, size: 80, site: site(2) });
+    blocks.iter().for_each(|&block| index.insert(block));
+    for step in 0..12 {
+        let block = &mut blocks[step % 3];
+        let old = std::mem::replace(block, Entry { site: site(2 + step as u64 / 2), ..*block });
+        assert!(index.change_site(old, block.site));
+        assert_eq!(blocks.map(|block| index.find(block.end() - 1)), blocks.map(Some));
+    }
+}
+
+#[test]
 fn spacing_that_is_promised_too_late_loses_no_block() {
     let (index, _) = index(false);
     let entry = Entry { start: 0x1010, size: 8, site: SiteId::UNTYPED };
     index.insert(entry);
-    index.expect_spacing(true);
+    index.small.expect_spacing(true);
     assert_eq!(index.find(0x1010), Some(entry));
 }
 
@@ -137,7 +151,7 @@ fn agrees_with_a_model_under_many_threads(is_spaced: bool) {
                     let address = start + random.usize(..*room);
                     let expected = model.filter(|entry| entry.holds(address));
                     assert_eq!(index.find(address), expected);
-                    assert!([None, expected].contains(&index.find_small_without_call(address)));
+                    assert!([None, expected].contains(&index.small.find_without_call(address)));
                 }
             });
         }

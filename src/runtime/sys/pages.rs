@@ -6,7 +6,6 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 pub const PAGE: usize = 4096;
-pub const HUGE_PAGE: usize = 2 << 20;
 
 static MAPPED: AtomicUsize = AtomicUsize::new(0);
 
@@ -42,21 +41,6 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
         return None;
     }
     NonNull::new(address as *mut u8)
-}
-
-/// Ordinary pages, if the kernel has no huge one to give.
-pub fn map_huge_page() -> Option<NonNull<u8>> {
-    let _errno = KeepErrno::new();
-    let start = map(2 * HUGE_PAGE)?.as_ptr();
-    let before = start.align_offset(HUGE_PAGE);
-    let page = start.wrapping_add(before);
-    // SAFETY: all three ranges lie in the new mapping.
-    unsafe {
-        unmap(start, before);
-        unmap(page.wrapping_add(HUGE_PAGE), HUGE_PAGE - before);
-        libc::madvise(page.cast(), HUGE_PAGE, libc::MADV_HUGEPAGE);
-    }
-    NonNull::new(page)
 }
 
 /// # Safety

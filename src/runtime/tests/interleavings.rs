@@ -1,12 +1,17 @@
 //! The index's own source under loom, which tries every interleaving and every reordering that Rust's memory model
 //! allows. Mapped pages cannot hold loom's atomics, so a small table stands in for the real one.
 
+#[path = "../index/entry.rs"]
+#[expect(dead_code, reason = "the models use a part of the index")]
+mod entry;
 #[path = "../index/map.rs"]
 #[expect(dead_code, reason = "the models use a part of the index")]
 mod index;
 #[path = "../index/shortcut.rs"]
-#[expect(dead_code, reason = "the model looks up single words")]
 mod real_shortcut;
+#[path = "../index/small.rs"]
+#[expect(dead_code, reason = "the models use a part of the index")]
+mod small;
 
 mod sys {
     pub fn unusual() {}
@@ -29,26 +34,26 @@ mod site_id {
     }
 }
 
-/// They lead to the words that the table leads to, and have a model of their own.
+/// They lead to the leaves that the table leads to, and have a model of their own.
 mod shortcut {
-    use crate::table::{AtomicU32, Table};
+    pub struct Shortcuts<L, const BYTES: usize>(std::marker::PhantomData<fn(L)>);
 
-    pub struct Shortcuts<const BYTES: usize>;
-
-    impl<const BYTES: usize> Shortcuts<BYTES> {
+    impl<L, const BYTES: usize> Shortcuts<L, BYTES> {
         pub const fn new() -> Self {
-            Self
+            Self(std::marker::PhantomData)
         }
 
-        pub fn add(&self, _: usize, _: &Table<AtomicU32>) {}
+        pub fn add(&self, _: usize, _: &L) {}
 
-        pub fn word(&self, _: usize) -> Option<&'static AtomicU32> {
+        pub fn leaf(&self, _: usize) -> Option<&'static L> {
             None
         }
+    }
+}
 
-        pub fn words(&self, _: usize, _: usize) -> Option<&'static [AtomicU32]> {
-            None
-        }
+impl Default for small::Words {
+    fn default() -> Self {
+        Self { shared: Default::default(), own: Default::default() }
     }
 }
 
@@ -59,10 +64,12 @@ mod table {
 
     pub const INDEX_BITS: u32 = 47;
     pub const LEVEL: usize = 1;
+    pub const WINDOW: usize = 32;
 
     /// Loom's atomics have no constant constructor. A model touches each of them before it starts a thread.
     #[derive(Default)]
     pub struct Lazy<A>(OnceLock<A>);
+    pub type AtomicU8 = Lazy<loom::sync::atomic::AtomicU8>;
     pub type AtomicU32 = Lazy<loom::sync::atomic::AtomicU32>;
     pub type AtomicU64 = Lazy<loom::sync::atomic::AtomicU64>;
     pub type AtomicUsize = Lazy<loom::sync::atomic::AtomicUsize>;
@@ -84,42 +91,41 @@ mod table {
 
     // Loom lets a store fall between the read and the write of another thread's compare-and-swap, which Rust's memory model
     // forbids. It orders swaps as it should.
-    impl AtomicU32 {
-        pub fn store(&self, value: u32, order: Ordering) {
-            self.swap(value, order);
-        }
+    macro_rules! store_by_swap {
+        ($($atomic:ident $number:ident),*) => {$(
+            impl $atomic {
+                pub fn store(&self, value: $number, order: Ordering) {
+                    self.swap(value, order);
+                }
+            }
+        )*};
     }
-
-    impl AtomicU64 {
-        pub fn store(&self, value: u64, order: Ordering) {
-            self.swap(value, order);
-        }
-    }
+    store_by_swap!(AtomicU8 u8, AtomicU32 u32, AtomicU64 u64);
 
     /// # Safety
     /// None is needed here.
-    pub unsafe trait Zeroed: Default + 'static {}
-    // SAFETY: as above.
-    unsafe impl Zeroed for AtomicU32 {}
+    pub unsafe trait Zeroed {}
 
-    pub fn fetch_ahead(_: &AtomicU32) {}
+    #[derive(Default)]
+    pub struct Leaf<T, E> {
+        pub slots: [T; LEVEL],
+        pub extra: E,
+    }
 
-    pub struct Table<T: 'static>(Mutex<BTreeMap<usize, &'static T>>);
+    pub struct Table<T: 'static, E: 'static>(Mutex<BTreeMap<usize, &'static Leaf<T, E>>>);
 
-    impl<T: Zeroed> Table<T> {
+    type Found<E> = (&'static Leaf<AtomicU8, E>, usize, u8);
+
+    impl<E: Default> Table<AtomicU8, E> {
         pub const fn new() -> Self {
             Self(Mutex::new(BTreeMap::new()))
         }
 
-        pub fn get(&self, index: usize) -> Option<&'static T> {
+        pub fn leaf(&self, index: usize) -> Option<&'static Leaf<AtomicU8, E>> {
             self.0.lock().unwrap().get(&index).copied()
         }
 
-        pub fn leaf(&self, index: usize) -> Option<&'static [T; LEVEL]> {
-            self.get(index).map(std::array::from_ref)
-        }
-
-        pub fn get_or_map(&self, index: usize) -> Option<&'static T> {
+        pub fn leaf_or_map(&self, index: usize) -> Option<&'static Leaf<AtomicU8, E>> {
             Some(self.0.lock().unwrap().entry(index).or_insert_with(|| Box::leak(Box::default())))
         }
 
@@ -127,32 +133,28 @@ mod table {
             &self,
             first: usize,
             last: usize,
-            mut visit: impl FnMut(usize, &T) -> Option<R>,
+            mut visit: impl FnMut(&'static Leaf<AtomicU8, E>, usize, &AtomicU8) -> Option<R>,
         ) -> Option<R> {
-            (first..=last).rev().find_map(|index| visit(index, self.get(index)?))
-        }
-    }
-
-    impl Table<AtomicU32> {
-        pub const WINDOW: usize = 32;
-
-        pub fn grow(&self, index: usize) {
-            self.get_or_map(index);
+            (first..=last)
+                .rev()
+                .find_map(|index| self.leaf(index).and_then(|leaf| visit(leaf, index, &leaf.slots[0])))
         }
 
-        pub fn last_in_leaf(&self, last: usize, unwanted: u32) -> Option<Option<(usize, u32)>> {
+        pub fn last_in_leaf(&self, last: usize, unwanted: u8) -> Option<Option<Found<E>>> {
             Some(self.last_in_window(last, unwanted))
         }
 
-        pub fn last_in_window(&self, last: usize, unwanted: u32) -> Option<(usize, u32)> {
-            let counts = |&(index, word): &(usize, u32)| word != 0 && (index != last || word & unwanted == 0);
-            let nonzero = |index, word: &AtomicU32| Some((index, word.load(Acquire))).filter(counts);
-            self.scan_down(last + 1 - Self::WINDOW, last, nonzero)
+        pub fn last_in_window(&self, last: usize, unwanted: u8) -> Option<Found<E>> {
+            let counts = |&(_, index, byte): &Found<E>| byte != 0 && (index != last || byte & unwanted == 0);
+            let nonzero =
+                |leaf, index, byte: &AtomicU8| Some((leaf, index, byte.load(Acquire))).filter(counts);
+            self.scan_down(last + 1 - WINDOW, last, nonzero)
         }
     }
 }
 
-use index::{Entry, Index};
+use entry::Entry;
+use index::Index;
 use std::sync::Arc;
 
 fn block(offset: usize, size: usize, site: u32) -> Entry {
@@ -163,7 +165,7 @@ fn block(offset: usize, size: usize, site: u32) -> Entry {
 fn model(live: Vec<Entry>, others: Vec<Entry>, writer: fn(&Index), reader: fn(&Index)) {
     loom::model(move || {
         let index = Arc::new(Index::new());
-        index.expect_spacing(true);
+        index.small.expect_spacing(true);
         for &entry in &others {
             index.insert(entry);
             index.remove(entry.start);
@@ -253,23 +255,60 @@ fn a_change_of_site_never_brings_back_a_freed_block() {
     }
 }
 
+/// An index whose first block has a shared word, in a leaf with no room for another. An earlier one has left its own.
+fn crowded() -> Arc<Index> {
+    let index = Arc::new(Index::new());
+    for site in [1, 2, 3, 1] {
+        index.insert(block(0, 64, site));
+    }
+    index
+}
+
+#[test]
+fn a_block_on_the_way_to_its_own_word_leaves_the_next_block_alone() {
+    for next in [None, Some(2), Some(3), Some(5)].map(|site| site.map(|site| block(0, 64, site))) {
+        loom::model(move || {
+            let index = crowded();
+            let shared = index.clone();
+            let thread = loom::thread::spawn(move || {
+                shared.remove(block(0, 0, 0).start);
+                next.inspect(|&next| shared.insert(next));
+            });
+            index.change_site(block(0, 64, 1), site_id::SiteId(4));
+            thread.join().unwrap();
+            assert_eq!(index.find(block(8, 0, 0).start), next);
+        });
+    }
+}
+
+#[test]
+fn of_two_threads_that_give_a_block_its_own_word_one_succeeds() {
+    loom::model(|| {
+        let index = crowded();
+        let shared = index.clone();
+        let thread = loom::thread::spawn(move || shared.change_site(block(0, 64, 1), site_id::SiteId(4)));
+        let is_ours = index.change_site(block(0, 64, 1), site_id::SiteId(5));
+        assert_ne!(thread.join().unwrap(), is_ours);
+        assert_eq!(index.find(block(8, 0, 0).start), Some(block(0, 64, if is_ours { 5 } else { 4 })));
+    });
+}
+
 #[test]
 fn a_shortcut_leads_to_its_own_leaf_or_nowhere() {
     loom::model(|| {
         // The two compete for one place.
         const STARTS: [usize; 2] = [0x1000, 0x2000];
-        let (shortcuts, table) = (Arc::new(real_shortcut::Shortcuts::<32>::new()), table::Table::new());
-        let words = STARTS.map(|start| table.get_or_map(start / 32).unwrap());
-        assert!(shortcuts.word(STARTS[0]).is_none());
+        let shortcuts = Arc::new(real_shortcut::Shortcuts::<usize, 32>::new());
+        assert!(shortcuts.leaf(STARTS[0]).is_none());
         let shared = shortcuts.clone();
         let thread = loom::thread::spawn(move || {
-            for (start, word) in STARTS.into_iter().zip(words) {
-                assert!(shared.word(start).is_none_or(|found| std::ptr::eq(found, word)));
+            for start in STARTS {
+                assert!(shared.leaf(start).is_none_or(|&found| found == start));
             }
         });
-        STARTS.into_iter().for_each(|start| shortcuts.add(start, &table));
+        STARTS.iter().for_each(|start| shortcuts.add(*start, start));
         thread.join().unwrap();
-        assert!(shortcuts.word(STARTS[0]).is_some());
+        assert!(shortcuts.leaf(STARTS[0]).is_some());
     });
 }
 

@@ -6,6 +6,7 @@ use super::exports::NEXT;
 use crate::memory::heap;
 use crate::memory::thread;
 use crate::model::SiteId;
+use crate::sys::unusual;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Positions in [`NEXT`].
@@ -36,10 +37,10 @@ fn next(position: usize) -> Short {
 
 #[inline(always)]
 fn is_own_free(function: Short) -> bool {
-    // Both are usual, so neither may cost a jump.
-    let is_delete = (function as usize).wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed);
-    std::hint::select_unpredictable(is_delete, __typeart_export_free as Short as usize, function as usize)
-        == __typeart_export_free as Short as usize
+    function as usize == __typeart_export_free as Short as usize || {
+        unusual();
+        (function as usize).wrapping_sub(DELETES[0].load(Relaxed)) < DELETES[1].load(Relaxed)
+    }
 }
 
 /// `free` is the function that the code calls, and takes the first three words.

@@ -43,8 +43,8 @@ pub use placement::{place, trim, trim_to_count};
 pub use precedents::Precedents;
 pub use records::{
     are_frees_all_heard, expect_spacing, find, find_in_tier, find_large, find_small, find_small_without_call,
-    forget, forget_foreign, forget_quietly, forget_small, record, record_unclaimed, retag, retype,
-    set_bounds, starting_at, untype,
+    forget, forget_foreign, forget_quietly, forget_small, record, record_unclaimed, record_usual_or, retag,
+    retype, set_bounds, starting_at, untype,
 };
 pub use resize::{Held, resize, resize_foreign};
 pub use tail::{tail_enter, tail_leave};

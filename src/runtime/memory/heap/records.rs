@@ -25,9 +25,9 @@ static HAS_UNHEARD: AtomicBool = AtomicBool::new(false);
 /// traced and frees are seen. Only the index needs to hear of such a site's blocks.
 static ROUTINE: [AtomicBool; 1 << 20] = [const { AtomicBool::new(false) }; _];
 
-/// See [`Index::expect_spacing`].
+/// See `SmallBlocks::expect_spacing`.
 pub fn expect_spacing(is_spaced: bool) {
-    BLOCKS.expect_spacing(is_spaced);
+    BLOCKS.small.expect_spacing(is_spaced);
 }
 
 /// The block that holds the address.
@@ -49,26 +49,26 @@ pub fn find_in_tier(address: usize, tier: usize) -> Option<Entry> {
 
 #[inline(always)]
 pub fn find_small(address: usize) -> Option<Entry> {
-    BLOCKS.find_small(address)
+    BLOCKS.small.find(address)
 }
 
-/// See [`Index::find_small_without_call`].
+/// See `SmallBlocks::find_without_call`.
 #[inline(always)]
 pub fn find_small_without_call(address: usize) -> Option<Entry> {
-    BLOCKS.find_small_without_call(address)
+    BLOCKS.small.find_without_call(address)
 }
 
 pub fn starting_at(start: usize) -> Option<Entry> {
     find(start).filter(|entry| entry.start == start)
 }
 
-/// A small block, found by one load.
-pub struct SmallRecord(Small<'static>);
+/// A small block, found without a scan.
+pub struct SmallRecord(Small);
 
 impl SmallRecord {
     #[inline(always)]
     pub fn at(start: usize) -> Option<Self> {
-        BLOCKS.small(start).map(Self)
+        BLOCKS.small.at(start).map(Self)
     }
 
     #[inline(always)]
@@ -85,7 +85,11 @@ impl SmallRecord {
 
 #[inline(always)]
 pub fn routine_site(id: u32) -> Option<SiteId> {
-    ROUTINE.get(id as usize)?.load(Relaxed).then(|| SiteId::from_low_bits(id.into()))?
+    // SAFETY: only a site's id becomes routine, and that is not 0.
+    ROUTINE
+        .get(id as usize)?
+        .load(Relaxed)
+        .then(|| unsafe { SiteId::from_low_bits(id.into()).unwrap_unchecked() })
 }
 
 /// Gives a site its return address, which makes it routine.
@@ -118,25 +122,35 @@ pub fn record(start: usize, size: usize, site: u32, caller: usize) {
     extern "C" fn record_any(start: usize, size: usize, site: u32, caller: usize) {
         let entry = Entry { start, size, site: SiteId::passed(site) };
         if start != 0 && !(hides_frees() && is_on_host(&entry)) {
-            record_new(entry, caller, !BLOCKS.is_spaced());
+            record_new(entry, caller, !BLOCKS.small.is_spaced());
         }
     }
     /// The usual case under another allocator than glibc's.
     #[inline(never)]
     extern "C" fn record_packed(start: usize, size: usize, site: u32, caller: usize) {
-        if !BLOCKS.is_spaced()
+        if !BLOCKS.small.is_spaced()
             && DOUBTFUL.has(start)
-            && BLOCKS.insert_packed(Entry { start, size, site: SiteId::passed(site) })
+            && BLOCKS.small.insert_packed(Entry { start, size, site: SiteId::passed(site) })
         {
             note_recent(start);
         } else {
             record_any(start, size, site, caller);
         }
     }
-    match routine_site(site) {
-        Some(site) if start != 0 && BLOCKS.insert_spaced(Entry { start, size, site }) => note_recent(start),
+    record_usual_or(start, size, site, || match routine_site(site) {
         Some(_) => record_packed(start, size, site, caller),
-        _ => record_any(start, size, site, caller),
+        None => record_any(start, size, site, caller),
+    });
+}
+
+/// The usual case of [`record`], which needs no return address, or else `other`. Either ends with a jump.
+#[inline(always)]
+pub fn record_usual_or(start: usize, size: usize, site: u32, other: impl FnOnce()) {
+    match routine_site(site) {
+        Some(site) if start != 0 && BLOCKS.small.insert_spaced(Entry { start, size, site }) => {
+            note_recent(start)
+        }
+        _ => other(),
     }
 }
 
@@ -188,9 +202,9 @@ fn drop_ranges(stale: Entry) {
 fn evict(new: Entry) {
     let end = new.start.saturating_add(new.size);
     if new.is_small() {
-        return BLOCKS.remove_small(new.start, end, is_on_host, drop_ranges);
+        return BLOCKS.small.remove_chosen(new.start, end, is_on_host, drop_ranges);
     }
-    if !BLOCKS.is_spaced()
+    if !BLOCKS.small.is_spaced()
         && let Some(stale) = BLOCKS.find_ahead_of(new).filter(is_on_host)
     {
         BLOCKS.remove(stale.start);
@@ -207,7 +221,7 @@ pub fn set_bounds(start: usize, size: usize) {
     BLOCKS.remove(start);
     if let Some(site) = after.and_then(|after| old.site.variant(|site| site.margins.after = after)) {
         trace("bounds", Entry { start, size, site });
-        insert(Entry { start, size, site }, !BLOCKS.is_spaced());
+        insert(Entry { start, size, site }, !BLOCKS.small.is_spaced());
     }
 }
 

@@ -6,7 +6,7 @@ pub(crate) use relay::relay_stubs;
 pub use relay::{Arguments, Onward, RELAY_STUBS, STUB_BYTES};
 
 use std::arch::asm;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicU8;
 
 /// Defines the exported thread-local `$symbol` and the function `$accessor` that returns the calling thread's instance.
 /// Its first word starts as the address of `$first`, and the rest as zeros. Stable Rust can neither export a
@@ -86,46 +86,29 @@ pub fn stack_pointer() -> usize {
     pointer
 }
 
-/// Brings the second cache line after this word's into the cache.
-#[inline(always)]
-pub fn fetch_ahead(word: &AtomicU32) {
-    // SAFETY: a prefetch never faults.
-    unsafe { asm!("prefetcht0 [{} + 128]", in(reg) word, options(nostack, readonly, preserves_flags)) };
-}
+pub const SCANNED_BYTES: usize = 32;
 
-pub const SCANNED_WORDS: usize = 32;
-
-/// Bit `i` is set if word `i` is not zero. A loop would mispredict its end, which costs more than the rest of
+/// Bit `i` is set if byte `i` is not zero. A loop would mispredict its end, which costs more than the rest of
 /// a query.
 #[inline(always)]
-pub fn nonzero_words(words: &[AtomicU32; SCANNED_WORDS]) -> u32 {
+pub fn nonzero_bytes(bytes: &[AtomicU8; SCANNED_BYTES]) -> u32 {
     let (low, high): (u32, u32);
-    macro_rules! zeros_of_sixteen {
-        ($mask:ident, $offset:literal) => {
-            // SAFETY: every x86-64 has SSE2. The loads stay within the array, and read each aligned word in one
-            // piece, as relaxed atomic loads would; Rust has no atomic vector load to say so with.
-            unsafe {
-                asm!(
-                    "movdqu {a}, [{words} + {offset}]",
-                    "movdqu {b}, [{words} + {offset} + 16]",
-                    "movdqu {c}, [{words} + {offset} + 32]",
-                    "movdqu {d}, [{words} + {offset} + 48]",
-                    // Packing saturates, so what is not zero stays so.
-                    "packssdw {a}, {b}",
-                    "packssdw {c}, {d}",
-                    "packsswb {a}, {c}",
-                    "pxor {b}, {b}",
-                    "pcmpeqb {a}, {b}",
-                    "pmovmskb {mask:e}, {a}",
-                    words = in(reg) words, offset = const $offset, mask = lateout(reg) $mask,
-                    a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
-                    options(nostack, readonly, preserves_flags),
-                )
-            }
-        };
+    // SAFETY: every x86-64 has SSE2. The loads stay within the array, and read each byte as a relaxed atomic load would;
+    // Rust has no atomic vector load to say so with.
+    unsafe {
+        asm!(
+            "movdqu {a}, [{bytes}]",
+            "movdqu {b}, [{bytes} + 16]",
+            "pxor {zero}, {zero}",
+            "pcmpeqb {a}, {zero}",
+            "pcmpeqb {b}, {zero}",
+            "pmovmskb {low:e}, {a}",
+            "pmovmskb {high:e}, {b}",
+            bytes = in(reg) bytes, low = lateout(reg) low, high = lateout(reg) high,
+            a = out(xmm_reg) _, b = out(xmm_reg) _, zero = out(xmm_reg) _,
+            options(nostack, readonly, preserves_flags),
+        );
     }
-    zeros_of_sixteen!(low, 0);
-    zeros_of_sixteen!(high, 64);
     !(low | high << 16)
 }
 
