@@ -263,6 +263,7 @@ fn second_run(module: Module, host: &mut Option<Host>, progress: &mut Progress) 
     witness::erase(module);
     progress.enter("cut-blocks");
     module.cut_long_blocks();
+    module.call_through_variables();
     progress.enter("emit-unit");
     if options.stats {
         say(&stats::summary(unit));

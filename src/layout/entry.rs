@@ -129,11 +129,10 @@ macro_rules! run_time_entry_points {
             /// nothing, and code need not make the call while it is 0.
             VIEW = view(address: Pointer, id: Pointer);
             /// The same for a pointer that is passed to a function. It is a witness in the checks that follow, up to
-            /// [`END_LOAN`] or [`LENT`], one of which must follow even if the id has been cleared since.
+            /// [`LENT`].
             LEND = lend(address: Pointer, id: Pointer);
-            /// The function has returned. Ends the latest loan through this `id`, if there is one.
-            END_LOAN = end_loan(id: Pointer);
-            /// Ends the loans of an address. Null stands for all, as after an exception.
+            /// The function has returned. This must follow every [`LEND`] that was made, even if the id has been cleared
+            /// since. A null address stands for all, as after an exception.
             LENT = lent(address: Pointer);
 
             /// The shadow stack seems to lack room for `count` entries. Returns a stack, and the first entry to use.

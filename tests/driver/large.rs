@@ -39,7 +39,7 @@ fn a_scoped_local_costs_one_call_and_no_branch() {
 #[test]
 fn a_dense_function_gets_two_more_calls_and_no_branch() {
     let code = code("sites 1500", "typeart-clang -O2");
-    assert_eq!((count(&code, "call ptr @__typeart_allocate"), count(&code, "br i1")), (600, 0));
+    assert_eq!((count(&code, "@__typeart_allocate"), count(&code, "br i1")), (600, 0));
     assert_eq!(count(&code, "@__typeart_frame_"), 300);
     assert_eq!(count(&code, "@__typeart_lend"), 0);
 }
@@ -78,14 +78,29 @@ fn a_wrappers_block_costs_one_call_in_a_long_function_and_a_test_in_a_short_loop
 }
 
 #[test]
-fn a_search_makes_no_claim_and_a_free_no_loan() {
-    let code = code_of(
-        "void *bsearch(const void*, const void*, unsigned long, unsigned long, int (*)(const void*, const void*));
-        void pool_Free(void*, int);
+fn a_search_makes_no_claim() {
+    let source = "void* SEARCH(const void*, const void*, unsigned long, unsigned long, int (*)(const void*, const void*));
         void* kept;
-        void f(void* key, void* all, long n, long size, int* p) { kept = bsearch(key, all, n, size, 0); pool_Free(p, 0); f(0, 0, 0, 0, 0); }",
-    );
-    assert_eq!(count(&code, "@__typeart_claim") + count(&code, "@__typeart_lend"), 0);
+        void f(void* key, void* all, long n, long size) { kept = SEARCH(key, all, n, size, 0); }";
+    let claims = |name| count(&code_of(&source.replace("SEARCH", name)), "@__typeart_claim");
+    assert_eq!(["bsearch", "insert"].map(claims), [0, 1]);
+}
+
+#[test]
+fn a_function_that_only_frees_gets_no_loan() {
+    let loans = |(prototype, call)| {
+        let source = format!(
+            "enum place {{ HOST }}; double* p; void {prototype}; int f(void) {{ {call}; return 0; }}"
+        );
+        count(&code_of(&source), "@__typeart_lend")
+    };
+    let calls = [
+        ("pool_Free(void*, enum place)", "pool_Free(p, HOST)"),
+        ("pool_Send(void*, enum place)", "pool_Send(p, HOST)"),
+        ("send_and_free(void*, int)", "send_and_free(p, 2)"),
+        ("send_and_free(void*)", "send_and_free((int*)p)"),
+    ];
+    assert_eq!(calls.map(loans), [0, 1, 1, 1]);
 }
 
 #[test]
@@ -165,4 +180,11 @@ fn names_without_their_arguments_are_spelled_as_clang_would() {
         .map(|flag| folder.run(&format!("typeart-clang++ -g {flag} -c a.cpp; typeart inspect a.o")));
     assert!(full.contains("values<true, -1, 7UL, 'x', types>"), "{full}");
     assert_eq!(full, simple);
+}
+
+#[test]
+fn a_long_unoptimised_block_is_cut_too() {
+    let code = code("loans 1000", "typeart-clang -O0");
+    let loans: Vec<_> = code.split("\n\n").map(|block| count(block, "@__typeart_lend")).collect();
+    assert!(loans.iter().sum::<usize>() == 1000 && loans.iter().all(|&it| it < 128), "{loans:?}");
 }

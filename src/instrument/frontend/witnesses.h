@@ -63,10 +63,14 @@ private:
            llvm::is_contained(names::C_LIBRARY_HEADERS, llvm::sys::path::filename(sources.getFilename(place)));
   }
 
-  // Such as `void pool_free(pool*, void*)`, which has no room for a count and a datatype.
+  // Such as `void pool_free(pool*, void*)` or `void hypre_Free(void*, enum place)`. Without a count it sends nothing.
   static bool onlyFrees(const FunctionDecl* function) {
+    const auto isCount = [](const ParmVarDecl* it) {
+      return it->getType()->isIntegerType() && !it->getType()->isEnumeralType();
+    };
     return function->getIdentifier() && function->getName().ends_with_insensitive(names::FREE_SUFFIX) &&
-           function->getReturnType()->isVoidType() && function->getNumParams() <= 2 && !function->isVariadic();
+           function->getReturnType()->isVoidType() && function->getNumParams() <= 2 && !function->isVariadic() &&
+           llvm::none_of(function->parameters(), isCount);
   }
 
   // Whether the function is known to pass no pointer on to a check.
@@ -74,7 +78,7 @@ private:
     const auto needsExpression = [](const ParmVarDecl* it) { return it->hasAttr<PassObjectSizeAttr>(); };
     return function->getBuiltinID() || function->isReplaceableGlobalAllocationFunction() ||
            function->hasAttr<CUDAGlobalAttr>() || isInCxxLibrary(function) || isInCLibrary(function) ||
-           onlyFrees(function) || llvm::any_of(function->parameters(), needsExpression);
+           llvm::any_of(function->parameters(), needsExpression);
   }
 
   static bool isBytes(QualType type) { return type->isVoidType() || type->isCharType() || type->isStdByteType(); }
@@ -301,6 +305,9 @@ private:
       const Expr* pointer = beforeCasts(argument, isMpi);
       const QualType element = elementOf(pointer);
       if (element.isNull() || (isBytes(element) && !argument->getType()->isVoidPointerType()))
+        continue;
+      // A cast to another type must be heard of all the same.
+      if (!isMpi && callee && onlyFrees(callee) && pointer == beforeCasts(argument, true))
         continue;
       if (isMpi) {
         if (!isPlaceholder(call, index) && !carves(argument))

@@ -14,17 +14,8 @@ use typeart_layout::entry;
 const FUNCTION_CALLS: usize = 4;
 const LOOP_CALLS: usize = 12;
 
-/// Whether calls of this entry point go through the PLT. The code generator would keep an address from the GOT in a
-/// register from one call to the next, and finding registers is much of what a busy place costs it.
-pub(super) fn is_called_directly(symbol: &str) -> bool {
-    use entry::*;
-    [ALLOCATE, CLAIM_SIZED, VIEW, LEND, END_LOAN, FRAME_OPEN, FRAME_EXTEND, FRAME_FILL, FRAME_CLOSE]
-        .iter()
-        .any(|it| it.symbol == symbol)
-}
-
 fn calls_in(block: Block) -> usize {
-    let is_free = |callee: Value| {
+    let is_uncounted = |callee: Value| {
         let stands_in =
             || [entry::ALLOCATE, entry::RESIZE, entry::RELEASE].iter().any(|it| callee.is_named(it.symbol));
         callee.is_named("llvm.") || (callee.is_named(entry::PREFIX) && !stands_in())
@@ -32,7 +23,7 @@ fn calls_in(block: Block) -> usize {
     // A call such as that of `abort` is on no hot path.
     let returns = !block.terminator().is(super::Opcode::LLVMUnreachable);
     let calls = block.instructions().filter(|it| it.is_call() && !it.is_inline_assembly());
-    calls.filter(|call| returns && !call.callee().is_some_and(is_free)).count()
+    calls.filter(|call| returns && !call.callee().is_some_and(is_uncounted)).count()
 }
 
 /// Of a function as it is before any block is split.

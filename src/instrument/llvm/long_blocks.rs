@@ -20,7 +20,7 @@ fn is_added(instruction: &Value) -> bool {
 impl Module {
     pub fn cut_long_blocks(self) {
         let mut never = None;
-        for function in self.definitions().into_iter().filter(|function| !function.has("optnone")) {
+        for function in self.definitions() {
             let added = function.blocks().map(|block| block.instructions().filter(is_added));
             let cuts: Vec<_> = added.flat_map(|all| all.step_by(MAX_ADDED).skip(1)).collect();
             if !cuts.is_empty() {

@@ -169,10 +169,7 @@ impl Module {
         self.function(name).unwrap_or_else(|| {
             let function = Value::must(llvm!(LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0)));
             function.add("nounwind");
-            if name.starts_with(entry::PREFIX)
-                && !super::busy::is_called_directly(name)
-                && typeart_layout::target::is_supported(&self.triple())
-            {
+            if name.starts_with(entry::PREFIX) && typeart_layout::target::is_supported(&self.triple()) {
                 // Saves the jump through the PLT.
                 function.add("nonlazybind");
             }

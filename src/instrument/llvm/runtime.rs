@@ -2,6 +2,7 @@
 
 use super::builder::Builder;
 use super::handle::{Module, Type, Value};
+use llvm_sys::core::LLVMSetOperand;
 use typeart_layout::entry::{self, EntryPoint};
 
 impl Module {
@@ -22,6 +23,25 @@ impl Module {
     pub fn declare_entry(self, entry: EntryPoint) -> Value {
         let parameters: Vec<_> = entry.parameters.iter().map(|&parameter| self.type_for(parameter)).collect();
         self.declare_function(entry.symbol, self.result_of(entry).function(&parameters))
+    }
+
+    /// Leads the calls that a busy place repeats through a variable of the program, which the loader fills and then protects.
+    /// An address from the GOT would be kept in a register from one call to the next, and finding registers is much of what
+    /// such a place costs the code generator. A call through the PLT would run the loader, perhaps on a small stack.
+    pub fn call_through_variables(self) {
+        use entry::{ALLOCATE, CLAIM_SIZED, FRAME_EXTEND, FRAME_FILL, LEND, LENT, VIEW};
+        let repeated = [ALLOCATE, CLAIM_SIZED, FRAME_EXTEND, FRAME_FILL, LEND, LENT, VIEW];
+        for function in repeated.into_iter().filter_map(|entry| self.function(entry.symbol)) {
+            let calls: Vec<_> = function.direct_calls().collect();
+            let name = format!("{}.address", function.name());
+            let variable = self.define_global(&name, function, false, 8);
+            variable.set_section(&format!(".data.rel.ro.{name}"));
+            self.merge_by_name(variable);
+            for call in calls {
+                let address = Builder::before(call).load(self.pointer(), variable);
+                llvm!(LLVMSetOperand(call.raw(), call.operands().len() as u32 - 1, address.raw()));
+            }
+        }
     }
 
     /// A new function that only calls the runtime, to be a constructor or a destructor.

@@ -1,6 +1,6 @@
 //! The global stage: lists the variables with static or thread storage in the unit's table.
 
-use crate::llvm::{Builder, Linkage, Module, Node, Value};
+use crate::llvm::{Builder, Linkage, Module, Node, Opcode, Value};
 use crate::memory::escape::Escapes;
 use crate::memory::variable::describe_variable;
 use crate::source::marker::{Fact, Markers};
@@ -27,6 +27,13 @@ fn keeps_code(constant: Value, seen: &mut HashSet<Value>) -> bool {
         return constant.initializer().is_none_or(|value| keeps_code(value, seen));
     }
     constant.is_global() || (constant.is_constant() && constant.operands().any(|part| keeps_code(part, seen)))
+}
+
+/// Whether the variable or a part of it has a view, which may be of another type.
+fn is_mentioned(address: Value) -> bool {
+    let is_part =
+        |user: Value| user.is(Opcode::LLVMGetElementPtr) || (user.is_constant() && !user.is_global());
+    address.users().any(|user| user.calls("llvm.assume") || (is_part(user) && is_mentioned(user)))
 }
 
 /// A function that returns the calling thread's instance of a thread-local.
@@ -83,7 +90,8 @@ impl Candidates {
         })
     }
 
-    /// Adds the variables that the optimiser has left to the unit's table. Returns those that are one struct.
+    /// Adds the variables that the optimiser has left to the unit's table. Returns those that one call alone
+    /// gets to see, and that are one struct: another unit may well use an array as its work space.
     pub fn list(&self, module: Module, escapes: &Escapes, unit: &mut Unit) -> Vec<(Value, TypeRef)> {
         let mut structs = Vec::new();
         for (global, local, size) in self.tracked(module, escapes).filter(|it| it.0.ty().is_pointer()) {
@@ -92,7 +100,13 @@ impl Candidates {
             unit.add_variable(if global.is_thread_local() { locator(module, global) } else { global }, &site);
             let is_struct =
                 unit.types.get(site.ty).is_some_and(|ty| ty.kind == Kind::Struct && ty.size == size);
-            structs.extend((is_struct && site.shape == Shape::Array).then_some((global, site.ty)));
+            structs.extend(
+                (is_struct
+                    && site.shape == Shape::Array
+                    && escapes.escapes_once(global)
+                    && !is_mentioned(global))
+                .then_some((global, site.ty)),
+            );
         }
         structs
     }

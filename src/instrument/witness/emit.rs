@@ -8,7 +8,7 @@ use crate::memory::stack::Private;
 use crate::source::unit::Unit;
 use foldhash::{HashMap, HashSet};
 use std::cell::LazyCell;
-use typeart_layout::entry;
+use typeart_layout::entry::{self, EntryPoint};
 use typeart_layout::{Purpose, Shape, Site, TypeRef};
 
 /// After a call of one of these, control may have left functions without returning from them.
@@ -22,6 +22,21 @@ pub fn number(note: &str) -> Option<usize> {
 fn if_heard(id: Option<Value>, point: Value) -> Builder {
     let Some(id) = id else { return Builder::before(point) };
     Builder::unlikely(Builder::before(point).compare(Predicate::LLVMIntNE, id, id.ty().zero()), point)
+}
+
+/// Calls `VIEW` or `LEND` ahead of `point`.
+fn announce(
+    entry: EntryPoint,
+    point: Value,
+    pointer: Value,
+    id: Option<Value>,
+    site: &Site,
+    unit: &mut Unit,
+) {
+    if entry == entry::LEND || !unit.types.is_raw_storage(site.ty) {
+        let builder = if_heard(id, point);
+        builder.call_runtime(entry, &[pointer, unit.id_address(&builder, site)]);
+    }
 }
 
 /// The optimiser folds a constant offset into the addresses that are computed from it.
@@ -99,24 +114,17 @@ impl Witnesses {
                 self.emit_loans(call, tail_calls.contains_key(&call), tests_inline, declared, unit);
                 continue;
             };
-            let (entry, pointer) = match (views.get(&call), endless.contains(&witness)) {
-                (Some(&pointer), _) => (Some(entry::VIEW), Some(pointer)),
-                (_, true) if call.calls(BEGIN_LOAN) => (Some(entry::VIEW), Some(call.operand(0))),
-                (_, false) if call.calls(BEGIN_LOAN) => (Some(entry::LEND), Some(call.operand(0))),
-                (_, false) if call.calls(END_LOAN) => (Some(entry::END_LOAN), None),
-                _ => (None, None),
-            };
-            let site = entry.map(|entry| (entry, self.0[witness].site(Purpose::View, unit)));
-            let tells =
-                |(entry, site): &(_, Site)| *entry != entry::VIEW || !unit.types.is_raw_storage(site.ty);
-            if let Some((entry, site)) = site.filter(tells) {
-                let id = || match views.contains_key(&call) {
-                    true => unit.id(&Builder::before(call), &site),
-                    false => call.operand(1),
-                };
-                let builder = if_heard(tests_inline.then(id), call);
-                let id = unit.id_address(&builder, &site);
-                builder.call_runtime(entry, &Vec::from_iter(pointer.into_iter().chain([id])));
+            let is_endless = endless.contains(&witness);
+            let id = (!call.calls("llvm.") && tests_inline).then(|| call.operand(1));
+            if let Some(&pointer) = views.get(&call) {
+                let site = self.0[witness].site(Purpose::View, unit);
+                let id = tests_inline.then(|| unit.id(&Builder::before(call), &site));
+                announce(entry::VIEW, call, pointer, id, &site, unit);
+            } else if call.calls(BEGIN_LOAN) {
+                let entry = if is_endless { entry::VIEW } else { entry::LEND };
+                announce(entry, call, call.operand(0), id, &self.0[witness].site(Purpose::View, unit), unit);
+            } else if call.calls(END_LOAN) && !is_endless {
+                if_heard(id, call).call_runtime(entry::LENT, &[call.operand(0)]);
             }
             call.erase();
         }
@@ -156,9 +164,7 @@ impl Witnesses {
         }
         if !is_tail_call {
             let after = if_heard(any, Builder::point_after(call));
-            for (_, site) in &loans {
-                after.call_runtime(entry::END_LOAN, &[unit.id_address(&after, site)]);
-            }
+            loans.iter().for_each(|(pointer, _)| _ = after.call_runtime(entry::LENT, &[*pointer]));
         }
     }
 }

@@ -16,8 +16,8 @@
 //! | a loan to a function here that passes it on to one | stand-ins around the call | the call may be inlined |
 //! | a loan to any other function here | a view, or nothing | no check can follow (`reach`) |
 //!
-//! A loan of a whole local that nothing else sees gets no code, since the local's entry has the same type. Nor does that
-//! of a whole global struct, which no program uses as a work array.
+//! A loan of a whole local, or of a whole global struct, that nothing else in the unit sees gets no code, since the variable's entry
+//! has the same type.
 
 mod emit;
 mod fortran;

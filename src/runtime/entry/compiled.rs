@@ -18,7 +18,7 @@ use crate::memory::heap::{
     self, Held, Request, adopt, clock, own_block, place, record, record_mapping, retag, set_bounds,
     tail_enter, tail_leave, trim, trim_to_count, unmap,
 };
-use crate::memory::lent::{end as lent, end_latest as end_loan};
+use crate::memory::lent::end as lent;
 use crate::memory::memref::{forget as forget_memref, record as record_memref};
 use crate::memory::ranges::{forget_pooled, record_pooled};
 use crate::memory::stack::{

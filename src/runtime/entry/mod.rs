@@ -35,7 +35,8 @@ macro_rules! export {
             }
         };
     };
-    // The hottest one saves the jump that passes the return address, unless it turns out to need that.
+    // The hottest one saves the jump that passes the return address, unless it turns out to need that. The optimiser
+    // must then make a jump of the call of `pass_caller`; tests/cases/queries/queries.c fails if it does not.
     (@row record($($parameter:ident: $ty:ty),*), $caller:ident) => {
         const _: () = {
             extern "C" fn with_caller($($parameter: $ty,)* $caller: usize) {

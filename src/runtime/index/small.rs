@@ -141,7 +141,7 @@ impl Small {
         if let Some(shared) = place.share(new) {
             return change_code(*code, shared);
         }
-        // Each step fails if the block has been freed meanwhile, and the word may then be the next block's.
+        // The block may be freed meanwhile. If the next one here has just the stale word, the last step undoes the harm.
         let stale = place.own_word().load(Acquire);
         if !change_code(*code, CHANGING) || !change_word(stale, own_word(new)) {
             return false;

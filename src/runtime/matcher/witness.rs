@@ -234,6 +234,6 @@ fn hear(address: usize, site: SiteId, id: &AtomicU32, is_loan: bool) {
     if site.tires(contradicts || supersedes) {
         id.store(0, Relaxed);
     } else if is_loan {
-        lent::begin(address, site, id.as_ptr().addr());
+        lent::begin(address, site);
     }
 }

@@ -16,15 +16,12 @@ pub struct Lent {
     sites: [Cell<Option<SiteId>>; LOANS],
     /// The heap's clock when each began.
     times: [Cell<usize>; LOANS],
-    /// Where each one's unit keeps the id of its site.
-    lenders: [Cell<usize>; LOANS],
-    /// False only if all entries are empty.
+    /// False only if all entries are empty. Code in a busy place ends a loan whether or not one has begun.
     may_have_any: Cell<bool>,
 }
 
-pub fn begin(address: usize, site: SiteId, lender: usize) {
-    let Some(Lent { addresses, sites, times, lenders, may_have_any }) =
-        attached_notes().map(|notes| &notes.lent)
+pub fn begin(address: usize, site: SiteId) {
+    let Some(Lent { addresses, sites, times, may_have_any }) = attached_notes().map(|notes| &notes.lent)
     else {
         return;
     };
@@ -34,9 +31,8 @@ pub fn begin(address: usize, site: SiteId, lender: usize) {
         sites[index].set(None);
         compiler_fence(SeqCst);
         let earlier = index.checked_sub(1);
-        for (column, new) in [(addresses, address), (times, heap::clock()), (lenders, lender)] {
-            column[index].set(earlier.map_or(new, |earlier| column[earlier].get()));
-        }
+        addresses[index].set(earlier.map_or(address, |earlier| addresses[earlier].get()));
+        times[index].set(earlier.map_or_else(heap::clock, |earlier| times[earlier].get()));
         compiler_fence(SeqCst);
         sites[index].set(earlier.map_or(Some(site), |earlier| sites[earlier].get()));
     }
@@ -50,27 +46,18 @@ fn open_loans() -> Option<&'static Lent> {
 }
 
 /// Ends the loans of this address, or all if it is null.
+#[inline]
 pub fn end(address: usize) {
-    let Some(lent) = open_loans() else { return };
-    lent.clear((0..LOANS).filter(|&index| address == 0 || lent.addresses[index].get() == address));
-}
-
-/// Ends the latest loan that a site has made.
-#[inline(always)]
-pub fn end_latest(lender: usize) {
-    let Some(lent) = open_loans() else { return };
-    lent.clear(
-        (0..LOANS).find(|&index| lent.lenders[index].get() == lender && lent.sites[index].get().is_some()),
-    );
+    let Some(Lent { addresses, sites, may_have_any, .. }) = open_loans() else { return };
+    for (lent, site) in addresses.iter().zip(sites) {
+        if address == 0 || lent.get() == address {
+            site.set(None);
+        }
+    }
+    may_have_any.set(sites.iter().any(|site| site.get().is_some()));
 }
 
 impl Lent {
-    #[inline(always)]
-    fn clear(&self, indices: impl IntoIterator<Item = usize>) {
-        indices.into_iter().for_each(|index| self.sites[index].set(None));
-        self.may_have_any.set(self.sites.iter().any(|site| site.get().is_some()));
-    }
-
     /// The site of an entry for this address, unless the function has since reallocated that or got a new block there.
     #[inline(always)]
     fn site_at(&self, index: usize, address: usize) -> Option<SiteId> {

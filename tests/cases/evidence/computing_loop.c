@@ -1,7 +1,7 @@
 // A loop that only computes through a void* accessor gets no code, and a local that stays in the file is not tracked.
 // on: host -O2
 // build: $TYPEART -S -emit-llvm $SOURCE -o test.ll
-// run: exits 1 grep -E "call .*@__typeart_(view|lend|end_loan|stack|frame)" test.ll
+// run: exits 1 grep -E "@__typeart_(view|lend|lent|stack|frame)" test.ll
 // status: 0
 // run: grep -c -m1 "fmul <" test.ll
 // stdout: 1

@@ -5,7 +5,8 @@
 //! every way out, the entries are cleared and the top is put back. The first entry opens the frame, and has an
 //! address in the real frame, by which the runtime tells after a `longjmp` which frames are gone.
 //!
-//! A function that always makes many calls, or has many locals, leaves all this to the runtime ([`Busy`]).
+//! A function that always makes many calls, or has many locals, has the runtime open and close its frame, and fill the
+//! entries in its [`Busy`] places.
 //!
 //! A signal handler or another thread must never see a half-made entry. So the stores are volatile, and in this order:
 //! raise the top before filling; write an entry's address last or with its other word; clear before lowering the top.

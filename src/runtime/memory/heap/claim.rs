@@ -4,12 +4,12 @@
 //! instrumented code then makes its claim only if the call has allocated. One that has ever acted as a pool is not.
 
 use super::clock::{clock, latest_since, recorded_since};
-use super::judge::{Age, Claim, Role, Ruling};
+use super::judge::{Age, Claim, Role, Ruling, agrees};
 use super::precedents::Question;
 use super::records::{self, SmallRecord, find, note_caller, routine_site};
 use crate::index::Entry;
 use crate::memory::stack::notes;
-use crate::memory::{Block, find_allocation, ranges, weaken};
+use crate::memory::{Block, find_allocation, ranges, viewed, weaken};
 use crate::model::{Margins, Site, SiteId};
 use crate::sys::log;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -103,7 +103,13 @@ pub fn claim_unless_tired(address: usize, passed: u32, request: &Request, caller
 fn claim_and_count(address: usize, passed: u32, request: &Request, caller: usize) -> Option<bool> {
     let site = SiteId::passed(passed);
     match claim_again(address, passed, request, caller) {
-        Role::Accessor => site.tires(false).then_some(true),
+        Role::Accessor => {
+            // With a `sizeof`, the claim stands for a view of its result, and is muted no sooner than that would be.
+            if passed >> EVIDENCE_SHIFT != Evidence::None as u32 {
+                viewed::note(address, site);
+            }
+            site.tires(false).then_some(true)
+        }
         Role::Unclear => None,
         Role::Wrapper => Some(site.tires(true)),
         Role::Pool => {
@@ -171,8 +177,15 @@ pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Reques
     let age = |entry: Entry| if recorded_since(entry.start, request.since) { Age::New } else { Age::Old };
     if let Some(range) = ranges::find(address) {
         let (block, age) = (Block::of(range), age(range));
-        if range.start == address && matches!(claim.judge(&block, age), Ruling::Type { .. }) {
-            ranges::retype(range, site);
+        match claim.judge(&block, age) {
+            Ruling::Type { .. } if range.start == address => ranges::retype(range, site),
+            _ if claim.evidence != Evidence::None
+                && !claim.ty.is_raw_storage()
+                && !agrees(&block, address, claim.ty) =>
+            {
+                weaken(address)
+            }
+            _ => {}
         }
         return claim.role(&block, age, Ruling::Keep);
     }

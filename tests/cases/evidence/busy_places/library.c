@@ -7,7 +7,6 @@ void* arena_get(size_t bytes) {
 }
 
 void* get(size_t bytes) { return malloc(bytes); }
-void pool_free(void* block) { free(block); }
 
 /* The cell has just the size that its caller asks for. */
 void* cell_get(size_t bytes) {
@@ -22,15 +21,15 @@ void share_piece(void* buffer, MPI_Datatype type) {
   MPI_Bcast(buffer, 2, type, 0, MPI_COMM_WORLD); // expect: type-mismatch "double"
 }
 
-static void ignore(const void* bytes) { (void)bytes; }
-void (*volatile log_bytes)(const void*) = ignore;
-
-/* The end of the inner loan leaves the caller's. */
-void share_after_log(void* buffer, MPI_Datatype type) {
-  const char* bytes = buffer;
-  log_bytes(bytes);
+void share_viewed(void* buffer, MPI_Datatype type) {
   MPI_Bcast(buffer, 2, type, 0, MPI_COMM_WORLD); // expect: type-mismatch "double"
 }
+
+static char* stage_memory;
+static void* staged;
+void stage_in(char* memory) { stage_memory = memory; }
+void* stage(size_t bytes) { return staged = stage_memory + bytes; }
+void share_staged(void) { MPI_Bcast(staged, 2, MPI_INT, 0, MPI_COMM_WORLD); }
 
 void share_global(void* buffer, MPI_Datatype type) {
   MPI_Bcast(buffer, 2, type, 0, MPI_COMM_WORLD); // expect: type-mismatch "double"
