@@ -30,8 +30,15 @@ const PAIRS: usize = if cfg!(test) { 1 } else { (256 - FIRST_SHARED as usize) / 
 
 #[repr(C)]
 pub struct Words {
-    pub shared: [AtomicU32; 2 * PAIRS],
-    pub own: [AtomicU32; LEVEL],
+    shared: [AtomicU32; 2 * PAIRS],
+    own: [AtomicU32; LEVEL],
+}
+
+#[cfg(test)]
+impl Default for Words {
+    fn default() -> Self {
+        Self { shared: Default::default(), own: std::array::from_fn(|_| Default::default()) }
+    }
 }
 
 // SAFETY: all are numbers.

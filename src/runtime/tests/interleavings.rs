@@ -1,6 +1,8 @@
 //! The index's own source under loom, which tries every interleaving and every reordering that Rust's memory model
 //! allows. Mapped pages cannot hold loom's atomics, so a small table stands in for the real one.
 
+#![expect(clippy::modulo_one, reason = "a leaf here has one slot")]
+
 #[path = "../index/entry.rs"]
 #[expect(dead_code, reason = "the models use a part of the index")]
 mod entry;
@@ -48,12 +50,6 @@ mod shortcut {
         pub fn leaf(&self, _: usize) -> Option<&'static L> {
             None
         }
-    }
-}
-
-impl Default for small::Words {
-    fn default() -> Self {
-        Self { shared: Default::default(), own: Default::default() }
     }
 }
 
