@@ -312,7 +312,7 @@ fn a_shortcut_leads_to_its_own_leaf_or_nowhere() {
 fn two_threads_may_each_be_the_first_in_a_tier() {
     loom::model(|| {
         let index = Arc::new(Index::new());
-        index.insert(block(40_024, 8, 3));
+        index.insert(block(40_968, 8, 3));
         let [ours, theirs] = [block(0, 600, 1), block(1024, 20_000, 2)];
         let shared = index.clone();
         let thread = loom::thread::spawn(move || shared.insert(theirs));

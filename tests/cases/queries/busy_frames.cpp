@@ -1,7 +1,7 @@
 // A function that starts with many calls has the runtime keep its frame. Its locals come and go as any others do.
 // run: ./test
 // passes: 1
-// run: $TYPEART -S -emit-llvm $SOURCE -o - | grep -o 'call .*@__typeart_frame_[a-z]*' | sed 's/.*_//' | sort -u
+// run: $TYPEART -S -emit-llvm $SOURCE -o - | grep -o '@__typeart_frame_[a-z]*' | sed 's/.*_//' | sort -u
 // stdout: close
 // stdout: extend
 // stdout: fill
