@@ -31,7 +31,7 @@ fn calls_in(block: Block) -> usize {
 pub struct Busy(HashSet<Block>);
 
 impl Busy {
-    pub fn of(function: Value) -> Self {
+    fn of(function: Value) -> Self {
         let blocks: Vec<_> = function.blocks().map(|block| (block, calls_in(block))).collect();
         if blocks.iter().map(|(_, calls)| calls).sum::<usize>() < FUNCTION_CALLS {
             return Self::default();
@@ -49,7 +49,7 @@ impl Busy {
         Self(headers.iter().zip(&blocks).filter(|it| is_busy(it.0)).map(|(_, (block, _))| *block).collect())
     }
 
-    pub fn at(&self, instruction: Value) -> bool {
+    fn at(&self, instruction: Value) -> bool {
         self.0.contains(&instruction.block())
     }
 

@@ -7,7 +7,6 @@ use crate::memory::escape::Escapes;
 use crate::memory::stack::Private;
 use crate::source::unit::Unit;
 use foldhash::{HashMap, HashSet};
-use std::cell::LazyCell;
 use typeart_layout::entry::{self, EntryPoint};
 use typeart_layout::{Purpose, Shape, Site, TypeRef};
 
@@ -104,12 +103,13 @@ impl Witnesses {
         let shown = with_sources(views.values().copied().chain(lent).collect());
         let declared = |pointer| private.get(&pointer).copied().filter(|_| !shown.contains(&pointer));
 
-        let busy = LazyCell::new(|| Busy::of(function));
         let is_witness = |call: &Value| witness_of(*call).is_some() || call.has_argument_note(NOTE);
-        let calls: Vec<_> = calls.into_iter().filter(is_witness).map(|call| (call, !busy.at(call))).collect();
+        let calls: Vec<_> = calls.into_iter().filter(is_witness).collect();
+        let busy = Busy::among(calls.iter().copied());
 
         // Splitting a block moves all that follows, so the last split comes first.
-        for (call, tests_inline) in calls.into_iter().rev() {
+        for call in calls.into_iter().rev() {
+            let tests_inline = !busy.contains(&call);
             let Some(witness) = witness_of(call) else {
                 self.emit_loans(call, tail_calls.contains_key(&call), tests_inline, declared, unit);
                 continue;

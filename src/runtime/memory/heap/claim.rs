@@ -4,7 +4,7 @@
 //! instrumented code then makes its claim only if the call has allocated. One that has ever acted as a pool is not.
 
 use super::clock::{clock, latest_since, recorded_since};
-use super::judge::{Age, Claim, Role, Ruling, agrees};
+use super::judge::{Age, Claim, Role, Ruling};
 use super::precedents::Question;
 use super::records::{self, SmallRecord, find, note_caller, routine_site};
 use crate::index::Entry;
@@ -102,7 +102,8 @@ pub fn claim_unless_tired(address: usize, passed: u32, request: &Request, caller
 #[inline(never)]
 fn claim_and_count(address: usize, passed: u32, request: &Request, caller: usize) -> Option<bool> {
     let site = SiteId::passed(passed);
-    match claim_again(address, passed, request, caller) {
+    let role = claim_by_precedent(address, passed, request);
+    match role.unwrap_or_else(|| claim_any(address, passed, request, caller)) {
         Role::Accessor => {
             // With a `sizeof`, the claim stands for a view of its result, and is muted no sooner than that would be.
             if passed >> EVIDENCE_SHIFT != Evidence::None as u32 {
@@ -157,12 +158,6 @@ fn precedent(entry: Entry, address: usize, passed: u32, request: &Request) -> Op
     notes().filter(|_| entry.holds(address))?.precedents.get(Question::new(entry, address, passed, request))
 }
 
-#[inline(always)]
-fn claim_again(address: usize, passed: u32, request: &Request, caller: usize) -> Role {
-    claim_by_precedent(address, passed, request)
-        .unwrap_or_else(|| claim_any(address, passed, request, caller))
-}
-
 #[inline(never)]
 pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Request, caller: usize) -> Role {
     let site = SiteId::passed(passed);
@@ -179,12 +174,7 @@ pub(super) extern "C" fn claim_any(address: usize, passed: u32, request: &Reques
         let (block, age) = (Block::of(range), age(range));
         match claim.judge(&block, age) {
             Ruling::Type { .. } if range.start == address => ranges::retype(range, site),
-            _ if claim.evidence != Evidence::None
-                && !claim.ty.is_raw_storage()
-                && !agrees(&block, address, claim.ty) =>
-            {
-                weaken(address)
-            }
+            _ if claim.contradicts(&block) => weaken(address),
             _ => {}
         }
         return claim.role(&block, age, Ruling::Keep);

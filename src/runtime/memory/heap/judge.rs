@@ -108,12 +108,7 @@ impl Claim {
             && block.size == block.ty.size
             && !self.ty.begins_with(block.ty);
         // `(double*)get(3 * sizeof(double))`, where the pool's cells are structs.
-        if is_constructed
-            && self.evidence != Evidence::None
-            && !self.ty.is_record()
-            && !self.ty.is_raw_storage()
-            && !agrees(block, self.address, self.ty)
-        {
+        if is_constructed && !self.ty.is_record() && self.contradicts(block) {
             return Ruling::Weaken;
         }
         // With no `sizeof`, any two numbers may come near the size. That is no reason to change a count.
@@ -128,6 +123,11 @@ impl Claim {
             None if self.evidence != Evidence::None => self.on_old_block(block),
             None => Ruling::Keep,
         }
+    }
+
+    /// Whether a `sizeof` stands behind the claim, and the block has another type at its address.
+    pub fn contradicts(&self, block: &Block) -> bool {
+        self.evidence != Evidence::None && !self.ty.is_raw_storage() && !agrees(block, self.address, self.ty)
     }
 
     /// How many bytes the caller asked for, if that is about what the block has from the address on.
